@@ -1,0 +1,1 @@
+"""The game on this side of the pipe: engine, maps, replays, referee and ratings."""

@@ -1,0 +1,187 @@
+"""The bot's features and choices, compiled, for many seats at once.
+
+A seat is `2 * game + team`. Seats of one game should be listed together: they share some work.
+"""
+
+import threading
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from arena.compiled import compiled
+from bot.actions import STAY, TILE, write_command
+from bot.census import Census, take_census
+from bot.choice import Claims, best_action, claim, precedence, start_claims, still_open
+from bot.commands import new_commands
+from bot.density import Density, measure_density
+from bot.features import FEATURE_NAMES, Row
+from bot.observe import (
+    MOST_TILE_ACTIONS,
+    MOST_UNIT_ACTIONS,
+    ONLY_STAY,
+    Options,
+    list_options,
+    write_rows,
+)
+from bot.record import member, records
+from bot.routes import Routes, find_routes
+from bot.view import View
+
+_thread = threading.local()
+
+
+class Pieces(NamedTuple):
+    """One row for each unit and city, cooling down or not: what a critic values."""
+
+    seat: np.ndarray
+    weight: np.ndarray
+    """1 for a unit, and a city's tiles."""
+    rows: np.ndarray
+
+
+@dataclass
+class Observation:
+    """Every actor with a choice, by seat. `rows` has one row for each bit of `legal`, in order."""
+
+    seat: np.ndarray
+    actor: np.ndarray
+    legal: np.ndarray
+    rows: np.ndarray
+    pieces: Pieces
+
+
+class Moves(NamedTuple):
+    """Arguments for `arena.engine.step`."""
+
+    commands: np.ndarray
+    game_of: np.ndarray
+
+
+def observe(games: np.ndarray, seats: np.ndarray, with_pieces: bool = False) -> Observation:
+    units = int(games["unit_count"][seats // 2, seats % 2].sum())
+    tiles = int(games["tile_count"][seats // 2, seats % 2].sum())
+    seat, actor, legal, piece_seat, weight = np.empty((5, 2 * (units + tiles)), np.int32)
+    rows = _new_rows(MOST_UNIT_ACTIONS * units + 2 * MOST_TILE_ACTIONS * tiles)
+    pieces = Pieces(piece_seat, weight, _new_rows(units + tiles if with_pieces else 0))
+    if not hasattr(_thread, "scratch"):
+        row = np.zeros(1, [(name, "f4") for name in FEATURE_NAMES])
+        _thread.scratch = (*(records(kind, 1) for kind in (Census, Routes, Density)), row)
+    options = Options(actor, legal, rows)
+    actors, used, n_pieces = _observe(
+        games, seats.astype(np.int64), seat, options, pieces, *_thread.scratch
+    )
+    pieces = Pieces(*(column[:n_pieces] for column in pieces))
+    return Observation(seat[:actors], actor[:actors], legal[:actors], rows[:used], pieces)
+
+
+def choose(
+    games: np.ndarray, seen: Observation, table: np.ndarray, noisy: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each actor's action, and the bits that were still open to it when its turn came.
+
+    `table` is [actor, action] scores. They set the order of choosing, and `noisy` the choices.
+    """
+    order = np.lexsort((precedence(table), seen.seat))
+    actions, was_open = np.empty_like(seen.legal), seen.legal.copy()
+    scores = table if noisy is None else noisy
+    _choose(games, seen.seat, seen.actor, order, scores, was_open, actions, records(Claims, 1))
+    return actions, was_open
+
+
+def to_moves(games: np.ndarray, seat: np.ndarray, actor: np.ndarray, actions: np.ndarray) -> Moves:
+    active = actions != STAY
+    game_of = seat[active] // 2
+    commands = new_commands(len(game_of))
+    _write_commands(games, game_of, actor[active], actions[active], commands)
+    return Moves(commands, game_of)
+
+
+def join_moves(parts: list[Moves]) -> Moves:
+    return Moves(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _new_rows(count: int) -> np.ndarray:
+    return np.empty((count, len(FEATURE_NAMES)), np.float32)
+
+
+@compiled
+def _observe(
+    games: np.ndarray,
+    seats: np.ndarray,
+    seat_of: np.ndarray,
+    options: Options,
+    pieces: Pieces,
+    censuses: np.ndarray,
+    route_maps: np.ndarray,
+    densities: np.ndarray,
+    rows: np.ndarray,
+) -> tuple[int, int, int]:
+    census, routes, density = member(censuses, 0), member(route_maps, 0), member(densities, 0)
+    row, surveyed = member(rows, 0), -1
+    actors = used = n_pieces = 0
+    for seat in seats:
+        game, team = member(games, seat // 2), seat % 2
+        if seat // 2 != surveyed:
+            take_census(game, census)
+            measure_density(game, census, density)
+            surveyed = seat // 2
+        find_routes(game, census, team, routes)
+        view, first = View(game, team, census, routes, density), actors
+        actors, used = list_options(view, row, options, actors, used)
+        for index in range(first, actors):
+            seat_of[index] = seat
+        if len(pieces.rows):
+            n_pieces = _list_pieces(view, row, seat, pieces, n_pieces)
+    return actors, used, n_pieces
+
+
+def _list_pieces(view: View, row: Row, seat: int, pieces: Pieces, at: int) -> int:
+    """A unit is described as staying put, and a city as its oldest tile doing nothing."""
+    game, tile = view.game, 0
+    for index in range(game.n_units + game.n_cities):
+        if index < game.n_units:
+            team, actor, weight = game.unit_team[index], index, 1
+        else:
+            city = index - game.n_units
+            team, weight = game.city_team[city], game.city_size[city]
+            actor = TILE + game.tile_cell[tile]
+            tile += weight
+        if team == view.team:
+            pieces.seat[at], pieces.weight[at] = seat, weight
+            at = write_rows(view, row, actor, ONLY_STAY, pieces.rows, at)
+    return at
+
+
+@compiled
+def _choose(
+    games: np.ndarray,
+    seat: np.ndarray,
+    actor: np.ndarray,
+    order: np.ndarray,
+    scores: np.ndarray,
+    legal: np.ndarray,
+    actions: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    claims, current = member(scratch, 0), -1
+    for index in order:
+        game = member(games, seat[index] // 2)
+        if seat[index] != current:
+            current = seat[index]
+            start_claims(game, current % 2, claims)
+        legal[index] = still_open(game, claims, actor[index], legal[index])
+        actions[index] = best_action(scores, index, legal[index])
+        claim(game, claims, actor[index], actions[index])
+
+
+@compiled
+def _write_commands(
+    games: np.ndarray,
+    game_of: np.ndarray,
+    actor: np.ndarray,
+    actions: np.ndarray,
+    commands: np.ndarray,
+) -> None:
+    for index in range(len(actor)):
+        write_command(member(games, game_of[index]), actor[index], actions[index], commands, index)

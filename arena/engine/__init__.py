@@ -1,0 +1,73 @@
+"""The compiled engine: exact under rules 3.1.0, and batched over games."""
+
+import threading
+
+import numpy as np
+
+from arena.compiled import compiled
+from arena.engine.mining import Requests
+from arena.engine.orders import VERDICTS, Orders
+from arena.engine.traffic import Traffic
+from arena.engine.turn import Scratch, play_turn
+from bot.constants import TURNS
+from bot.record import member, records
+from bot.state import is_over
+
+__all__ = ["VERDICTS", "play_through", "step", "still_playing"]
+
+_thread = threading.local()
+
+
+def step(games: np.ndarray, commands: np.ndarray, game_of: np.ndarray | None = None) -> np.ndarray:
+    """Advance every unfinished game by one turn, in place.
+
+    Row i of `commands` is for `games[game_of[i]]`; `game_of` may be left out for a batch of one.
+    Returns an index into VERDICTS for each row.
+    """
+    if game_of is None:
+        return _run(games, commands, np.zeros(1, np.int64), np.array([0, len(commands)]))
+    order = np.argsort(game_of, kind="stable")
+    every_game = np.arange(len(games) + 1)
+    starts = np.searchsorted(game_of[order], every_game)
+    verdicts = np.empty(len(commands), np.int8)
+    verdicts[order] = _run(games, commands[order], every_game[:-1], starts)
+    return verdicts
+
+
+def play_through(games: np.ndarray, commands: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Advance `games[0]` by many turns: turn t has the rows from `starts[t]` to `starts[t + 1]`."""
+    return _run(games, commands, np.zeros(len(starts) - 1, np.int64), starts)
+
+
+def still_playing(games: np.ndarray) -> np.ndarray:
+    """[game] booleans."""
+    alive = games["unit_count"] + games["tile_count"] > 0
+    return (games["turn"] < TURNS) & alive.all(axis=1)
+
+
+def _run(
+    games: np.ndarray, commands: np.ndarray, which: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    if not hasattr(_thread, "scratch"):
+        _thread.scratch = [records(kind, 1) for kind in (Orders, Traffic, Requests)]
+    verdicts = np.zeros(len(commands), np.int8)
+    _play_turns(games, commands, which, starts, verdicts, *_thread.scratch)
+    return verdicts
+
+
+@compiled
+def _play_turns(
+    games: np.ndarray,
+    commands: np.ndarray,
+    which: np.ndarray,
+    starts: np.ndarray,
+    verdicts: np.ndarray,
+    orders: np.ndarray,
+    traffic: np.ndarray,
+    requests: np.ndarray,
+) -> None:
+    scratch = Scratch(member(orders, 0), member(traffic, 0), member(requests, 0))
+    for index in range(len(which)):
+        game, first, last = member(games, which[index]), starts[index], starts[index + 1]
+        if not is_over(game):
+            play_turn(game, commands[first:last], verdicts[first:last], scratch)

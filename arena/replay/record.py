@@ -1,0 +1,122 @@
+"""A recorded game, whatever file it came from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from arena.command_text import parse_commands
+from arena.engine import VERDICTS, play_through
+from arena.engine.orders import ACCEPTED
+from arena.errors import LuxkitError
+from arena.maps import restart
+from arena.results import Failures, Result
+from arena.state_text import format_state
+from bot.constants import RULES_VERSION
+from bot.protocol import parse_state
+from bot.record import records, to_batch
+from bot.state import Game
+
+Command = tuple[int, str]
+"""A team, and the text it sent."""
+
+
+class Remark(NamedTuple):
+    """Something a bot wrote to stderr."""
+
+    turn: int
+    team: int
+    text: str
+
+
+class Rejection(NamedTuple):
+    turn: int
+    team: int
+    command: str
+    reason: str
+
+
+def has_current_rules(version: str) -> bool:
+    return version.split(".")[:2] == RULES_VERSION.split(".")[:2]
+
+
+@dataclass
+class Replay:
+    """State t is the position before the commands of turn t."""
+
+    names: tuple[str, str]
+    seed: int | None
+    width: int | None
+    """With `height`, None when the seed picks it."""
+    height: int | None
+    commands: list[list[Command]]
+    rules: str = RULES_VERSION
+    failures: Failures = (None, None)
+    ended: bool = False
+    """Whether the file says that the game was closed."""
+    recorded: Sequence[Sequence[str]] | None = None
+    """The protocol lines of each state, when the file carries them. Otherwise they are simulated."""
+    remarks: list[Remark] = field(default_factory=list)
+
+    @cached_property
+    def command_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every command as a row, and where each turn's rows start."""
+        rows = parse_commands(command for turn in self.commands for command in turn)
+        return rows, np.cumsum([0, *map(len, self.commands)])
+
+    @cached_property
+    def result(self) -> Result:
+        return Result.of(self.states([len(self.commands)])[0], self.seed, self.failures, self.ended)
+
+    def states(self, turns: Sequence[int] | None = None) -> np.ndarray:
+        """A batch of the states at `turns`, which must ascend; by default all of them."""
+        turns = range(self.result.turns + 1) if turns is None else turns
+        states = records(Game, len(turns))
+        for index, games in enumerate(self.walk(turns)):
+            states[index] = games[0]
+        return states
+
+    def walk(self, turns: Sequence[int]) -> Iterator[np.ndarray]:
+        """Like `states`, as batches of one that last only until the next is asked for."""
+        if self.recorded is not None:
+            yield from (self._parse(self.recorded[turn], turn) for turn in turns)
+            return
+        games, (rows, starts), reached = self._start(), self.command_rows, 0
+        for turn in turns:
+            play_through(games, rows, starts[reached : turn + 1])
+            reached = turn
+            yield games
+
+    def state_texts(self) -> Iterator[str]:
+        """Each state's lines, from `rp 0 ...` to `D_DONE`."""
+        if self.recorded is not None:
+            return map("\n".join, self.recorded)
+        return map(format_state, self.walk(range(self.result.turns + 1)))
+
+    def rejections(self) -> list[Rejection]:
+        """The commands that had no effect, and why. Empty for games of other rules."""
+        if self.seed is None or not has_current_rules(self.rules):
+            return []
+        rows, starts = self.command_rows
+        verdicts = play_through(self._start(), rows, starts)
+        refused = np.flatnonzero(verdicts != ACCEPTED)
+        turns = np.searchsorted(starts, refused, side="right") - 1
+        return [
+            Rejection(turn, *self.commands[turn][row - starts[turn]], VERDICTS[verdicts[row]])
+            for turn, row in zip(turns.tolist(), refused.tolist(), strict=True)
+        ]
+
+    def _start(self) -> np.ndarray:
+        assert self.seed is not None
+        games = records(Game, 1)
+        restart(games, 0, self.seed, self.width, self.height)
+        return games
+
+    def _parse(self, lines: Sequence[str], turn: int) -> np.ndarray:
+        assert self.width and self.height
+        try:
+            return to_batch(parse_state(lines, self.width, self.height, turn))
+        except (ValueError, LookupError, TypeError, OverflowError) as error:
+            raise LuxkitError(f"the state of turn {turn} is damaged; get the file again") from error

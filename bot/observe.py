@@ -1,0 +1,91 @@
+"""Lists a team's decisions, and writes a row of features for each legal action. All kernels."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .actions import ACTIONS, STAY, TILE, cell_of, legal_for_tile, legal_for_unit, target_of
+from .features import (
+    Row,
+    describe_action,
+    describe_actor,
+    describe_city,
+    describe_clock,
+    describe_cluster,
+    describe_company,
+    describe_errands,
+    describe_ground,
+    describe_routes,
+    describe_surroundings,
+    describe_teams,
+)
+from .record import store
+from .view import View
+
+ONLY_STAY = 1 << STAY
+MOST_UNIT_ACTIONS, MOST_TILE_ACTIONS = 11, 4
+
+
+class Options(NamedTuple):
+    """Actors that have a choice, and their rows in order of actor and then action."""
+
+    actor: np.ndarray
+    legal: np.ndarray
+    """A bit for each action."""
+    rows: np.ndarray
+
+
+def list_options(view: View, row: Row, options: Options, count: int, at: int) -> tuple[int, int]:
+    """Append the team's options after `count` actors and `at` rows. Returns the new totals."""
+    game = view.game
+    describe_clock(row, view)
+    describe_teams(row, view)
+    for index in range(game.n_units + game.n_tiles):
+        actor, legal = _actor(view, index)
+        if legal > ONLY_STAY:
+            options.actor[count], options.legal[count] = actor, legal
+            count += 1
+            at = write_rows(view, row, actor, legal, options.rows, at)
+    return count, at
+
+
+def _actor(view: View, index: int) -> tuple[int, int]:
+    """Units, then tiles, with the legal actions of those that are ours."""
+    game = view.game
+    if index < game.n_units:
+        ours = game.unit_team[index] == view.team
+        return index, legal_for_unit(game, view.census, index) if ours else 0
+    tile = index - game.n_units
+    cell = game.tile_cell[tile]
+    if game.owner[cell] != view.team:
+        return TILE + cell, 0
+    legal = legal_for_tile(game, cell)
+    if legal > ONLY_STAY:
+        for earlier in range(tile):
+            if game.tile_cell[earlier] == cell:  # Built twice in one turn; it still acts once.
+                legal = 0
+    return TILE + cell, legal
+
+
+def write_rows(view: View, row: Row, actor: int, legal: int, rows: np.ndarray, at: int) -> int:
+    """`row` already describes the clock and the teams. Returns the next free row."""
+    describe_actor(row, view, actor)
+    describe_errands(row, view, actor)
+    here, described = cell_of(view.game, actor), -1
+    for action in range(ACTIONS):
+        if legal >> action & 1:
+            cell = target_of(here, action)
+            if cell != described:
+                describe_ground(row, view, cell)
+                describe_cluster(row, view, cell)
+                describe_company(row, view, here, cell)
+                describe_city(row, view, cell)
+                describe_routes(row, view, here, cell)
+                describe_surroundings(row, view, here, cell)
+                described = cell
+            describe_action(row, view, actor, action, cell)
+            store(rows, at, row)
+            at += 1
+    return at

@@ -1,0 +1,65 @@
+"""What features are computed from, and the scales they share. Every function here is a kernel."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .census import Census
+from .constants import COAL, FUEL_VALUE, MINING_RATE, UNIT_UPKEEP, URANIUM, WOOD
+from .density import LAYERS, Density
+from .routes import FAR, Routes, steps_to
+from .state import Game, can_mine, dark_turns_tonight, turns_to_night
+
+
+class View(NamedTuple):
+    """A position as one team sees it."""
+
+    game: Game
+    team: int
+    census: Census
+    routes: Routes
+    density: Density
+
+
+def squash(value: float, half: float) -> float:
+    """Onto -1 to 1, reaching a half at `half`."""
+    return value / (abs(value) + half)
+
+
+def route(view: View, goal: int, here: int, there: int) -> tuple[float, float]:
+    """How near the goal is from `there` (0 if there is none), and 1 if that is nearer than here."""
+    before, after = steps_to(view.routes, goal, here), steps_to(view.routes, goal, there)
+    return 0.0 if after == FAR else 3 / (3 + after), float((after < before) - (after > before))
+
+
+def gradient(blurred: list[float], layer: int, here: int, there: int) -> tuple[float, float]:
+    """The density at `there`, and how it compares with here."""
+    before, after = blurred[here * LAYERS + layer], blurred[there * LAYERS + layer]
+    return after / (after + 2), 4 * (after - before) / (after + before + 0.01)
+
+
+def mining_rate(view: View, resource: int, cell: int) -> int:
+    """Pieces a turn that a worker with room would mine here."""
+    if not can_mine(view.game, view.team, resource):
+        return 0
+    return MINING_RATE[resource] * view.census.deposits_near[resource][cell]
+
+
+def fuel_rate(view: View, cell: int) -> int:
+    fuel = 0
+    for resource in range(3):
+        fuel += FUEL_VALUE[resource] * mining_rate(view, resource, cell)
+    return fuel
+
+
+def dark_turns_affordable(game: Game, unit: int) -> int:
+    """Night turns that the unit's cargo pays for."""
+    wood = game.cargo[WOOD][unit] // UNIT_UPKEEP[game.unit_kind[unit]]
+    return wood + game.cargo[COAL][unit] + game.cargo[URANIUM][unit]
+
+
+def steps_in_time(turn: int, dark_turns: int) -> float:
+    """Roughly how many steps a worker makes before `dark_turns` of fuel run out tonight."""
+    if dark_turns >= dark_turns_tonight(turn):
+        return float(FAR)
+    return turns_to_night(turn) / 2 + dark_turns / 4

@@ -1,0 +1,1 @@
+"""The packer, the entry point it writes, and the pre-flight check."""

@@ -1,0 +1,1 @@
+"""DQN by self-play, and the methods of the lectures."""

@@ -1,0 +1,47 @@
+"""Saves and restores a learner. A checkpoint is tensors and numbers: loading one runs no code."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from arena.errors import LuxkitError
+from arena.files import write_atomically
+from bot.features import FEATURE_NAMES
+from bot.policy import differing_features, probe_rows
+from trainer.export import feature_card
+from trainer.learner import Learner
+
+CHECKPOINT_FORMAT = 1
+
+
+def save_checkpoint(learner: Learner, path: Path) -> None:
+    file = io.BytesIO()
+    torch.save({"format": CHECKPOINT_FORMAT, **feature_card(), **learner.state()}, file)
+    write_atomically(path, file.getvalue())
+
+
+def load_checkpoint(path: Path, restore: Callable[[dict[str, Any]], None]) -> None:
+    """Pass the checkpoint's contents to `restore`, if they fit today's features and network."""
+    if not path.is_file():
+        raise LuxkitError(f"{path} is missing; name a run folder that has a checkpoint")
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        version = state["format"]
+    except Exception as error:  # torch.load names no narrower class.
+        raise LuxkitError(f"{path} is damaged or not a checkpoint; start a new run") from error
+    if version != CHECKPOINT_FORMAT:
+        raise LuxkitError(f"{path} has format {version}; upgrade luxkit")
+    differing = differing_features(state["features"], probe_rows(state["probes"]))
+    differing += sorted(set(FEATURE_NAMES) - set(state["features"]))
+    if differing:
+        raise LuxkitError(
+            f"{path.parent} was trained on other features ({', '.join(differing[:3])}); it still "
+            "plays, but train in a new --out or restore its bot/features.py"
+        )
+    try:
+        restore(state)
+    except RuntimeError as error:
+        raise LuxkitError(f"{path} holds a network of another shape; use the same one") from error

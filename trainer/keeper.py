@@ -1,0 +1,131 @@
+"""Looks after a run's folder: its checkpoints, its logs, and which policy is the best."""
+
+import time
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+
+import filelock
+import numpy as np
+from torch.utils.tensorboard import SummaryWriter
+
+from arena.baselines import built_in_player
+from arena.errors import LuxkitError
+from arena.players import NetworkPlayer, Player
+from arena.referee import Fixture, Referee, both_seats
+from trainer.checkpoint import load_checkpoint, save_checkpoint
+from trainer.demos import Library, agreement
+from trainer.export import export_policy
+from trainer.learner import Learner
+from trainer.progress import Evaluation, Progress
+from trainer.run_folder import RunFolder
+from trainer.targets import blend
+
+_CHECKPOINT_SECONDS = 20
+_VALIDATION_SEEDS = 9 * 10**9
+"""The first of the maps that pick the best policy, which neither training nor `eval` uses."""
+_GAMES_AT_ONCE = 16
+
+
+class Keeper(ExitStack):
+    def __init__(self, learner: Learner, path: Path, library: Library | None, pool: Executor) -> None:
+        super().__init__()
+        self._learner, self._folder, self._pool = learner, RunFolder(path), pool
+        folder, settings = self._folder, learner.settings
+        folder.check_fits(settings)
+        if folder.checkpoint.exists():
+            load_checkpoint(folder.checkpoint, learner.resume)
+        elif settings.init:
+            load_checkpoint(RunFolder(Path(settings.init)).checkpoint, learner.start_from)
+        if library:
+            library.draw(np.random.default_rng(0))  # Refuses a useless one before files are made.
+        self._held_out = library.held_out() if library else []
+        self._claim_folder()
+        self._board = SummaryWriter(str(folder.tensorboard), purge_step=learner.counters.steps + 1)
+        self.callback(self._board.close)
+        self._saved_at = time.monotonic()
+
+    def note(self, progress: Progress) -> None:
+        """Log a step, and save a checkpoint if it is time to."""
+        scalars = {
+            f"loss/{'imitation' if progress.phase == 'cloning' else 'td'}": progress.loss,
+            "q/largest": progress.largest_q,
+            "speed/turns_per_second": progress.turns_per_second,
+        }
+        self._log(scalars)
+        if time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
+            self._save()
+
+    def evaluate(self) -> None:
+        """Play the fixed opponent, and the best policy so far. A winner becomes `policy.onnx`."""
+        learner, counters = self._learner, self._learner.counters
+        maps, history = learner.settings.evaluation_maps, counters.history
+        win_rate, tiles = self._play(built_in_player(learner.settings.opponent), 0)
+        against_best = None
+        if history:
+            holder = NetworkPlayer(learner.best.score_array)
+            against_best, _ = self._play(holder, maps * len(history))
+        agrees = agreement(learner.average, self._held_out)
+        measured = 2 * maps, win_rate, tiles, against_best, agrees, counters.largest_q
+        history.append(Evaluation(counters.seconds, counters.turns, *measured))
+        names = "win_rate", "tiles", "against_best", "agreement"
+        self._log({f"evaluation/{name}": getattr(history[-1], name) for name in names})
+        if against_best is None or against_best > 0.5:
+            self._crown()
+        self._save()
+
+    def finish(self, completed: bool) -> None:
+        counters = self._learner.counters
+        if completed and self._steps_at_start < counters.steps:
+            self.evaluate()
+            return
+        if not counters.history:
+            self._crown()
+        self._save()
+
+    def _claim_folder(self) -> None:
+        folder = self._folder
+        if not folder.config.exists():
+            folder.save_settings(self._learner.settings)
+        try:
+            self.enter_context(filelock.FileLock(folder.path / ".lock", timeout=0))
+        except filelock.Timeout as error:
+            raise LuxkitError(f"{folder.path} is being trained now; choose another --out") from error
+        folder.save_settings(self._learner.settings)
+        if not folder.checkpoint.exists():
+            folder.save_code()
+        self._steps_at_start = self._learner.counters.steps
+
+    def _play(self, opponent: Player, first_map: int) -> tuple[float, float]:
+        """The averaged weights' mean score and city tiles."""
+        settings, ours = self._learner.settings, NetworkPlayer(self._learner.average.score_array)
+        seeds = _VALIDATION_SEEDS + first_map + np.arange(settings.evaluation_maps)
+        fixtures = both_seats(seeds.tolist(), sorted(set(settings.sizes)))
+
+        def play(some: list[Fixture]) -> list[tuple[float, int]]:
+            games = zip(some, Referee([ours, opponent], some).play(), strict=True)
+            return [(result.score(f.swapped), result.tiles[f.swapped]) for f, result in games]
+
+        starts = range(0, len(fixtures), _GAMES_AT_ONCE)
+        played = self._pool.map(play, [fixtures[at : at + _GAMES_AT_ONCE] for at in starts])
+        score, tiles = np.concatenate(list(played)).mean(axis=0).tolist()
+        return score, tiles
+
+    def _crown(self) -> None:
+        learner = self._learner
+        blend(learner.best, learner.average, 1.0)
+        recipe = asdict(learner.settings)
+        for private in ("demos", "init"):  # A policy is passed around; the user's paths are not.
+            recipe[private] = Path(recipe[private]).name
+        about = {"settings": recipe, "turns": learner.counters.turns}
+        export_policy(learner.best, self._folder.policy, about)
+
+    def _save(self) -> None:
+        save_checkpoint(self._learner, self._folder.checkpoint)
+        self._saved_at = time.monotonic()
+
+    def _log(self, scalars: dict[str, float | None]) -> None:
+        for name, value in scalars.items():
+            if value is not None:
+                self._board.add_scalar(name, value, self._learner.counters.steps)

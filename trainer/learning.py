@@ -1,0 +1,124 @@
+"""From a chunk of play to the loss of Q-learning."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from trainer import targets
+from trainer.experience import Chunk, Frame, unpack
+from trainer.network import QNetwork
+from trainer.settings import Settings
+
+_HUBER_TILES = 3.0
+_NEGLIGIBLE = 0.01
+"""Actions less likely than this are left out of the policy's mean, which saves most rows."""
+_CLONING_TEMPERATURE = 0.03
+
+
+@dataclass
+class Minibatch:
+    """Q(position) = V(its pieces) + sum of `credit` x advantage over its rows."""
+
+    returns: Tensor
+    importance: Tensor
+    rows: Tensor
+    row_position: Tensor
+    credit: Tensor
+    piece_rows: Tensor
+    piece_seat: Tensor
+    piece_weight: Tensor
+
+
+@torch.no_grad()
+def minibatches(
+    chunk: Chunk, online: QNetwork, target: QNetwork, settings: Settings, rng: np.random.Generator
+) -> list[Minibatch]:
+    """The chunk's positions with their returns, dealt at random into `settings.minibatches`."""
+    frame = chunk.frame
+    advantages = frame.table(online.advantage.score(frame.rows))
+    returns = _returns(chunk, advantages, online, target, settings).flatten()
+    credit = _credit(frame, advantages, settings.temperature)
+    has_row = unpack(frame.legal)
+    credit, position = credit[has_row], (frame.seat // 2)[:, None].expand_as(has_row)[has_row]
+    actors = torch.bincount(frame.seat // 2, minlength=chunk.positions)
+    shuffled = torch.from_numpy(rng.permutation(len(returns)))
+    batches = []
+    for chosen in shuffled.tensor_split(min(settings.minibatches, len(returns))):
+        place = torch.full((chunk.positions,), -1)
+        place[chosen] = torch.arange(len(chosen))
+        rows = ((place[position] >= 0) & (credit != 0)).nonzero()[:, 0]
+        pieces = (place[frame.piece_seat // 2] >= 0).nonzero()[:, 0]
+        seat = frame.piece_seat[pieces]
+        parts = (
+            *(returns[chosen], (4 + actors[chosen]).rsqrt()),
+            *(frame.rows.index_select(0, rows), place[position[rows]], credit[rows]),
+            *(frame.piece_rows.index_select(0, pieces), 2 * place[seat // 2] + seat % 2),
+            frame.piece_weight[pieces],
+        )
+        batches.append(Minibatch(*(part.to(online.device) for part in parts)))
+    return batches
+
+
+def q_values(network: QNetwork, batch: Minibatch) -> Tensor:
+    """Q(s, a) of the joint action that was played, for team 0."""
+    pieces = batch.piece_rows, batch.piece_seat, batch.piece_weight
+    values = network.critic(*pieces, len(batch.returns))
+    return values.index_add(0, batch.row_position, batch.credit * network.advantage(batch.rows))
+
+
+def td_loss(q: Tensor, batch: Minibatch) -> Tensor:
+    """Huber loss. Crowded positions count for less, as their returns are noisier."""
+    errors = functional.huber_loss(q, batch.returns, reduction="none", delta=_HUBER_TILES)
+    return (batch.importance * errors).mean()
+
+
+def imitation_loss(network: QNetwork, frame: Frame, temperature: float) -> Tensor:
+    """Cross-entropy of the softmax policy against the demonstrated actions."""
+    table = frame.table(network.advantage(frame.rows.to(network.device)).cpu())
+    return functional.cross_entropy(table / (temperature or _CLONING_TEMPERATURE), frame.action)
+
+
+def _returns(
+    chunk: Chunk, advantages: Tensor, online: QNetwork, target: QNetwork, settings: Settings
+) -> Tensor:
+    """[turn, game] targets for Q."""
+    frame, temperature = chunk.frame, settings.temperature
+    by_online = _centred(advantages, temperature)
+    by_target = _centred(frame.table(target.advantage.score(frame.rows)), temperature)
+    uses_target = settings.bootstrap in targets.SCORED_BY_TARGET
+    judge, judged = (target, by_target) if uses_target else (online, by_online)
+    pieces = (part.to(judge.device) for part in (frame.piece_rows, frame.piece_seat, frame.piece_weight))
+    values = judge.critic(*pieces, chunk.positions).cpu()
+
+    def next_total(per_actor: Tensor) -> Tensor:
+        totals = values.index_add(0, frame.seat // 2, _sign(frame) * per_actor)
+        return totals.view(-1, chunk.reward.shape[1])[1:]
+
+    next_value = next_total(targets.BOOTSTRAPS[settings.bootstrap](by_online, by_target, temperature))
+    discount = settings.gamma * ~chunk.done
+    if settings.n_step:
+        return targets.n_step_returns(chunk.reward, discount, next_value, settings.n_step)
+    next_q = next_total(judged.gather(1, frame.action[:, None])[:, 0])
+    return targets.lambda_returns(chunk.reward, discount, next_value, next_q, settings.trace_decay)
+
+
+def _centred(advantages: Tensor, temperature: float) -> Tensor:
+    """Shifted so that the network's own policy expects 0, which leaves V as the state's value."""
+    pi = targets.policy(advantages, temperature)
+    return advantages - targets.expected(advantages, pi)[:, None]
+
+
+def _credit(frame: Frame, advantages: Tensor, temperature: float) -> Tensor:
+    """[actor, action] weights that turn raw advantages into the centred one of the action taken."""
+    pi = targets.policy(advantages, temperature)
+    pi = pi * (pi >= _NEGLIGIBLE)
+    taken = torch.zeros_like(pi).scatter_(1, frame.action[:, None], 1.0)
+    return _sign(frame)[:, None] * (taken - pi / pi.sum(dim=1, keepdim=True))
+
+
+def _sign(frame: Frame) -> Tensor:
+    """1 for team 0's actors, and -1 for team 1's."""
+    return 1.0 - 2.0 * (frame.seat % 2)

@@ -1,0 +1,75 @@
+"""Chunks made from recorded games alone, for fitted Q iteration."""
+
+import numpy as np
+
+from arena.batch import Moves, join_moves, observe
+from arena.batch_env import Outcome
+from arena.imitation import recognise
+from arena.replay import Replay
+from bot.record import records
+from bot.state import Game
+from trainer.demos import Library, recorded_moves
+from trainer.experience import Chunk, Frame, compact
+from trainer.network import Advantage
+from trainer.reward import reward
+from trainer.settings import Settings
+from trainer.stopwatch import Stopwatch
+
+
+class _Tape:
+    """Plays one recorded game back, from `turn` on."""
+
+    def __init__(self, replay: Replay, turn: int) -> None:
+        self.replay, self.turn = replay, turn
+        self.states = replay.walk(range(turn, replay.result.turns + 1))
+
+
+class RecordedPlay:
+    """Stands in for `SelfPlay`: the games advance by their recorded moves, whatever the network."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        library: Library,
+        games: int,
+        rng: np.random.Generator,
+        watch: Stopwatch,
+    ) -> None:
+        self._settings, self._library, self._rng, self._watch = settings, library, rng, watch
+        self._games = records(Game, games)
+        self._tapes = [self._insert(index, staggered=True) for index in range(games)]
+
+    def collect(self, learner: Advantage, rival: Advantage) -> Chunk:
+        frames, rewards, dones = [self._frame()], [], []
+        for _ in range(self._settings.chunk_turns):
+            with self._watch("engine"):
+                outcome = self._advance()
+            rewards.append(reward(outcome, self._settings))
+            dones.append(outcome.done)
+            frames.append(self._frame())
+        return Chunk.of(frames, rewards, dones)
+
+    def _insert(self, index: int, staggered: bool) -> _Tape:
+        replay = self._library.draw(self._rng).replay
+        tape = _Tape(replay, int(self._rng.integers(replay.result.turns)) if staggered else 0)
+        self._games[index] = next(tape.states)[0]
+        return tape
+
+    def _frame(self) -> Frame:
+        with self._watch("features"):
+            seen = observe(self._games, np.arange(2 * len(self._games)), with_pieces=True)
+            played = [recorded_moves(tape.replay, [tape.turn]) for tape in self._tapes]
+            moves = [Moves(rows, game_of + index) for index, (rows, game_of) in enumerate(played)]
+            choices = recognise(self._games, seen, join_moves(moves))
+            return Frame.of(seen, compact(seen.rows), *choices)
+
+    def _advance(self) -> Outcome:
+        games, before = self._games, self._games["tile_count"].copy()
+        for index, tape in enumerate(self._tapes):
+            games[index] = next(tape.states)[0]
+            tape.turn += 1
+        done = np.array([tape.turn == tape.replay.result.turns for tape in self._tapes])
+        outcome = Outcome(before, games["tile_count"].copy(), games["unit_count"].copy(), done)
+        for index in np.flatnonzero(done).tolist():
+            self._tapes[index] = self._insert(index, staggered=False)
+        return outcome

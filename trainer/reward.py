@@ -1,0 +1,19 @@
+"""What the agent is paid for. Edit `reward` to change it."""
+
+import numpy as np
+
+from arena.batch_env import Outcome
+from trainer.settings import Settings
+
+
+def reward(outcome: Outcome, settings: Settings) -> np.ndarray:
+    """[game] rewards for team 0, in city tiles. Team 1 gets the negative, so keep it even-handed."""
+    return outcome.lead_gained + settings.win_bonus * outcome.verdict
+
+
+def largest_return(settings: Settings) -> float:
+    """No discounted return can be larger than this, so a |Q| above it has diverged.
+
+    The rewards add up to a change of lead, and a lead lies within plus or minus the map's cells.
+    """
+    return 2 * max(settings.sizes) ** 2 + settings.win_bonus

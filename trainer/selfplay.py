@@ -1,0 +1,98 @@
+"""Plays the games that the learner learns from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arena.baselines import built_in_player
+from arena.batch import Moves, Observation, choose, join_moves, to_moves
+from arena.batch_env import BatchEnv
+from arena.imitation import recognise
+from bot.choice import score_table
+from trainer.experience import Chunk, Frame, compact
+from trainer.network import Advantage
+from trainer.reward import reward
+from trainer.settings import Settings
+from trainer.stopwatch import Stopwatch
+
+
+class _Turn(NamedTuple):
+    """A turn that has been decided and not yet played."""
+
+    frame: Frame
+    moves: Moves
+
+
+class SelfPlay:
+    """Most games are the learner against itself. In the last ones, team 1 is someone else.
+
+    Q-learning is off-policy, so the other side's moves are learnt from just like the learner's.
+    """
+
+    def __init__(
+        self, settings: Settings, sizes: Sequence[int], rng: np.random.Generator, watch: Stopwatch
+    ) -> None:
+        self._settings, self._rng, self._watch = settings, rng, watch
+        self._env = BatchEnv(sizes, rng)
+        self._env.stagger()
+        self._first_rules = len(sizes) - round(settings.rules_share * len(sizes))
+        self._first_league = self._first_rules - round(settings.league_share * len(sizes))
+        self._rules = built_in_player("rules")
+        self._next: _Turn | None = None
+
+    def collect(self, learner: Advantage, rival: Advantage) -> Chunk:
+        turn = self._next or self._decide(learner, rival)
+        frames, rewards, dones = [turn.frame], [], []
+        for _ in range(self._settings.chunk_turns):
+            with self._watch("engine"):
+                outcome = self._env.step(turn.moves)
+            rewards.append(reward(outcome, self._settings))
+            dones.append(outcome.done)
+            turn = self._decide(learner, rival)
+            frames.append(turn.frame)
+        self._next = turn
+        with self._watch("replay"):
+            return Chunk.of(frames, rewards, dones)
+
+    def _decide(self, learner: Advantage, rival: Advantage) -> _Turn:
+        games = self._env.games
+        with self._watch("features"):
+            seen = self._env.observe(with_pieces=True)
+            rows = compact(seen.rows)
+        with self._watch("acting"):
+            scores = self._scores(seen, rows, learner, rival)
+            noisy = score_table(seen.legal, self._explore(seen, scores))
+            actions, was_open = choose(games, seen, score_table(seen.legal, scores), noisy)
+            ours = ~_team_1_from(seen.seat, self._first_rules)
+            moves = to_moves(games, seen.seat[ours], seen.actor[ours], actions[ours])
+            if self._first_rules < len(games):
+                theirs = self._rules.act(games, self._env.seats[2 * self._first_rules + 1 :: 2]).moves
+                their_actions, their_open = recognise(games, seen, theirs)
+                actions = np.where(ours, actions, their_actions)
+                was_open = np.where(ours, was_open, their_open)
+                moves = join_moves([moves, theirs])
+            return _Turn(Frame.of(seen, rows, actions, was_open), moves)
+
+    def _scores(
+        self, seen: Observation, rows: Tensor, learner: Advantage, rival: Advantage
+    ) -> np.ndarray:
+        scores = learner.score(rows).numpy()
+        if rival is not learner:
+            theirs = _team_1_from(seen.seat, self._first_league) & (seen.seat < 2 * self._first_rules)
+            their_rows = np.flatnonzero(np.repeat(theirs, np.bitwise_count(seen.legal)))
+            scores[their_rows] = rival.score(rows[torch.from_numpy(their_rows)]).numpy()
+        return scores
+
+    def _explore(self, seen: Observation, scores: np.ndarray) -> np.ndarray:
+        """Scores whose best is a softmax sample (the Gumbel trick) or, at epsilon, any action."""
+        noise = -np.log(self._rng.standard_exponential(len(scores), np.float32) + 1e-20)
+        at_random = self._rng.random(len(seen.legal)) < self._settings.epsilon
+        at_random = np.repeat(at_random, np.bitwise_count(seen.legal))
+        return np.where(at_random, noise, scores + self._settings.temperature * noise)
+
+
+def _team_1_from(seat: np.ndarray, first_game: int) -> np.ndarray:
+    return (seat % 2 == 1) & (seat // 2 >= first_game)

@@ -1,0 +1,150 @@
+"""Every setting of a training run. Flags, `config.json` and ablation files all use these names."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Literal
+
+from arena.errors import LuxkitError
+from bot.constants import MAP_SIZES
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to train."""
+
+    minutes: float = 10.0
+    """Total training time, counting earlier sittings of the same run."""
+    steps: int = 0
+    """Train for this many chunks instead of by the clock. On one core this is repeatable."""
+    seed: int = 0
+    """Seeds the weights, the maps and the exploration."""
+    threads: int = 0
+    """Cores to use; 0 means all."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the networks run; auto takes CUDA when there is one."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Arithmetic for training; auto takes bfloat16 where the hardware has it."""
+
+    sizes: tuple[int, ...] = (12, 12, 16)
+    """Map sizes to train on. Repeat one to play more of it."""
+    games: int = 128
+    """Games played side by side."""
+    chunk_turns: int = 24
+    """Turns played in every game between rounds of learning."""
+    hidden: tuple[int, ...] = (128, 64)
+    """Layer widths of the advantage network, which is the policy."""
+    critic_hidden: tuple[int, ...] = (128, 64)
+    """Layer widths of the network that values units and cities."""
+    init: str = ""
+    """A run folder whose weights to start from."""
+
+    bootstrap: Literal["q", "target", "double", "inverse-double"] = "double"
+    """Which network picks the next action, and which one scores it."""
+    target_update: Literal["polyak", "periodic"] = "polyak"
+    """How the target network follows the online one."""
+    polyak: float = 0.3
+    """Share of the online weights blended into the target after each chunk."""
+    target_period: int = 4
+    """Chunks between copies, for periodic updates."""
+    n_step: int = 0
+    """Turns of real reward before bootstrapping; 0 uses lambda returns."""
+    trace_decay: float = 0.9
+    """The lambda of lambda returns."""
+    gamma: float = 0.997
+    """Discount for each turn."""
+    temperature: float = 0.03
+    """Softmax temperature, in city tiles; 0 is the hard max."""
+    epsilon: float = 0.02
+    """Chance that an actor takes a uniformly random legal action."""
+    win_bonus: float = 5.0
+    """Reward for winning, in city tiles."""
+
+    replay_chunks: int = 12
+    """Chunks in the replay buffer; 0 streams, learning only from the newest."""
+    replay_megabytes: int = 1500
+    """The buffer also drops old chunks past this size."""
+    minibatches: int = 6
+    """Gradient steps on each replayed chunk."""
+    learning_rate: float = 1e-3
+    """Adam's first step size."""
+    final_learning_rate: float = 1e-4
+    """Its last; the decay between them is geometric."""
+    averaging: float = 0.05
+    """Share of the online weights blended into the exported ones after each chunk; 1 is none."""
+
+    demos: str = ""
+    """A folder of replays to learn from."""
+    teams: tuple[str, ...] = ()
+    """The teams to imitate in those replays; by default each game's winner."""
+    clone_share: float = 0.15
+    """Share of the budget spent cloning the demonstrations before Q-learning."""
+    demo_weight: float = 0.004
+    """Weight of the imitation loss when Q-learning starts."""
+    final_demo_weight: float = 0.001
+    """Its weight at the end."""
+    offline: bool = False
+    """Fitted Q iteration on the demos' games alone, with no play and no imitation."""
+
+    league_share: float = 0.15
+    """Share of games in which team 1 is an earlier self or the cloned policy."""
+    rules_share: float = 0.05
+    """Share of games in which team 1 is the rule bot."""
+    opponent: Literal["rules", "greedy", "random", "idle"] = "rules"
+    """The fixed opponent behind the win rate."""
+    evaluations: int = 8
+    """How often the run measures that win rate, and lets its weights challenge the best so far."""
+    evaluation_maps: int = 16
+    """Maps for each of those matches, played from both seats."""
+
+
+BUDGET_AND_MACHINE = ("minutes", "steps", "threads", "device", "precision", "replay_megabytes")
+"""The settings that may change when a run resumes."""
+
+PRESETS = {
+    "quick": Settings(),
+    "lecture": Settings(
+        bootstrap="target",
+        target_update="periodic",
+        n_step=1,
+        temperature=0.0,
+        epsilon=0.1,
+        averaging=1.0,
+        league_share=0.0,
+        rules_share=0.0,
+    ),
+    "shipped": Settings(),
+}
+
+_SHARES = ("polyak", "trace_decay", "gamma", "epsilon", "averaging", "clone_share")
+_POSITIVE = (
+    *("minutes", "games", "chunk_turns", "target_period", "minibatches", "replay_megabytes"),
+    *("learning_rate", "final_learning_rate", "evaluations", "evaluation_maps"),
+    *("polyak", "averaging"),
+)
+
+
+def validate(settings: Settings) -> None:
+    """Refuse values that cannot train, before any work is done."""
+    for name, value in vars(settings).items():
+        if isinstance(value, int | float) and not 0 <= value < float("inf"):
+            raise LuxkitError(f"{name} is {value}; use a finite number, 0 or more")
+        if name in _POSITIVE and value == 0:
+            raise LuxkitError(f"{name} is 0; use a number above 0")
+        if name in _SHARES and value > 1:
+            raise LuxkitError(f"{name} is {value}; use a number from 0 to 1")
+    if not settings.sizes or not set(settings.sizes) <= set(MAP_SIZES):
+        raise LuxkitError(f"sizes is {list(settings.sizes)}; choose from 12, 16, 24 and 32")
+    if min(settings.hidden, default=0) < 1 or min(settings.critic_hidden, default=0) < 1:
+        raise LuxkitError("hidden and critic_hidden each need one or more widths above 0")
+    if settings.league_share + settings.rules_share > 1:
+        raise LuxkitError("league_share and rules_share add up to more than 1; lower one")
+    if settings.n_step > settings.chunk_turns:
+        raise LuxkitError(f"n_step is over chunk_turns ({settings.chunk_turns}); raise chunk_turns")
+    if (settings.offline or settings.teams) and not settings.demos:
+        raise LuxkitError("offline and teams need recorded games; add --demos FOLDER")
+
+
+def changed_names(stored: Settings, wanted: Settings) -> list[str]:
+    """The settings, other than budget and machine, in which the two differ."""
+    same_budget = replace(wanted, **{name: getattr(stored, name) for name in BUDGET_AND_MACHINE})
+    names = [field.name for field in fields(Settings)]
+    return [name for name in names if getattr(stored, name) != getattr(same_budget, name)]

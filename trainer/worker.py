@@ -1,0 +1,82 @@
+"""One core's share of the work: its own games, replay buffer and demonstrations."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trainer.demos import Lessons, Library
+from trainer.experience import ReplayBuffer
+from trainer.learning import Minibatch, imitation_loss, minibatches, q_values, td_loss
+from trainer.network import Advantage, QNetwork
+from trainer.offline import RecordedPlay
+from trainer.selfplay import SelfPlay
+from trainer.settings import Settings
+from trainer.stopwatch import Stopwatch
+
+_LESSON_BYTES = 600 * 2**20
+_CLONING_LESSONS, _CLONING_REUSE, _REMINDER_REUSE = 2, 4, 12
+
+
+class Gradient(NamedTuple):
+    flat: Tensor
+    """For all the online network's parameters, end to end."""
+    loss: float
+    largest_q: float = 0.0
+
+
+class Worker:
+    def __init__(
+        self,
+        settings: Settings,
+        sizes: Sequence[int],
+        workers: int,
+        rng: np.random.Generator,
+        library: Library | None,
+    ) -> None:
+        self.settings, self.watch, self._rng = settings, Stopwatch(), rng
+        self._source: SelfPlay | RecordedPlay
+        self._lessons = None
+        if library and settings.offline:
+            self._source = RecordedPlay(settings, library, len(sizes), rng, self.watch)
+        else:
+            self._source = SelfPlay(settings, sizes, rng, self.watch)
+            self._lessons = Lessons(library, rng, _LESSON_BYTES // workers) if library else None
+        most_bytes = settings.replay_megabytes * 2**20 // workers
+        self._buffer = ReplayBuffer(settings.replay_chunks, most_bytes)
+        self._batches: list[Minibatch] = []
+
+    def play(self, online: QNetwork, target: QNetwork, rival: Advantage) -> None:
+        """Add a chunk to the buffer, and draw one to learn from."""
+        self._buffer.add(self._source.collect(online.advantage, rival))
+        with self.watch("targets"):
+            chunk = self._buffer.sample(self._rng)
+            self._batches = minibatches(chunk, online, target, self.settings, self._rng)
+
+    def q_gradient(self, online: QNetwork, index: int, demo_weight: float) -> Gradient:
+        with self.watch("learning"):
+            batch = self._batches[index % len(self._batches)]
+            q = q_values(online, batch)
+            total = loss = td_loss(q, batch)
+        if self._lessons and demo_weight:
+            with self.watch("demos"):
+                lesson = self._lessons.draw(1, _REMINDER_REUSE)
+                total = loss + demo_weight * imitation_loss(online, lesson, self.settings.temperature)
+        with self.watch("learning"):
+            return Gradient(_flat_gradient(total, online), loss.item(), q.abs().max().item())
+
+    def cloning_gradient(self, online: QNetwork) -> Gradient:
+        assert self._lessons
+        with self.watch("demos"):
+            lesson = self._lessons.draw(_CLONING_LESSONS, _CLONING_REUSE)
+        with self.watch("learning"):
+            loss = imitation_loss(online, lesson, self.settings.temperature)
+            return Gradient(_flat_gradient(loss, online), loss.item())
+
+
+def _flat_gradient(loss: Tensor, network: QNetwork) -> Tensor:
+    """Returned, not accumulated, so that threads share the network without racing."""
+    parts = torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+    return torch.cat([part.flatten() for part in parts])

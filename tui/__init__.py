@@ -1,0 +1,1 @@
+"""All that a person sees: the luxkit command, screens and progress."""

@@ -1,0 +1,1 @@
+"""One module for each subcommand: a dataclass of flags with a `run` method."""
