@@ -1,6 +1,156 @@
-from arena.players import Player, NetworkPlayer
+"""The built-in players that need no network. To add one, write a kernel and list it at the end."""
+
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
-from bot.features import FEATURE_NAMES as F
-w=np.zeros(len(F),np.float32)
-for k,v in dict(build=9,make_worker=2,study=1,move=-.1,transfer=-5,pillage=-5,mines=1,own_tile=-.5,site=.3,wood_step=.3,starves=-9).items(): w[F.index(k)]=v
-def built_in_player(name): return NetworkPlayer(lambda r: r@w)
+
+from arena.batch import Moves
+from arena.compiled import compiled, scratch
+from arena.players import Answer, Player
+from bot.actions import ACTIONS, TILE, legal_for_tile, legal_for_unit, write_command
+from bot.census import Census, take_census
+from bot.commands import (
+    BUILD_CITY,
+    BUILD_WORKER,
+    MOVE,
+    RESEARCH,
+    new_commands,
+    order_tile,
+    order_unit,
+)
+from bot.constants import CENTRE, TILE_COST
+from bot.jobs import Ledger
+from bot.record import member
+from bot.rules import Search, play_by_rules
+from bot.state import (
+    Game,
+    can_enter,
+    can_mine,
+    cargo_total,
+    cell_count,
+    is_vacant,
+    reach,
+    turns_to_night,
+    x_of,
+    y_of,
+)
+
+
+
+class KernelPlayer(Player):
+    """Runs `kernel(games, seats, commands, game_of, *scratch)`, which returns its count of rows."""
+
+    def __init__(self, kernel: Callable[..., Any], *kinds: type) -> None:
+        self._kernel, self._kinds = kernel, kinds
+
+    def act(self, games: np.ndarray, seats: np.ndarray) -> Answer:
+        most = int(games["n_units"].sum() + games["n_tiles"].sum())
+        commands, game_of = new_commands(most), np.empty(most, np.int32)
+        memory = scratch(*self._kinds)
+        count = self._kernel(games, seats.astype(np.int64), commands, game_of, *memory)
+        return Answer(Moves(commands[:count], game_of[:count]))
+
+
+@compiled
+def _rules(
+    games: np.ndarray,
+    seats: np.ndarray,
+    commands: np.ndarray,
+    game_of: np.ndarray,
+    censuses: np.ndarray,
+    ledgers: np.ndarray,
+    searches: np.ndarray,
+) -> int:
+    census, ledger, search = member(censuses, 0), member(ledgers, 0), member(searches, 0)
+    count = 0
+    for seat in seats:
+        game = member(games, seat // 2)
+        for _ in range(play_by_rules(game, seat % 2, census, ledger, search, commands[count:])):
+            game_of[count] = seat // 2
+            count += 1
+    return count
+
+
+@compiled
+def _random(
+    games: np.ndarray,
+    seats: np.ndarray,
+    commands: np.ndarray,
+    game_of: np.ndarray,
+    censuses: np.ndarray,
+) -> int:
+    """Any legal action, by a hash of the position, so that a game does not depend on its batch."""
+    census, count = member(censuses, 0), 0
+    for seat in seats:
+        game, team = member(games, seat // 2), seat % 2
+        take_census(game, census)
+        luck = game.turn + 1000 * (census.resource_left[0] + team)
+        for index in range(game.n_units + game.n_tiles):
+            if index < game.n_units:
+                actor, owner = index, game.unit_team[index]
+                legal = legal_for_unit(game, census, index)
+            else:
+                cell = game.tile_cell[index - game.n_units]
+                actor, owner, legal = TILE + cell, game.owner[cell], legal_for_tile(game, cell)
+            action = ACTIONS
+            while owner == team and not legal >> action & 1:
+                luck = (luck * 1103515245 + 12345) % 2**31
+                action = (luck >> 16) % ACTIONS
+            if owner == team:
+                game_of[count] = seat // 2
+                count = write_command(game, actor, action, commands, count)
+    return count
+
+
+@compiled
+def _greedy(games: np.ndarray, seats: np.ndarray, commands: np.ndarray, game_of: np.ndarray) -> int:
+    """Mine the nearest deposit, then build on the nearest site or, towards dusk, go home."""
+    count = 0
+    for seat in seats:
+        game, team, first = member(games, seat // 2), seat % 2, count
+        room = game.tile_count[team] - game.unit_count[team]
+        for tile in range(game.n_tiles):
+            cell = game.tile_cell[tile]
+            if game.owner[cell] == team and game.tile_cooldown[cell] < 1:
+                count = order_tile(commands, count, game, cell, BUILD_WORKER if room > 0 else RESEARCH)
+                room -= 1
+        for unit in range(game.n_units):
+            if game.unit_team[unit] == team and game.unit_cooldown[unit] < 1:
+                count = _order_greedily(game, unit, commands, count)
+        for index in range(first, count):
+            game_of[index] = seat // 2
+    return count
+
+
+def _order_greedily(game: Game, unit: int, commands: np.ndarray, count: int) -> int:
+    home, team = game.unit_cell[unit], game.unit_team[unit]
+    full, dusk = cargo_total(game, unit) >= TILE_COST, turns_to_night(game.turn) < 6
+    goal = -1
+    for cell in range(cell_count(game)):
+        if not full:
+            wanted = can_mine(game, team, game.resource[cell])
+        else:
+            wanted = game.owner[cell] == team if dusk else is_vacant(game, cell)
+        if wanted and (goal < 0 or _distance(home, cell) < _distance(home, goal)):
+            goal = cell
+    if goal == home and full and not dusk:
+        return order_unit(commands, count, game, unit, BUILD_CITY, (0, 0, 0))
+    for direction in range(CENTRE):
+        cell = reach(home)[direction]
+        nearer = goal >= 0 and _distance(cell, goal) < _distance(home, goal)
+        if nearer and can_enter(game, team, cell):
+            return order_unit(commands, count, game, unit, MOVE, (direction, 0, 0))
+    return count
+
+
+def _distance(cell: int, other: int) -> int:
+    return abs(x_of(cell) - x_of(other)) + abs(y_of(cell) - y_of(other))
+
+
+BASELINES: dict[str, Player] = {
+    "rules": KernelPlayer(_rules, Census, Ledger, Search),
+    "greedy": KernelPlayer(_greedy),
+    "random": KernelPlayer(_random, Census),
+    "idle": Player(),
+}

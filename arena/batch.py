@@ -3,16 +3,15 @@
 A seat is `2 * game + team`. Seats of one game should be listed together: they share some work.
 """
 
-import threading
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from arena.compiled import compiled
+from arena.compiled import compiled, scratch
 from bot.actions import STAY, TILE, write_command
 from bot.census import Census, take_census
-from bot.choice import Claims, best_action, claim, precedence, start_claims, still_open
+from bot.choice import Claims, best_action, claim, legal_mask, precedence, start_claims, still_open
 from bot.commands import new_commands
 from bot.density import Density, measure_density
 from bot.features import FEATURE_NAMES, Row
@@ -24,11 +23,11 @@ from bot.observe import (
     list_options,
     write_rows,
 )
-from bot.record import member, records
+from bot.record import member
 from bot.routes import Routes, find_routes
 from bot.view import View
 
-_thread = threading.local()
+_ROW = np.dtype([(name, "f4") for name in FEATURE_NAMES])
 
 
 class Pieces(NamedTuple):
@@ -64,12 +63,10 @@ def observe(games: np.ndarray, seats: np.ndarray, with_pieces: bool = False) -> 
     seat, actor, legal, piece_seat, weight = np.empty((5, 2 * (units + tiles)), np.int32)
     rows = _new_rows(MOST_UNIT_ACTIONS * units + 2 * MOST_TILE_ACTIONS * tiles)
     pieces = Pieces(piece_seat, weight, _new_rows(units + tiles if with_pieces else 0))
-    if not hasattr(_thread, "scratch"):
-        row = np.zeros(1, [(name, "f4") for name in FEATURE_NAMES])
-        _thread.scratch = (*(records(kind, 1) for kind in (Census, Routes, Density)), row)
+    memory = *scratch(Census, Routes, Density), np.zeros(1, _ROW)
     options = Options(actor, legal, rows)
     actors, used, n_pieces = _observe(
-        games, seats.astype(np.int64), seat, options, pieces, *_thread.scratch
+        games, seats.astype(np.int64), seat, options, pieces, *memory
     )
     pieces = Pieces(*(column[:n_pieces] for column in pieces))
     return Observation(seat[:actors], actor[:actors], legal[:actors], rows[:used], pieces)
@@ -78,15 +75,15 @@ def observe(games: np.ndarray, seats: np.ndarray, with_pieces: bool = False) -> 
 def choose(
     games: np.ndarray, seen: Observation, table: np.ndarray, noisy: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each actor's action, and the bits that were still open to it when its turn came.
+    """Each actor's action, and an [actor, action] mask of those still open when its turn came.
 
     `table` is [actor, action] scores. They set the order of choosing, and `noisy` the choices.
     """
     order = np.lexsort((precedence(table), seen.seat))
     actions, was_open = np.empty_like(seen.legal), seen.legal.copy()
     scores = table if noisy is None else noisy
-    _choose(games, seen.seat, seen.actor, order, scores, was_open, actions, records(Claims, 1))
-    return actions, was_open
+    _choose(games, seen.seat, seen.actor, order, scores, was_open, actions, *scratch(Claims))
+    return actions, legal_mask(was_open)
 
 
 def to_moves(games: np.ndarray, seat: np.ndarray, actor: np.ndarray, actions: np.ndarray) -> Moves:
@@ -162,9 +159,9 @@ def _choose(
     scores: np.ndarray,
     legal: np.ndarray,
     actions: np.ndarray,
-    scratch: np.ndarray,
+    all_claims: np.ndarray,
 ) -> None:
-    claims, current = member(scratch, 0), -1
+    claims, current = member(all_claims, 0), -1
     for index in order:
         game = member(games, seat[index] // 2)
         if seat[index] != current:

@@ -15,8 +15,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from bot.record import member, store
+from bot.record import member, records, store
 
+_thread = threading.local()
 _lock = threading.Lock()
 _registered: set[object] = {member, store}
 
@@ -34,6 +35,12 @@ def compiled(kernel: Callable[..., Any]) -> Callable[..., Any]:
         return dispatcher(*args)
 
     return call
+
+
+def scratch(*kinds: type) -> list[np.ndarray]:
+    """This thread's working record of each kind, as batches of one."""
+    kept = vars(_thread).setdefault("records", {})
+    return [kept[kind] if kind in kept else kept.setdefault(kind, records(kind, 1)) for kind in kinds]
 
 
 def _build(kernel: FunctionType) -> Callable[..., Any]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from arena.batch import Moves, Observation
-from arena.compiled import compiled
+from arena.compiled import compiled, scratch
 from arena.engine.orders import Orders, file_orders
 from bot.actions import (
     ACTIONS,
@@ -18,9 +18,9 @@ from bot.actions import (
     is_recruit,
     target_of,
 )
-from bot.choice import Claims, claim, start_claims, still_open
+from bot.choice import Claims, claim, legal_mask, start_claims, still_open
 from bot.commands import BUILD_CART, BUILD_CITY, BUILD_WORKER, MOVE, PILLAGE, RESEARCH, TRANSFER
-from bot.record import member, records
+from bot.record import member
 from bot.state import Game
 
 
@@ -34,9 +34,9 @@ def recognise(games: np.ndarray, seen: Observation, moves: Moves) -> tuple[np.nd
     starts = np.searchsorted(moves.game_of[order], np.arange(len(games) + 1))
     bounds = np.searchsorted(seen.seat, np.arange(2 * len(games) + 1))
     actions, was_open = np.empty_like(seen.legal), seen.legal.copy()
-    scratch = np.empty(len(order), np.int8), records(Orders, 1), records(Claims, 1)
-    _recognise(games, moves.commands[order], starts, bounds, seen.actor, was_open, actions, *scratch)
-    return actions, was_open
+    memory = np.empty(len(order), np.int8), *scratch(Orders, Claims)
+    _recognise(games, moves.commands[order], starts, bounds, seen.actor, was_open, actions, *memory)
+    return actions, legal_mask(was_open)
 
 
 @compiled

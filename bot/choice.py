@@ -38,7 +38,7 @@ def score_table(legal: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 def precedence(table: np.ndarray) -> np.ndarray:
     """Sort keys: first the actors that want nothing contested, then those with most to gain."""
-    by_action = table.T
+    by_action = table.T.copy()
     gain = by_action[_CONTESTED].max(axis=0) - by_action[~_CONTESTED].max(axis=0)
     return np.where(gain > 0, -gain, -np.inf)
 

@@ -15,7 +15,7 @@ from arena.errors import LuxkitError
 from arena.imitation import recognise
 from arena.replay import Replay, read_replay
 from arena.replay.record import has_current_rules
-from trainer.experience import Frame, compact
+from trainer.experience import Frame
 from trainer.network import Advantage
 
 _HELD_OUT_ONE_IN = 20
@@ -128,4 +128,4 @@ def _sample(demonstration: Demonstration, rng: np.random.Generator) -> Frame:
     turns = sorted(rng.choice(replay.result.turns, count, replace=False).tolist())
     games = replay.states(turns)
     seen = observe(games, (2 * np.arange(count)[:, None] + teams).ravel())
-    return Frame.of(seen, compact(seen.rows), *recognise(games, seen, recorded_moves(replay, turns)))
+    return Frame.of(seen, *recognise(games, seen, recorded_moves(replay, turns)))

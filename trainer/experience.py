@@ -11,18 +11,18 @@ from torch import Tensor
 
 from arena.batch import Observation
 from bot.actions import ACTIONS
-
-_BITS = 1 << torch.arange(ACTIONS, dtype=torch.int32)
-
-
-def unpack(bits: Tensor) -> Tensor:
-    """[actor] bits -> [actor, action] booleans."""
-    return bits[:, None] & _BITS != 0
+from bot.choice import legal_mask
 
 
-def compact(rows: np.ndarray) -> Tensor:
+def _compact(rows: np.ndarray) -> Tensor:
     """Features as they are stored: in bfloat16, at half the memory."""
     return torch.from_numpy(rows).bfloat16()
+
+
+def _join_rows(parts: list[Tensor]) -> Tensor:
+    """Into memory from numpy, which asks for huge pages: several times cheaper to touch."""
+    memory = np.empty((sum(map(len, parts)), parts[0].shape[1]), np.int16)
+    return torch.cat(parts, out=torch.from_numpy(memory).view(torch.bfloat16))
 
 
 @dataclass
@@ -31,9 +31,7 @@ class Frame:
 
     seat: Tensor
     legal: Tensor
-    """The actions that have a row, as bits."""
-    was_open: Tensor
-    """Those that team-mates had left free."""
+    """[actor, action]: which actions have a row."""
     action: Tensor
     rows: Tensor
     piece_seat: Tensor
@@ -41,17 +39,18 @@ class Frame:
     piece_rows: Tensor
 
     @classmethod
-    def of(cls, seen: Observation, rows: Tensor, actions: np.ndarray, was_open: np.ndarray) -> Self:
-        """`rows` is `compact(seen.rows)`."""
+    def of(cls, seen: Observation, actions: np.ndarray, considered: np.ndarray) -> Self:
+        """Keeps the rows of the `considered` [actor, action] pairs, for actors with two or more."""
+        has_choice = np.count_nonzero(considered, axis=1) > 1
+        kept_rows = (considered & has_choice[:, None])[legal_mask(seen.legal)]
         return cls(
-            seat=torch.tensor(seen.seat, dtype=torch.int64),
-            legal=torch.tensor(seen.legal),
-            was_open=torch.from_numpy(was_open),
-            action=torch.tensor(actions, dtype=torch.int64),
-            rows=rows,
+            seat=torch.tensor(seen.seat[has_choice], dtype=torch.int64),
+            legal=torch.from_numpy(considered[has_choice]),
+            action=torch.tensor(actions[has_choice], dtype=torch.int64),
+            rows=_compact(seen.rows.compress(kept_rows, axis=0)),
             piece_seat=torch.tensor(seen.pieces.seat, dtype=torch.int64),
             piece_weight=torch.tensor(seen.pieces.weight, dtype=torch.float32),
-            piece_rows=compact(seen.pieces.rows),
+            piece_rows=_compact(seen.pieces.rows),
         )
 
     @classmethod
@@ -62,28 +61,25 @@ class Frame:
             parts = [getattr(frame, name) for frame in frames]
             if name.endswith("seat"):
                 parts = [part + 2 * positions_each * index for index, part in enumerate(parts)]
-            return torch.cat(parts)
+            return _join_rows(parts) if name.endswith("rows") else torch.cat(parts)
 
         return cls(**{name: joined(name) for name in vars(frames[0])})
 
     def table(self, scores: Tensor) -> Tensor:
-        """[row] -> [actor, action], with minus infinity for actions that were not open."""
+        """[row] -> [actor, action], with minus infinity for actions without a row."""
         table = scores.new_full((len(self.legal), ACTIONS), -torch.inf)
-        table = table.masked_scatter(unpack(self.legal), scores)
-        return table.masked_fill(~unpack(self.was_open), -torch.inf)
+        return table.masked_scatter(self.legal, scores)
 
     def split(self, groups: Sequence[Tensor]) -> list[Self]:
         """A frame for each group of actors. Pieces are not divided."""
-        has_row = unpack(self.legal)
-        row_of = has_row.flatten().cumsum(0).view_as(has_row) - 1
+        row_of = self.legal.flatten().cumsum(0).view_as(self.legal) - 1
         return [
             replace(
                 self,
                 seat=self.seat[actors],
                 legal=self.legal[actors],
-                was_open=self.was_open[actors],
                 action=self.action[actors],
-                rows=self.rows.index_select(0, row_of[actors][has_row[actors]]),
+                rows=self.rows.index_select(0, row_of[actors][self.legal[actors]]),
             )
             for actors in groups
         ]

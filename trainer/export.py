@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 import torch
 
-from arena.baselines import built_in_player
+from arena.baselines import BASELINES
 from arena.errors import LuxkitError
 from arena.files import write_atomically
 from arena.referee import Fixture, Referee
@@ -80,7 +80,7 @@ def _check_agreement(content: bytes, rows: np.ndarray, expected: np.ndarray) -> 
 def _probes() -> tuple[list[dict[str, Any]], np.ndarray]:
     probes = []
     for fixture, turns in _PROBES:
-        referee = Referee([built_in_player("rules")] * 2, [fixture])
+        referee = Referee([BASELINES["rules"]] * 2, [fixture])
         while referee.play_turn():
             if (turn := int(referee.games[0].turn)) in turns:
                 lines = format_state(referee.games).split("\n")

@@ -10,7 +10,7 @@ import filelock
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
-from arena.baselines import built_in_player
+from arena.baselines import BASELINES
 from arena.errors import LuxkitError
 from arena.players import NetworkPlayer, Player
 from arena.referee import Fixture, Referee, both_seats
@@ -61,7 +61,7 @@ class Keeper(ExitStack):
         """Play the fixed opponent, and the best policy so far. A winner becomes `policy.onnx`."""
         learner, counters = self._learner, self._learner.counters
         maps, history = learner.settings.evaluation_maps, counters.history
-        win_rate, tiles = self._play(built_in_player(learner.settings.opponent), 0)
+        win_rate, tiles = self._play(BASELINES[learner.settings.opponent], 0)
         against_best = None
         if history:
             holder = NetworkPlayer(learner.best.score_array)

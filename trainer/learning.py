@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from trainer import targets
-from trainer.experience import Chunk, Frame, unpack
+from trainer.experience import Chunk, Frame
 from trainer.network import QNetwork
 from trainer.settings import Settings
 
@@ -41,9 +41,8 @@ def minibatches(
     advantages = frame.table(online.advantage.score(frame.rows))
     returns = _returns(chunk, advantages, online, target, settings).flatten()
     credit = _credit(frame, advantages, settings.temperature)
-    has_row = unpack(frame.legal)
-    credit, position = credit[has_row], (frame.seat // 2)[:, None].expand_as(has_row)[has_row]
-    actors = torch.bincount(frame.seat // 2, minlength=chunk.positions)
+    credit, position = credit[frame.legal], (frame.seat // 2).repeat_interleave(frame.legal.sum(1))
+    crowd = torch.bincount(frame.piece_seat // 2, minlength=chunk.positions)
     shuffled = torch.from_numpy(rng.permutation(len(returns)))
     batches = []
     for chosen in shuffled.tensor_split(min(settings.minibatches, len(returns))):
@@ -53,7 +52,7 @@ def minibatches(
         pieces = (place[frame.piece_seat // 2] >= 0).nonzero()[:, 0]
         seat = frame.piece_seat[pieces]
         parts = (
-            *(returns[chosen], (4 + actors[chosen]).rsqrt()),
+            *(returns[chosen], (4 + crowd[chosen]).rsqrt()),
             *(frame.rows.index_select(0, rows), place[position[rows]], credit[rows]),
             *(frame.piece_rows.index_select(0, pieces), 2 * place[seat // 2] + seat % 2),
             frame.piece_weight[pieces],
@@ -66,7 +65,7 @@ def q_values(network: QNetwork, batch: Minibatch) -> Tensor:
     """Q(s, a) of the joint action that was played, for team 0."""
     pieces = batch.piece_rows, batch.piece_seat, batch.piece_weight
     values = network.critic(*pieces, len(batch.returns))
-    return values.index_add(0, batch.row_position, batch.credit * network.advantage(batch.rows))
+    return values.index_add(0, batch.row_position, batch.credit * network.advantage.in_parts(batch.rows))
 
 
 def td_loss(q: Tensor, batch: Minibatch) -> Tensor:
@@ -77,7 +76,7 @@ def td_loss(q: Tensor, batch: Minibatch) -> Tensor:
 
 def imitation_loss(network: QNetwork, frame: Frame, temperature: float) -> Tensor:
     """Cross-entropy of the softmax policy against the demonstrated actions."""
-    table = frame.table(network.advantage(frame.rows.to(network.device)).cpu())
+    table = frame.table(network.advantage.in_parts(frame.rows).cpu())
     return functional.cross_entropy(table / (temperature or _CLONING_TEMPERATURE), frame.action)
 
 

@@ -14,8 +14,8 @@ from bot.features import FEATURE_NAMES
 from trainer.settings import Settings
 
 _ADVANTAGE_SCALE = 0.2
-_ROWS_AT_ONCE = 4096
-"""As many as stay in a core's cache."""
+_ROWS_IN_CACHE = 4096
+_ROW_MULTIPLE = 256
 
 
 def advantage_network(features: int, hidden: Sequence[int]) -> nn.Module:
@@ -43,12 +43,15 @@ class Advantage(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         return _ADVANTAGE_SCALE * self.head(_run(self.body, rows, self.bfloat16_body)).reshape(-1)
 
+    def in_parts(self, rows: Tensor) -> Tensor:
+        """The same scores on the network's device, computed a cacheful of rows at a time."""
+        device = self.head.weight.device
+        return torch.cat([self(part.to(device)) for part in rows.split(_at_once(rows, device))])
+
     @torch.no_grad()
     def score(self, rows: Tensor) -> Tensor:
         """Without gradients, from and to the CPU."""
-        device = self.head.weight.device
-        at_once = _ROWS_AT_ONCE if device.type == "cpu" else max(len(rows), 1)
-        return torch.cat([self(part.to(device)) for part in rows.split(at_once)]).cpu()
+        return self.in_parts(rows).cpu()
 
     def score_array(self, rows: np.ndarray) -> np.ndarray:
         return self.score(torch.from_numpy(rows)).numpy()
@@ -67,8 +70,9 @@ class Critic(nn.Module):
 
     def forward(self, rows: Tensor, seat: Tensor, weight: Tensor, positions: int) -> Tensor:
         """Pieces, whose `seat` is `2 * position + team` -> [position]."""
-        pieces = _run(self.body, rows, self.bfloat16_body) * weight[:, None]
-        totals = pieces.new_zeros(2 * positions, pieces.shape[1]).index_add(0, seat, pieces)
+        totals, at_once = weight.new_zeros(2 * positions, self.worth.in_features), _at_once(rows, rows.device)
+        for some, seats, weights in zip(*(part.split(at_once) for part in (rows, seat, weight)), strict=True):
+            totals.index_add_(0, seats, _run(self.body, some, self.bfloat16_body) * weights[:, None])
         sizes = weight.new_full((2 * positions,), 4.0).index_add(0, seat, weight)
         sides = (totals / sizes[:, None]).view(positions, 2, -1)
         views = torch.stack([sides, sides.flip(1)], dim=1).view(2 * positions, -1)
@@ -90,8 +94,15 @@ def _run(body: nn.Module, rows: Tensor, bfloat16: bool) -> Tensor:
     """Only bodies run in bfloat16: a last layer needs more digits than it has."""
     if not bfloat16:
         return body(rows.float())
+    # oneDNN generates code for each new shape, which costs more than the product itself.
+    spare = -len(rows) % _ROW_MULTIPLE
+    padded = nn.functional.pad(rows, (0, 0, 0, spare)) if spare else rows
     with torch.autocast(rows.device.type, torch.bfloat16):
-        return body(rows).float()
+        return body(padded)[: len(rows)].float()
+
+
+def _at_once(rows: Tensor, device: torch.device) -> int:
+    return _ROWS_IN_CACHE if device.type == "cpu" else max(len(rows), 1)
 
 
 def _pick_device(settings: Settings) -> torch.device:

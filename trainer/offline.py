@@ -9,7 +9,7 @@ from arena.replay import Replay
 from bot.record import records
 from bot.state import Game
 from trainer.demos import Library, recorded_moves
-from trainer.experience import Chunk, Frame, compact
+from trainer.experience import Chunk, Frame
 from trainer.network import Advantage
 from trainer.reward import reward
 from trainer.settings import Settings
@@ -61,7 +61,7 @@ class RecordedPlay:
             played = [recorded_moves(tape.replay, [tape.turn]) for tape in self._tapes]
             moves = [Moves(rows, game_of + index) for index, (rows, game_of) in enumerate(played)]
             choices = recognise(self._games, seen, join_moves(moves))
-            return Frame.of(seen, compact(seen.rows), *choices)
+            return Frame.of(seen, *choices)
 
     def _advance(self) -> Outcome:
         games, before = self._games, self._games["tile_count"].copy()

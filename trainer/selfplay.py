@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from arena.baselines import built_in_player
+from arena.baselines import BASELINES
 from arena.batch import Moves, Observation, choose, join_moves, to_moves
 from arena.batch_env import BatchEnv
 from arena.imitation import recognise
 from bot.choice import score_table
-from trainer.experience import Chunk, Frame, compact
+from trainer.experience import Chunk, Frame
 from trainer.network import Advantage
 from trainer.reward import reward
 from trainer.settings import Settings
@@ -40,7 +38,7 @@ class SelfPlay:
         self._env.stagger()
         self._first_rules = len(sizes) - round(settings.rules_share * len(sizes))
         self._first_league = self._first_rules - round(settings.league_share * len(sizes))
-        self._rules = built_in_player("rules")
+        self._rules = BASELINES["rules"]
         self._next: _Turn | None = None
 
     def collect(self, learner: Advantage, rival: Advantage) -> Chunk:
@@ -61,29 +59,39 @@ class SelfPlay:
         games = self._env.games
         with self._watch("features"):
             seen = self._env.observe(with_pieces=True)
-            rows = compact(seen.rows)
         with self._watch("acting"):
-            scores = self._scores(seen, rows, learner, rival)
+            scores = self._scores(seen, learner, rival)
             noisy = score_table(seen.legal, self._explore(seen, scores))
-            actions, was_open = choose(games, seen, score_table(seen.legal, scores), noisy)
+            table = score_table(seen.legal, scores)
+            actions, was_open = choose(games, seen, table, noisy)
             ours = ~_team_1_from(seen.seat, self._first_rules)
             moves = to_moves(games, seen.seat[ours], seen.actor[ours], actions[ours])
             if self._first_rules < len(games):
                 theirs = self._rules.act(games, self._env.seats[2 * self._first_rules + 1 :: 2]).moves
                 their_actions, their_open = recognise(games, seen, theirs)
                 actions = np.where(ours, actions, their_actions)
-                was_open = np.where(ours, was_open, their_open)
+                was_open = np.where(ours[:, None], was_open, their_open)
                 moves = join_moves([moves, theirs])
-            return _Turn(Frame.of(seen, rows, actions, was_open), moves)
+        with self._watch("replay"):
+            return _Turn(Frame.of(seen, actions, self._shortlist(table, actions, was_open)), moves)
+
+    def _shortlist(self, table: np.ndarray, actions: np.ndarray, was_open: np.ndarray) -> np.ndarray:
+        """The action taken, and the open ones that could become the best while they are replayed."""
+        if not self._settings.shortlist:
+            return was_open
+        best = np.where(was_open, table, -np.inf).T.copy().max(axis=0)
+        considered = was_open & (table >= best[:, None] - self._settings.shortlist)
+        considered[np.arange(len(actions)), actions] = True
+        return considered
 
     def _scores(
-        self, seen: Observation, rows: Tensor, learner: Advantage, rival: Advantage
+        self, seen: Observation, learner: Advantage, rival: Advantage
     ) -> np.ndarray:
-        scores = learner.score(rows).numpy()
+        scores = learner.score_array(seen.rows)
         if rival is not learner:
             theirs = _team_1_from(seen.seat, self._first_league) & (seen.seat < 2 * self._first_rules)
             their_rows = np.flatnonzero(np.repeat(theirs, np.bitwise_count(seen.legal)))
-            scores[their_rows] = rival.score(rows[torch.from_numpy(their_rows)]).numpy()
+            scores[their_rows] = rival.score_array(seen.rows[their_rows])
         return scores
 
     def _explore(self, seen: Observation, scores: np.ndarray) -> np.ndarray:

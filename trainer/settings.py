@@ -62,6 +62,8 @@ class Settings:
     """Chunks in the replay buffer; 0 streams, learning only from the newest."""
     replay_megabytes: int = 1500
     """The buffer also drops old chunks past this size."""
+    shortlist: float = 0.14
+    """Forget untaken actions that score this far below the best, for speed; 0 keeps them all."""
     minibatches: int = 6
     """Gradient steps on each replayed chunk."""
     learning_rate: float = 1e-3
@@ -107,6 +109,7 @@ PRESETS = {
         n_step=1,
         temperature=0.0,
         epsilon=0.1,
+        shortlist=0.0,
         averaging=1.0,
         league_share=0.0,
         rules_share=0.0,

@@ -1,21 +1,19 @@
 """The compiled engine: exact under rules 3.1.0, and batched over games."""
 
-import threading
 
 import numpy as np
 
-from arena.compiled import compiled
+from arena.compiled import compiled, scratch
 from arena.engine.mining import Requests
 from arena.engine.orders import VERDICTS, Orders
 from arena.engine.traffic import Traffic
 from arena.engine.turn import Scratch, play_turn
 from bot.constants import TURNS
-from bot.record import member, records
+from bot.record import member
 from bot.state import is_over
 
 __all__ = ["VERDICTS", "play_through", "step", "still_playing"]
 
-_thread = threading.local()
 
 
 def step(games: np.ndarray, commands: np.ndarray, game_of: np.ndarray | None = None) -> np.ndarray:
@@ -48,10 +46,8 @@ def still_playing(games: np.ndarray) -> np.ndarray:
 def _run(
     games: np.ndarray, commands: np.ndarray, which: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
-    if not hasattr(_thread, "scratch"):
-        _thread.scratch = [records(kind, 1) for kind in (Orders, Traffic, Requests)]
     verdicts = np.zeros(len(commands), np.int8)
-    _play_turns(games, commands, which, starts, verdicts, *_thread.scratch)
+    _play_turns(games, commands, which, starts, verdicts, *scratch(Orders, Traffic, Requests))
     return verdicts
 
 
@@ -66,8 +62,8 @@ def _play_turns(
     traffic: np.ndarray,
     requests: np.ndarray,
 ) -> None:
-    scratch = Scratch(member(orders, 0), member(traffic, 0), member(requests, 0))
+    memory = Scratch(member(orders, 0), member(traffic, 0), member(requests, 0))
     for index in range(len(which)):
         game, first, last = member(games, which[index]), starts[index], starts[index + 1]
         if not is_over(game):
-            play_turn(game, commands[first:last], verdicts[first:last], scratch)
+            play_turn(game, commands[first:last], verdicts[first:last], memory)
