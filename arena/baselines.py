@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arena.batch import Moves
-from arena.compiled import compiled, scratch
+from arena.compiled import Kernel, scratch
 from arena.players import Answer, Player
 from bot.actions import ACTIONS, TILE, legal_for_tile, legal_for_unit, write_command
 from bot.census import Census, take_census
@@ -52,8 +52,8 @@ class KernelPlayer(Player):
         return Answer(Moves(commands[:count], game_of[:count]))
 
 
-@compiled
-def _rules(
+@Kernel
+def rules_kernel(
     games: np.ndarray,
     seats: np.ndarray,
     commands: np.ndarray,
@@ -72,7 +72,7 @@ def _rules(
     return count
 
 
-@compiled
+@Kernel
 def _random(
     games: np.ndarray,
     seats: np.ndarray,
@@ -103,7 +103,7 @@ def _random(
     return count
 
 
-@compiled
+@Kernel
 def _greedy(games: np.ndarray, seats: np.ndarray, commands: np.ndarray, game_of: np.ndarray) -> int:
     """Mine the nearest deposit, then build on the nearest site or, towards dusk, go home."""
     count = 0
@@ -149,7 +149,7 @@ def _distance(cell: int, other: int) -> int:
 
 
 BASELINES: dict[str, Player] = {
-    "rules": KernelPlayer(_rules, Census, Ledger, Search),
+    "rules": KernelPlayer(rules_kernel, Census, Ledger, Search),
     "greedy": KernelPlayer(_greedy),
     "random": KernelPlayer(_random, Census),
     "idle": Player(),

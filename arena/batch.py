@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.compiled import compiled, scratch
+from arena.compiled import Kernel, scratch
 from bot.actions import STAY, TILE, write_command
 from bot.census import Census, take_census
 from bot.choice import Claims, best_action, claim, legal_mask, precedence, start_claims, still_open
@@ -65,7 +65,7 @@ def observe(games: np.ndarray, seats: np.ndarray, with_pieces: bool = False) -> 
     pieces = Pieces(piece_seat, weight, _new_rows(units + tiles if with_pieces else 0))
     memory = *scratch(Census, Routes, Density), np.zeros(1, _ROW)
     options = Options(actor, legal, rows)
-    actors, used, n_pieces = _observe(
+    actors, used, n_pieces = observe_kernel(
         games, seats.astype(np.int64), seat, options, pieces, *memory
     )
     pieces = Pieces(*(column[:n_pieces] for column in pieces))
@@ -102,8 +102,8 @@ def _new_rows(count: int) -> np.ndarray:
     return np.empty((count, len(FEATURE_NAMES)), np.float32)
 
 
-@compiled
-def _observe(
+@Kernel
+def observe_kernel(
     games: np.ndarray,
     seats: np.ndarray,
     seat_of: np.ndarray,
@@ -150,7 +150,7 @@ def _list_pieces(view: View, row: Row, seat: int, pieces: Pieces, at: int) -> in
     return at
 
 
-@compiled
+@Kernel
 def _choose(
     games: np.ndarray,
     seat: np.ndarray,
@@ -172,7 +172,7 @@ def _choose(
         claim(game, claims, actor[index], actions[index])
 
 
-@compiled
+@Kernel
 def _write_commands(
     games: np.ndarray,
     game_of: np.ndarray,

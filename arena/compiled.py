@@ -22,19 +22,24 @@ _lock = threading.Lock()
 _registered: set[object] = {member, store}
 
 
-def compiled(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    """`kernel` as machine code that releases the GIL. Arguments are positional."""
-    dispatcher: Callable[..., Any] | None = None
+class Kernel:
+    """An entry point, as machine code that releases the GIL. Arguments are positional."""
 
-    @functools.wraps(kernel)
-    def call(*args: Any) -> Any:
-        nonlocal dispatcher
-        if dispatcher is None:
-            with _lock:
-                dispatcher = dispatcher or _build(cast(FunctionType, kernel))
-        return dispatcher(*args)
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = cast(FunctionType, function)
+        self._built: Any = None
 
-    return call
+    def __call__(self, *args: Any) -> Any:
+        return (self._built or self._dispatcher())(*args)
+
+    def is_cached(self) -> bool:
+        dispatcher = self._dispatcher()
+        return any(Path(dispatcher.stats.cache_path).glob(f"*{dispatcher.__qualname__}*.nbi"))
+
+    def _dispatcher(self) -> Any:
+        with _lock:
+            self._built = self._built or _build(self._function)
+        return self._built
 
 
 def scratch(*kinds: type) -> list[np.ndarray]:
@@ -57,7 +62,7 @@ def _build(kernel: FunctionType) -> Callable[..., Any]:
     # numba renews its cache only when the entry point's own file changes. A name that depends on
     # all the code it reaches keeps an edited feature or rule from running as its old self.
     entry.__qualname__ = f"{kernel.__name__}_{_digest(functions)}"
-    _announce_compiling()
+    _listen_for_compiling()
     return numba.njit(cache=True, nogil=True, error_model="numpy")(entry)
 
 
@@ -87,17 +92,17 @@ def _digest(functions: dict[FunctionType, list[Any]]) -> str:
 
 
 @functools.cache
-def _announce_compiling() -> None:
-    """Explain the pause, once, if numba finds nothing in its cache."""
+def announce_compiling() -> None:
+    print("Compiling the game for this machine (once, about 20 seconds)...", file=sys.stderr)
+
+
+@functools.cache
+def _listen_for_compiling() -> None:
     from numba.core import event
 
     class Notice(event.Listener):
-        said = False
-
         def on_start(self, _: event.Event) -> None:
-            if not self.said:
-                self.said = True
-                print("Compiling for this machine; later runs skip this step.", file=sys.stderr)
+            announce_compiling()
 
         def on_end(self, _: event.Event) -> None:
             pass

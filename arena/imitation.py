@@ -3,7 +3,7 @@
 import numpy as np
 
 from arena.batch import Moves, Observation
-from arena.compiled import compiled, scratch
+from arena.compiled import Kernel, scratch
 from arena.engine.orders import Orders, file_orders
 from bot.actions import (
     ACTIONS,
@@ -39,7 +39,7 @@ def recognise(games: np.ndarray, seen: Observation, moves: Moves) -> tuple[np.nd
     return actions, legal_mask(was_open)
 
 
-@compiled
+@Kernel
 def _recognise(
     games: np.ndarray,
     commands: np.ndarray,

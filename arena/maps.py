@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from arena.arc4 import Arc4, below, reseed
-from arena.compiled import compiled
+from arena.compiled import Kernel
 from arena.engine.cities import build_tile
 from arena.engine.units import spawn_unit
 from arena.errors import LuxkitError
@@ -37,18 +37,22 @@ def restart(
     games: np.ndarray, index: int, seed: int, width: int | None, height: int | None
 ) -> None:
     """Put a new game in `games[index]`. A side that is None is picked by the seed."""
-    for side in (width, height):
+    check_map(seed, width, height)
+    key = np.frombuffer(f"gen_{seed}".encode(), np.uint8)
+    sides = int(width or 0), int(height or 0)
+    map_kernel(games, int(index), key, *sides, records(Terrain, 1), records(Arc4, 1))
+
+
+def check_map(seed: int, *sides: int | None) -> None:
+    for side in sides:
         if side is not None and not MIN_SIZE <= side <= MAX_SIZE:
             raise LuxkitError(f"a map of size {side} is not supported; use 12, 16, 24 or 32")
     if abs(seed) > MAX_SEED:
         raise LuxkitError(f"the seed is too large; use one of at most {MAX_SEED}")
-    key = np.frombuffer(f"gen_{seed}".encode(), np.uint8)
-    sides = int(width or 0), int(height or 0)
-    _generate(games, int(index), key, *sides, records(Terrain, 1), records(Arc4, 1))
 
 
-@compiled
-def _generate(
+@Kernel
+def map_kernel(
     games: np.ndarray,
     index: int,
     key: np.ndarray,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.compiled import compiled
+from arena.compiled import Kernel
 from bot.constants import COAL, URANIUM, WOOD
 from bot.record import member
 from bot.state import Game, cell_at, x_of, y_of
@@ -36,7 +36,7 @@ def format_state(games: np.ndarray, index: int = 0) -> str:
     return text[: _write_state(games, int(index), text, np.empty(9))].tobytes().decode()
 
 
-@compiled
+@Kernel
 def _write_state(games: np.ndarray, index: int, text: np.ndarray, values: np.ndarray) -> int:
     game, at = member(games, index), 0
     for team in range(2):

@@ -29,6 +29,10 @@ class PolicyError(Exception):
     """The message completes the sentence "the policy ..."."""
 
 
+class OtherFeatures(PolicyError):
+    pass
+
+
 class Policy:
     """Scores rows of this code's features: the advantage of each action, in city tiles."""
 
@@ -39,7 +43,7 @@ class Policy:
         differing = differing_features(self.card["features"], rows)
         if differing:
             more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
-            raise PolicyError(f"was made for other features ({', '.join(differing[:3])}{more})")
+            raise OtherFeatures(f"was made for other features ({', '.join(differing[:3])}{more})")
         self._columns: Any = [FEATURE_NAMES.index(name) for name in names]
         if tuple(names) == FEATURE_NAMES:
             self._columns = slice(None)

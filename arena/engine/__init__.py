@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from arena.compiled import compiled, scratch
+from arena.compiled import Kernel, scratch
 from arena.engine.mining import Requests
 from arena.engine.orders import VERDICTS, Orders
 from arena.engine.traffic import Traffic
@@ -47,12 +47,12 @@ def _run(
     games: np.ndarray, commands: np.ndarray, which: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
     verdicts = np.zeros(len(commands), np.int8)
-    _play_turns(games, commands, which, starts, verdicts, *scratch(Orders, Traffic, Requests))
+    turns_kernel(games, commands, which, starts, verdicts, *scratch(Orders, Traffic, Requests))
     return verdicts
 
 
-@compiled
-def _play_turns(
+@Kernel
+def turns_kernel(
     games: np.ndarray,
     commands: np.ndarray,
     which: np.ndarray,

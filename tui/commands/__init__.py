@@ -1,1 +1,1 @@
-"""One module for each subcommand: a dataclass of flags with a `run` method."""
+"""One module for each subcommand: a dataclass of flags, and a `main` that takes the arguments."""

@@ -1,0 +1,57 @@
+"""Ends every process that a bot started, however it detached itself.
+
+A bot's processes inherit a mark in their environment. Run as a script, this waits for its parent
+to die and then ends whatever still carries the parent's mark, which covers even `kill -9`.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+import uuid
+
+import psutil
+
+MARK_VARIABLE = "LUXKIT_BOT"
+
+_family = uuid.uuid4().hex
+_lock = threading.Lock()
+_watchers: list[subprocess.Popen[bytes]] = []
+
+
+def new_mark() -> str:
+    """A value for MARK_VARIABLE. Processes that carry it cannot outlive this one."""
+    with _lock:
+        if not _watchers:
+            command = [sys.executable, "-P", __file__, _family]
+            quiet = subprocess.DEVNULL
+            _watchers.append(
+                subprocess.Popen(
+                    command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+                )
+            )
+    return f"{_family}-{uuid.uuid4().hex}"
+
+
+def kill_marked(mark: str = _family) -> None:
+    """Kill the processes whose mark starts with `mark`; by default, all of this process's bots."""
+    for _ in range(20):  # One may be forking as it is killed.
+        marked = [process for process in psutil.process_iter() if _carries(process, mark)]
+        if not marked:
+            return
+        for process in marked:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
+
+def _carries(process: psutil.Process, mark: str) -> bool:
+    try:
+        return process.pid != os.getpid() and process.environ().get(MARK_VARIABLE, "").startswith(mark)
+    except (psutil.Error, OSError):
+        return False
+
+
+if __name__ == "__main__":
+    sys.stdin.buffer.read()
+    kill_marked(sys.argv[1])

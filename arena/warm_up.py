@@ -1,0 +1,65 @@
+"""Compiles the kernels side by side on first use, instead of one after another as they are met."""
+
+import gc
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from arena import batch, engine, imitation, maps, state_text
+from arena.baselines import BASELINES, rules_kernel
+from arena.compiled import Kernel, announce_compiling
+from bot.choice import score_table
+from bot.commands import new_commands
+from bot.record import records
+from bot.state import Game
+
+_SEATS = np.zeros(1, np.int64)
+
+
+def warm_up() -> None:
+    cold = [name for name, (kernel, _) in _JOBS.items() if not kernel.is_cached()]
+    if len(cold) < 2:
+        return
+    announce_compiling()
+    home = Path(__file__).parents[1]
+    commands = ([sys.executable, "-m", __name__, name] for name in cold)
+    # A job that fails is compiled again when it is needed, and shows its error then.
+    jobs = [subprocess.Popen(c, cwd=home, stderr=subprocess.DEVNULL) for c in commands]
+    try:
+        for job in jobs:
+            job.wait()
+    finally:
+        for job in jobs:
+            job.kill()
+
+
+def _engine(games: np.ndarray) -> None:
+    engine.step(games, new_commands(0))
+    state_text.format_state(games)
+    imitation.recognise(games, _nothing_seen(), batch.Moves(new_commands(0), _SEATS[:0]))
+
+
+def _network(games: np.ndarray) -> None:
+    seen = batch.observe(games, _SEATS)
+    actions, _ = batch.choose(games, seen, score_table(seen.legal, seen.rows[:, 0]))
+    batch.to_moves(games, seen.seat, seen.actor, actions)
+
+
+def _nothing_seen() -> batch.Observation:
+    empty = np.zeros(0, np.int32)
+    return batch.Observation(empty, empty, empty, empty, batch.Pieces(empty, empty, empty))
+
+
+_JOBS: dict[str, tuple[Kernel, Callable[[np.ndarray], object]]] = {
+    "network": (batch.observe_kernel, _network),
+    "engine": (engine.turns_kernel, _engine),
+    "maps": (maps.map_kernel, lambda _: maps.new_game(0)),
+    "rules": (rules_kernel, lambda games: BASELINES["rules"].act(games, _SEATS)),
+}
+
+if __name__ == "__main__":
+    gc.disable()
+    _JOBS[sys.argv[1]][1](records(Game, 1))

@@ -1,0 +1,91 @@
+"""Answers each turn with the network's moves or, when it cannot, with the rule bot's."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import Sequence
+
+import numpy as np
+
+from .census import Census
+from .choice import score_table
+from .clock import TURN_SECONDS, Clock, OutOfTime
+from .commands import format_commands, new_commands
+from .jobs import Ledger
+from .plain import PlainTurn
+from .policy import Policy, PolicyError
+from .protocol import parse_state
+from .rules import Search, play_by_rules
+from .state import Game
+
+TRACE_VARIABLE = "LUXKIT_TRACE"
+"""When set, every turn writes one of the two lines below to stderr, for `luxkit check` to count."""
+NETWORK_TRACE, RULES_TRACE = "luxkit: turn by network", "luxkit: turn by rules"
+FALLBACK_NOTICE = "the rule bot answers instead"
+
+
+class Agent:
+    """With no policy, it is the rule bot."""
+
+    def __init__(self, policy: Path | None, turn_seconds: float = TURN_SECONDS) -> None:
+        self._path = policy
+        self._traces = policy is not None and TRACE_VARIABLE in os.environ
+        self._policy: Policy | None = None
+        self._clock = Clock(turn_seconds)
+        self._network = PlainTurn()
+        self._rules = Census(), Ledger(), Search()
+        self._said: set[str] = set()
+
+    def answer(
+        self, lines: Sequence[str], size: tuple[int, int], team: int, turn: int, started: float
+    ) -> list[str]:
+        """Never raises. `started` is when the referee's clock began, by `time.monotonic`."""
+        try:
+            game = parse_state(lines, *size, turn)
+            commands = self._by_network(game, team, started)
+            if self._traces:
+                print(RULES_TRACE if commands is None else NETWORK_TRACE, file=sys.stderr, flush=True)
+            if commands is None:
+                commands = new_commands()
+                commands = commands[: play_by_rules(game, team, *self._rules, commands)]
+            return format_commands(commands)
+        except Exception as error:
+            self._say_once(f"a turn could not be read ({type(error).__name__}); doing nothing")
+            return []
+
+    @property
+    def is_thinking(self) -> bool:
+        """Whether a late answer is still being worked out."""
+        return self._clock.is_busy
+
+    def _by_network(self, game: Game, team: int, started: float) -> np.ndarray | None:
+        if self._path is None:
+            return None
+        name = self._path.name
+        try:
+            return self._clock.within_turn(started, lambda: self._think(game, team))
+        except OutOfTime:
+            problem = "the network would run late"
+        except PolicyError as error:
+            problem = f"the policy {name} {error}"
+            if self._policy is None:
+                self._path = None
+        except Exception as error:
+            problem = f"the network failed ({type(error).__name__})"
+        self._say_once(f"{problem}; {FALLBACK_NOTICE}")
+        return None
+
+    def _think(self, game: Game, team: int) -> np.ndarray:
+        if self._policy is None:
+            assert self._path
+            self._policy = Policy(self._path)
+        options = self._network.options(game, team)
+        table = score_table(options.legal, self._policy(options.rows))
+        return self._network.commands(game, team, options, table)
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            print(f"luxkit: {message}", file=sys.stderr, flush=True)

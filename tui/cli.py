@@ -1,0 +1,69 @@
+"""The luxkit command. Only the chosen subcommand is imported, so that each starts quickly."""
+
+import difflib
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from arena.errors import LuxkitError
+from tui.text import complain
+
+COMMANDS = {
+    "train": "train a DQN by self-play",
+    "match": "play one game",
+    "eval": "measure bots against each other",
+    "watch": "watch a game or a replay in the terminal",
+    "replay": "summarise replay files, or print their states",
+    "bot": "speak the protocol on stdin and stdout",
+    "pack": "build a submission archive",
+    "check": "prove that a submission will play",
+    "lab": "run one of the lectures' experiments",
+    "ablate": "train and compare variants",
+    "bench": "measure the kit's speed",
+}
+_TRAINING_PACKAGES = {"torch", "onnx", "tensorboard", "matplotlib"}
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(args: Sequence[str]) -> int:
+    """Returns the exit status."""
+    try:
+        status = _dispatch(args)
+        sys.stdout.flush()
+        return status
+    except LuxkitError as error:
+        complain(str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAINING_PACKAGES:
+            raise
+        complain(f'this needs {error.name}; in the luxkit folder, run pip install ".[train]"')
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        complain(f"{error.filename or 'a file'}: {error.strerror}; check the path and its permissions")
+    except KeyboardInterrupt:
+        return 130
+    return 1
+
+
+def _dispatch(args: Sequence[str]) -> int:
+    if not args or args[0] in ("-h", "--help"):
+        print("usage: luxkit COMMAND [--help]\n")
+        print("\n".join(f"  {name:8}{job}" for name, job in COMMANDS.items()))
+        return 0
+    if args[0] == "--version":
+        print("luxkit", importlib.import_module("importlib.metadata").version("luxkit"))
+        return 0
+    if args[0] not in COMMANDS:
+        close = difflib.get_close_matches(args[0], COMMANDS, n=1)
+        fix = f"did you mean {close[0]}?" if close else "luxkit --help lists them"
+        raise LuxkitError(f"there is no command {args[0]!r}; {fix}")
+    return importlib.import_module(f"tui.commands.{args[0]}").main(args[1:]) or 0

@@ -1,0 +1,67 @@
+"""`luxkit bot`"""
+
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+from tyro.conf import Positional
+
+from arena.bots import find_bot, is_run_folder
+from arena.errors import LuxkitError
+from arena.players import Player
+from arena.program import TimeControl
+from bot.commands import format_commands
+from bot.hosts import run_as_program
+from bot.pipe import Answerer, serve
+from bot.policy import SHIPPED_POLICY
+from bot.protocol import parse_state
+from bot.record import to_batch
+from tui.flags import parse_flags
+
+
+@dataclass(frozen=True)
+class Bot:
+    """Speak the protocol on stdin and stdout, as a submission does."""
+
+    bot: Positional[str] = "dqn"
+    """Any BOT. If a policy cannot play, the rule bot answers and stderr says so."""
+    turn_seconds: float = 3.0
+    """The referee's limit for a turn, which the bot keeps to."""
+
+
+def main(args: Sequence[str]) -> int:
+    flags = parse_flags(Bot, args)
+    age = time.time() - psutil.Process().create_time()
+    launched, path = time.monotonic() - min(max(age, 0), 1), Path(flags.bot)
+    policies = {"dqn": SHIPPED_POLICY, "rules": None}
+    if path.suffix.lower() == ".onnx":
+        policies[flags.bot] = path
+    elif is_run_folder(path) and not _needs_saved_code(flags.bot):
+        policies[flags.bot] = path / "policy.onnx"
+    if flags.bot in policies:
+        run_as_program(policies[flags.bot], launched, flags.turn_seconds)
+    elif (found := find_bot(flags.bot)).in_process:
+        serve(_answerer(found.player(TimeControl())), launched)
+    else:
+        command, folder = found.launch()
+        return subprocess.run(command, cwd=folder, check=False).returncode
+    return 0
+
+
+def _needs_saved_code(run: str) -> bool:
+    try:
+        return find_bot(run).kind == "saved run"
+    except LuxkitError:
+        return False
+
+
+def _answerer(player: Player) -> Answerer:
+    def answer(lines: Sequence[str], size: tuple[int, int], team: int, turn: int, _: float) -> list[str]:
+        games = to_batch(parse_state(lines, *size, turn))
+        return format_commands(player.act(games, np.array([team])).moves.commands)
+
+    return answer

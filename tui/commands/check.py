@@ -1,0 +1,71 @@
+"""`luxkit check`"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tyro.conf import Positional
+
+from arena.official import INSTALL_HINT
+from arena.warm_up import warm_up
+from submission.check import Report, check_archive
+from submission.trial import Trial
+from tui.flags import parse_flags
+from tui.text import counted, note, one_line, print_json
+
+
+@dataclass(frozen=True)
+class Check:
+    """Prove that a submission will play, through the pipe and the way Kaggle loads it."""
+
+    archive: Positional[Path]
+    """A .zip or .tar.gz. Its code is run, as you."""
+    python: str | None = None
+    """The interpreter to play under; by default this one."""
+    quick: bool = False
+    """Only 45 turns, on the small map."""
+    json: bool = False
+    """Print the report as JSON."""
+
+
+def main(args: Sequence[str]) -> int:
+    flags = parse_flags(Check, args)
+    warm_up()
+    report = check_archive(flags.archive, flags.python or sys.executable, flags.quick, _note_trial)
+    figures = report.as_json()
+    if flags.json:
+        print_json(figures)
+    else:
+        _print_figures(figures)
+        if report.passed and not (figures["official"] or flags.quick):
+            print(f"The official referee was not used; to add it, {INSTALL_HINT}")
+        print_findings(report)
+        print(one_line(f"{flags.archive} {'will play' if report.passed else 'FAILS the check'}."))
+    return 0 if report.passed else 1
+
+
+def print_findings(report: Report) -> None:
+    for finding, games in report.findings.items():
+        where = f" [{'; '.join(map(str, sorted(games)))}]" if games else ""
+        print(one_line(f"{'FAULT' if finding.fatal else 'warning'}: {finding.cause}{where}"))
+        print(f"  fix: {one_line(finding.fix)}")
+
+
+def _note_trial(trial: Trial) -> None:
+    turns = len(trial.replay.commands) if trial.replay else 0
+    note(f"{trial.setting}: {trial.failure or 'played ' + counted(turns, 'turn')}")
+
+
+def _print_figures(figures: dict[str, Any]) -> None:
+    print(f"size        {figures['bytes'] / 1000:,.0f} kB")
+    if figures["startup"] is None:
+        return
+    print(f"start-up    {figures['startup']:.2f} s")
+    print(f"worst turn  {1000 * figures['worst_turn']:.0f} ms")
+    print(f"memory      {figures['memory'] / 2**20:.0f} MB")
+    if turns := figures["network_turns"] + figures["fallback_turns"]:
+        print(f"fallback    {figures['fallback_turns']} of {turns} turns were answered by rules")
+    else:
+        print("fallback    not known: the archive has no luxkit network")

@@ -1,0 +1,80 @@
+"""`luxkit match`"""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tyro.conf import Positional
+
+from arena.bots import find_bot
+from arena.errors import LuxkitError
+from arena.program import TimeControl
+from arena.referee import Fixture, Referee
+from arena.replay import Replay, write_replay
+from arena.warm_up import warm_up
+from tui.flags import parse_flags
+from tui.summary import describe
+from tui.text import counted, note, print_json
+
+_STDERR_LINES = 15
+
+
+@dataclass(frozen=True)
+class Match:
+    """Play one game. A BOT is dqn, rules, greedy, random, idle, a policy, run, program or archive."""
+
+    first: Positional[str]
+    """The BOT that plays team 0."""
+    second: Positional[str]
+    """The BOT that plays team 1."""
+    seed: int | None = None
+    """The map; by default a random one."""
+    size: int | None = None
+    """12, 16, 24 or 32; by default the seed decides."""
+    turn_seconds: float = 3.0
+    """A program's time for each turn."""
+    overage: float = 60.0
+    """Its pool of extra seconds for the whole game."""
+    out: Path | None = None
+    """Save an official CLI replay, with each bot's stderr and rejected commands."""
+    json: bool = False
+    """Print the result as JSON."""
+
+
+def main(args: Sequence[str]) -> None:
+    flags = parse_flags(Match, args)
+    names, clock = (flags.first, flags.second), TimeControl(flags.turn_seconds, flags.overage)
+    if flags.out and flags.out.is_dir():
+        raise LuxkitError(f"{flags.out} is a folder; give --out a file name")
+    players = [find_bot(name).player(clock) for name in names]
+    seed = random.randrange(10**9) if flags.seed is None else flags.seed
+    warm_up()
+    with Referee(players, [Fixture(seed, flags.size)]) as referee:
+        (result,) = referee.play()
+    replay = referee.replay(0, names)
+    _note_trouble(replay)
+    if flags.out:
+        write_replay(flags.out, replay)
+    if flags.json:
+        stderr = [_stderr(replay, team)[-2000:] for team in range(2)]
+        rejected = referee.rejected[0].tolist()
+        print_json({"names": names, **result.as_json(), "rejected": rejected, "stderr": stderr})
+    else:
+        print(describe(result, names))
+
+
+def _stderr(replay: Replay, team: int) -> str:
+    return "".join(remark.text for remark in replay.remarks if remark.team == team)
+
+
+def _note_trouble(replay: Replay) -> None:
+    rejections = replay.rejections()
+    for team, name in enumerate(replay.names):
+        if lines := _stderr(replay, team).splitlines()[-_STDERR_LINES:]:
+            note(f"{name} wrote to stderr (--out keeps more):")
+            note("\n".join(f"  {line[:300]}" for line in lines))
+        reasons = Counter(r.reason for r in rejections if r.team == team and r.reason != "collided")
+        for reason, count in reasons.most_common():
+            note(f"{name} had {counted(count, 'command')} rejected: {reason}")
