@@ -35,7 +35,9 @@ def unpack(archive: Path, folder: Path) -> None:
     if not archive.is_file():
         raise LuxkitError(f"{archive} is not a file; name a .zip or .tar.gz")
     if archive.stat().st_size > MAX_ARCHIVE_BYTES:
-        raise LuxkitError(f"{archive} is over Kaggle's {MAX_ARCHIVE_BYTES >> 20} MB; leave files out")
+        raise LuxkitError(
+            f"{archive} is over Kaggle's {MAX_ARCHIVE_BYTES >> 20} MB; leave files out"
+        )
     total = 0
     try:
         for count, member in enumerate(_members(archive)):
@@ -43,8 +45,17 @@ def unpack(archive: Path, folder: Path) -> None:
             if total > MAX_UNPACKED_BYTES or count >= MAX_MEMBERS:
                 raise LuxkitError(f"{archive} unpacks to over 1 GB or {MAX_MEMBERS} files; trim it")
             _write(archive, member, folder)
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-        raise LuxkitError(f"{archive} is damaged, or not a .zip or .tar.gz; pack it again") from error
+    except (
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+    ) as error:
+        raise LuxkitError(
+            f"{archive} is damaged, or not a .zip or .tar.gz; pack it again"
+        ) from error
 
 
 def _members(archive: Path) -> Iterator[_Member]:

@@ -37,7 +37,6 @@ from bot.state import (
 )
 
 
-
 class KernelPlayer(Player):
     """Runs `kernel(games, seats, commands, game_of, *scratch)`, which returns its count of rows."""
 
@@ -113,7 +112,9 @@ def _greedy(games: np.ndarray, seats: np.ndarray, commands: np.ndarray, game_of:
         for tile in range(game.n_tiles):
             cell = game.tile_cell[tile]
             if game.owner[cell] == team and game.tile_cooldown[cell] < 1:
-                count = order_tile(commands, count, game, cell, BUILD_WORKER if room > 0 else RESEARCH)
+                count = order_tile(
+                    commands, count, game, cell, BUILD_WORKER if room > 0 else RESEARCH
+                )
                 room -= 1
         for unit in range(game.n_units):
             if game.unit_team[unit] == team and game.unit_cooldown[unit] < 1:

@@ -57,16 +57,25 @@ class Moves(NamedTuple):
     game_of: np.ndarray
 
 
-def observe(games: np.ndarray, seats: np.ndarray, with_pieces: bool = False) -> Observation:
+def observe(
+    games: np.ndarray,
+    seats: np.ndarray,
+    with_pieces: bool = False,
+    recycle: Observation | None = None,
+) -> Observation:
+    """`recycle` is an observation that is no longer needed, whose memory may be used again."""
     units = int(games["unit_count"][seats // 2, seats % 2].sum())
     tiles = int(games["tile_count"][seats // 2, seats % 2].sum())
     seat, actor, legal, piece_seat, weight = np.empty((5, 2 * (units + tiles)), np.int32)
-    rows = _new_rows(MOST_UNIT_ACTIONS * units + 2 * MOST_TILE_ACTIONS * tiles)
-    pieces = Pieces(piece_seat, weight, _new_rows(units + tiles if with_pieces else 0))
-    memory = *scratch(Census, Routes, Density), np.zeros(1, _ROW)
+    piece_rows = units + tiles if with_pieces else 0
+    memory = _row_memory(
+        piece_rows + MOST_UNIT_ACTIONS * units + 2 * MOST_TILE_ACTIONS * tiles, recycle
+    )
+    pieces, rows = Pieces(piece_seat, weight, memory[:piece_rows]), memory[piece_rows:]
+    working = *scratch(Census, Routes, Density), np.zeros(1, _ROW)
     options = Options(actor, legal, rows)
     actors, used, n_pieces = observe_kernel(
-        games, seats.astype(np.int64), seat, options, pieces, *memory
+        games, seats.astype(np.int64), seat, options, pieces, *working
     )
     pieces = Pieces(*(column[:n_pieces] for column in pieces))
     return Observation(seat[:actors], actor[:actors], legal[:actors], rows[:used], pieces)
@@ -98,8 +107,11 @@ def join_moves(parts: list[Moves]) -> Moves:
     return Moves(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _new_rows(count: int) -> np.ndarray:
-    return np.empty((count, len(FEATURE_NAMES)), np.float32)
+def _row_memory(count: int, recycle: Observation | None) -> np.ndarray:
+    old = recycle.rows.base if recycle else None
+    if old is not None and len(old) >= count:
+        return old
+    return np.empty((count + count // 2, len(FEATURE_NAMES)), np.float32)
 
 
 @Kernel

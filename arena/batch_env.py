@@ -40,6 +40,7 @@ class BatchEnv:
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
         self._sizes, self._rng = sizes, rng
         self.games = new_games([self._new_seed() for _ in sizes], sizes)
+        self._seen: Observation | None = None
         self.seats = np.arange(2 * len(sizes))
 
     def stagger(self) -> None:
@@ -47,7 +48,9 @@ class BatchEnv:
         self.games["turn"] = self._rng.integers(TURNS, size=len(self.games))
 
     def observe(self, with_pieces: bool = False) -> Observation:
-        return observe(self.games, self.seats, with_pieces)
+        """Valid until the next call, which writes over its rows."""
+        self._seen = observe(self.games, self.seats, with_pieces, self._seen)
+        return self._seen
 
     def step(self, moves: Moves) -> Outcome:
         games, before = self.games, self.games["tile_count"].copy()

@@ -58,7 +58,9 @@ class Bot:
             return launch_program(_unpacked(self))
         if not self.path.exists():
             raise LuxkitError(f"{self.path} is not on this machine; share the folder, or pack it")
-        return launch_saved_run(self.path) if self.kind == "saved run" else launch_program(self.path)
+        return (
+            launch_saved_run(self.path) if self.kind == "saved run" else launch_program(self.path)
+        )
 
     def portable(self) -> Self:
         """A copy that carries its file, if it is a single file."""

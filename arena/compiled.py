@@ -45,7 +45,9 @@ class Kernel:
 def scratch(*kinds: type) -> list[np.ndarray]:
     """This thread's working record of each kind, as batches of one."""
     kept = vars(_thread).setdefault("records", {})
-    return [kept[kind] if kind in kept else kept.setdefault(kind, records(kind, 1)) for kind in kinds]
+    return [
+        kept[kind] if kind in kept else kept.setdefault(kind, records(kind, 1)) for kind in kinds
+    ]
 
 
 def _build(kernel: FunctionType) -> Callable[..., Any]:

@@ -41,7 +41,9 @@ def launch_program(file: Path) -> Launch:
             raise LuxkitError(f"{file.name} needs Node.js; install it, or put node on the PATH")
         return Launch([node, str(file)], file.parent)
     if not os.access(file, os.X_OK):
-        raise LuxkitError(f"{file} is not a .py, .js, .onnx or archive; if it is a program, chmod +x")
+        raise LuxkitError(
+            f"{file} is not a .py, .js, .onnx or archive; if it is a program, chmod +x"
+        )
     return Launch([str(file)], file.parent)
 
 
@@ -57,7 +59,9 @@ def _is_agent_function(file: Path) -> bool:
         body = ast.parse(source).body
     except (SyntaxError, ValueError):
         return False  # Running it will show the error.
-    guarded = any(isinstance(node, ast.If) and "__main__" in ast.unparse(node.test) for node in body)
+    guarded = any(
+        isinstance(node, ast.If) and "__main__" in ast.unparse(node.test) for node in body
+    )
     if b"D_FINISH" in source or (guarded and file.name == "main.py"):
         return False
     return any(map(_binds_agent, body))

@@ -31,7 +31,9 @@ def find_modules() -> Path | None:
     places = [Path.cwd(), *Path.cwd().parents, Path(__file__).parents[1]]
     if command := shutil.which("lux-ai-2021"):
         places += Path(command).resolve().parents
-    found = (place / "node_modules" for place in places if (place / "node_modules" / PACKAGE).is_dir())
+    found = (
+        place / "node_modules" for place in places if (place / "node_modules" / PACKAGE).is_dir()
+    )
     return next(found, None) if shutil.which("node") else None
 
 
@@ -40,7 +42,9 @@ def ask_engine(jobs: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     command = ["node", str(Path(__file__).with_name("oracle.js")), str(_modules())]
     lines = "".join(json.dumps(job) + "\n" for job in jobs)
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run(command, input=lines.encode(), capture_output=True, cwd=folder, check=True)
+        done = subprocess.run(
+            command, input=lines.encode(), capture_output=True, cwd=folder, check=True
+        )
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
@@ -81,14 +85,19 @@ def _read_game(folder: Path, console: str) -> OfficialGame:
     lines = re.sub(r"\x1b\[[0-9;]*m", "", console).splitlines()
     complaints = [line for line in lines if re.search(r"\[(WARN|ERROR)\]|Error", line)]
     first, second = (
-        "".join(log.read_text("utf-8", "replace") for log in folder.glob(f"errorlogs/*/agent_{team}.log"))
+        "".join(
+            log.read_text("utf-8", "replace")
+            for log in folder.glob(f"errorlogs/*/agent_{team}.log")
+        )
         for team in range(2)
     )
     try:
         replay = read_replay(folder / "game.json")
     except LuxkitError:
         replay = None
-    return OfficialGame(replay, [line for line in complaints if "collided" not in line], (first, second))
+    return OfficialGame(
+        replay, [line for line in complaints if "collided" not in line], (first, second)
+    )
 
 
 def _modules() -> Path:

@@ -68,7 +68,9 @@ def _read(context: Any, builder: Any, layout: np.dtype, base: Any, offset: Any) 
     return context.cast(builder, value, stored, _value_type(layout))
 
 
-def _write(context: Any, builder: Any, layout: np.dtype, base: Any, offset: Any, value: Any) -> None:
+def _write(
+    context: Any, builder: Any, layout: np.dtype, base: Any, offset: Any, value: Any
+) -> None:
     """`value` is a pair of the number and its type."""
     number = context.cast(builder, *value, numba.from_dtype(layout))
     address = builder.gep(base, [offset], inbounds=True)

@@ -52,7 +52,10 @@ class ProgramPlayer(Player):
         variables: Mapping[str, str] | None = None,
     ) -> None:
         self._command, self._folder, self._clock = command, folder, clock
-        told = {"LUXKIT_TURN_SECONDS": str(clock.turn_seconds), "LUXKIT_OVERAGE": str(clock.overage)}
+        told = {
+            "LUXKIT_TURN_SECONDS": str(clock.turn_seconds),
+            "LUXKIT_OVERAGE": str(clock.overage),
+        }
         self._variables = {**_DEFAULTS, **told, **(variables or {})}
         self.child: Child | None = None
         self._pool, self._unread, self._total_output = clock.overage, b"", 0
@@ -101,7 +104,9 @@ class ProgramPlayer(Player):
             block = child.receive(min(left, _POLL_SECONDS))
             if block == b"" or (block is None and gone):
                 code = child.exit_code(wait=1.0)
-                raise BotFailed("error", "closed stdout" if code is None else f"exited with code {code}")
+                raise BotFailed(
+                    "error", "closed stdout" if code is None else f"exited with code {code}"
+                )
             self._unread += block or b""
             self._total_output += len(block or b"")
         reply, self._unread = self._unread[: finish.start()], self._unread[finish.end() :]

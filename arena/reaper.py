@@ -28,7 +28,11 @@ def new_mark() -> str:
             quiet = subprocess.DEVNULL
             _watchers.append(
                 subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=quiet,
+                    stderr=quiet,
+                    start_new_session=True,
                 )
             )
     return f"{_family}-{uuid.uuid4().hex}"
@@ -47,7 +51,9 @@ def kill_marked(mark: str = _family) -> None:
 
 def _carries(process: psutil.Process, mark: str) -> bool:
     try:
-        return process.pid != os.getpid() and process.environ().get(MARK_VARIABLE, "").startswith(mark)
+        return process.pid != os.getpid() and process.environ().get(MARK_VARIABLE, "").startswith(
+            mark
+        )
     except (psutil.Error, OSError):
         return False
 

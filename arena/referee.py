@@ -101,7 +101,9 @@ class Referee:
 
     def _ask(self, player: Player, seats: np.ndarray) -> Answer:
         """A player's time is shared equally among the games it answers at once."""
-        seats = seats[np.isin(seats, list(self._failures), invert=True)] if self._failures else seats
+        seats = (
+            seats[np.isin(seats, list(self._failures), invert=True)] if self._failures else seats
+        )
         answer, turn = Player().act(self.games, seats), len(self._answers)
         if len(seats) == 0:
             return answer
@@ -110,7 +112,9 @@ class Referee:
             answer = player.act(self.games, seats)
         except BotFailed as failed:
             player.close()
-            self._failures |= dict.fromkeys(seats.tolist(), Failure(failed.status, turn, str(failed)))
+            self._failures |= dict.fromkeys(
+                seats.tolist(), Failure(failed.status, turn, str(failed))
+            )
         spent = (time.perf_counter() - started) / len(seats)
         self.seconds.flat[seats] += spent
         self.worst_turn.flat[seats] = np.maximum(self.worst_turn.flat[seats], spent)

@@ -46,7 +46,9 @@ class Agent:
             game = parse_state(lines, *size, turn)
             commands = self._by_network(game, team, started)
             if self._traces:
-                print(RULES_TRACE if commands is None else NETWORK_TRACE, file=sys.stderr, flush=True)
+                print(
+                    RULES_TRACE if commands is None else NETWORK_TRACE, file=sys.stderr, flush=True
+                )
             if commands is None:
                 commands = new_commands()
                 commands = commands[: play_by_rules(game, team, *self._rules, commands)]

@@ -11,7 +11,9 @@ from .clock import TURN_SECONDS
 from .pipe import serve
 
 
-def run_as_program(policy: Path | None, launched: float, turn_seconds: float = TURN_SECONDS) -> None:
+def run_as_program(
+    policy: Path | None, launched: float, turn_seconds: float = TURN_SECONDS
+) -> None:
     agent = Agent(policy, turn_seconds)
     serve(agent.answer, launched)
     if agent.is_thinking:

@@ -151,7 +151,9 @@ def fuelling_value(outlook: Outlook, unit: int, cell: int, steps: int) -> float:
         value += stakes * size * min(fuel_offered(outlook, unit, cell) / need, 1.0) / (1 + early**2)
     need = shortfall_to_end(game, city) - ledger.promised[city]
     if need > 0 and cargo_total(game, unit) > weights.supply_load * cargo_space(game, unit) * 3:
-        tiles_kept = size * min(cargo_fuel(game, unit), need) / (upkeep * dark_turns_left(game.turn))
+        tiles_kept = (
+            size * min(cargo_fuel(game, unit), need) / (upkeep * dark_turns_left(game.turn))
+        )
         value += weights.supply * tiles_kept * size**weights.big_city
     return value
 

@@ -18,7 +18,9 @@ def _gemm(a: np.ndarray, b: np.ndarray, c: Any = 0, **options: Any) -> np.ndarra
 def _erf(x: np.ndarray) -> np.ndarray:
     """Abramowitz and Stegun's formula 7.1.26, good to about 1e-7."""
     t = 1 / (1 + 0.3275911 * np.abs(x))
-    series = 0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429)))
+    series = 0.254829592 + t * (
+        -0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))
+    )
     return np.sign(x) * (1 - t * series * np.exp(-x * x))
 
 

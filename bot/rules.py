@@ -92,7 +92,11 @@ def _order_tiles(outlook: Outlook, search: Search, commands: np.ndarray) -> int:
         for tile in range(game.n_tiles):
             cell = game.tile_cell[tile]
             ready = game.owner[cell] == team and game.tile_cooldown[cell] < 1
-            if ready and search.seen_by[cell] == -1 and (fuel_mined(outlook, cell) > 0) == productive:
+            if (
+                ready
+                and search.seen_by[cell] == -1
+                and (fuel_mined(outlook, cell) > 0) == productive
+            ):
                 search.seen_by[cell] = -2
                 if room > 0:
                     count, room = order_tile(commands, count, game, cell, BUILD_WORKER), room - 1
@@ -152,7 +156,11 @@ def _spread(outlook: Outlook, search: Search, unit: int, cell: int, queued: int)
     for direction, other in enumerate(neighbours(cell)):
         if search.seen_by[other] == unit or not can_enter(game, outlook.team, other):
             continue
-        if steps == 0 and game.unit_cooldown[unit] < 1 and not _is_safe(outlook, search, unit, other):
+        if (
+            steps == 0
+            and game.unit_cooldown[unit] < 1
+            and not _is_safe(outlook, search, unit, other)
+        ):
             continue
         search.seen_by[other], search.steps[other] = unit, steps + 1
         search.first_step[other] = search.first_step[cell] if steps else direction

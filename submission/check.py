@@ -75,7 +75,9 @@ def check_archive(
 
         with Workers() as workers:
             # Games are drawn one at a time, so a fatal finding spares the large ones.
-            settings = itertools.takewhile(lambda s: report.passed or s.size == 12, _settings(quick))
+            settings = itertools.takewhile(
+                lambda s: report.passed or s.size == 12, _settings(quick)
+            )
             for trial in workers.run(play, settings if report.passed else []):
                 report.trials.append(trial)
                 for finding in trial_findings(trial, folder):

@@ -106,7 +106,9 @@ def _command_findings(trial: Trial) -> Iterator[Finding]:
     team = trial.setting.team
     sent = [text for turn in trial.replay.commands for sender, text in turn if sender == team]
     orders = sum(text.split(" ")[0] not in ANNOTATION_VERBS for text in sent)
-    refused = [r for r in trial.replay.rejections() if r.team == team and r.reason != VERDICTS[COLLIDED]]
+    refused = [
+        r for r in trial.replay.rejections() if r.team == team and r.reason != VERDICTS[COLLIDED]
+    ]
     reasons = Counter(rejection.reason for rejection in refused)
     if 2 * (reasons[VERDICTS[NOT_OWN_UNIT]] + reasons[VERDICTS[NOT_OWN_TILE]]) > orders:
         fix = 'take the team from observation.player: on Kaggle, updates[0] is "0" for both'
@@ -115,5 +117,7 @@ def _command_findings(trial: Trial) -> Iterator[Finding]:
         fix = "look for a swallowed exception, and print commands alone on stdout"
         yield Finding(True, "it never sent a valid command", fix)
     elif refused:
-        cause = f"it sent rejected commands, such as {refused[0].command[:60]!r} ({refused[0].reason})"
+        cause = (
+            f"it sent rejected commands, such as {refused[0].command[:60]!r} ({refused[0].reason})"
+        )
         yield Finding(False, cause, "they are ignored; send any logging to stderr")

@@ -26,7 +26,9 @@ _SUFFIXES = (".zip", ".tar.gz", ".tgz")
 def build_archive(found: Bot, name: str) -> bytes:
     """`name` is the archive's file name, which picks the format."""
     if not name.lower().endswith(_SUFFIXES):
-        raise LuxkitError(f"cannot pack into {name}; give --out a name that ends in .zip or .tar.gz")
+        raise LuxkitError(
+            f"cannot pack into {name}; give --out a name that ends in .zip or .tar.gz"
+        )
     files = dict(sorted(_files(found).items()))
     return _zip(files) if name.lower().endswith(".zip") else _tar(files)
 
@@ -59,7 +61,9 @@ def _check_numpy_agrees(found: Bot) -> None:
 
 
 def _kit_bot(code: Path, policy: Path | None) -> Files:
-    files = {file.relative_to(code).as_posix(): _source(file) for file in sorted(code.rglob("*.py"))}
+    files = {
+        file.relative_to(code).as_posix(): _source(file) for file in sorted(code.rglob("*.py"))
+    }
     if policy:
         files["policy.onnx"] = policy.read_bytes()
     package = "luxkit_" + hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:10]

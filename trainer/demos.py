@@ -40,7 +40,9 @@ class Library:
         self._folder, self._teams = folder, {team.casefold() for team in teams}
         files = sorted(folder.rglob("*.json")) if folder.is_dir() else []
         if not files:
-            raise LuxkitError(f"no .json replays in {folder}; give --demos a folder of unpacked ones")
+            raise LuxkitError(
+                f"no .json replays in {folder}; give --demos a folder of unpacked ones"
+            )
         by_hash = sorted(files, key=lambda file: zlib.crc32(file.name.encode()))
         held = max(len(files) // _HELD_OUT_ONE_IN, min(len(files) - 1, 1))
         self._held_out, self._training = by_hash[:held], by_hash[held:]
@@ -94,11 +96,11 @@ class Lessons:
             self._draws_left += reuse * self._load()
         self._draws_left -= count
         picks = self._rng.integers(len(self._pool), size=count)
-        return Frame.join([self._pool[pick] for pick in picks], 0)
+        return Frame.join([self._pool[pick] for pick in picks])
 
     def _load(self) -> int:
         games = [_sample(self._library.draw(self._rng), self._rng) for _ in range(_GAMES_A_LOAD)]
-        frame = Frame.join(games, 0)
+        frame = Frame.join(games)
         order = torch.from_numpy(self._rng.permutation(len(frame.action)))
         lessons = frame.split(order.split(_DECISIONS_A_LESSON))
         self._pool.extend(lessons)

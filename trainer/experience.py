@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -12,17 +12,12 @@ from torch import Tensor
 from arena.batch import Observation
 from bot.actions import ACTIONS
 from bot.choice import legal_mask
+from bot.features import FEATURE_NAMES
 
 
 def _compact(rows: np.ndarray) -> Tensor:
     """Features as they are stored: in bfloat16, at half the memory."""
     return torch.from_numpy(rows).bfloat16()
-
-
-def _join_rows(parts: list[Tensor]) -> Tensor:
-    """Into memory from numpy, which asks for huge pages: several times cheaper to touch."""
-    memory = np.empty((sum(map(len, parts)), parts[0].shape[1]), np.int16)
-    return torch.cat(parts, out=torch.from_numpy(memory).view(torch.bfloat16))
 
 
 @dataclass
@@ -54,14 +49,23 @@ class Frame:
         )
 
     @classmethod
-    def join(cls, frames: list[Self], positions_each: int) -> Self:
-        """One frame, whose positions number on from one part to the next."""
+    def join(
+        cls, frames: list[Self], positions_each: int = 0, memory: Tensor | None = None
+    ) -> Self:
+        """One frame, whose positions number on from one part to the next.
+
+        Its rows and then its pieces' rows fill `memory`, if that is given.
+        """
+        places = {}
+        if memory is not None:
+            split = sum(len(frame.rows) for frame in frames)
+            places = {"rows": memory[:split], "piece_rows": memory[split:]}
 
         def joined(name: str) -> Tensor:
             parts = [getattr(frame, name) for frame in frames]
             if name.endswith("seat"):
                 parts = [part + 2 * positions_each * index for index, part in enumerate(parts)]
-            return _join_rows(parts) if name.endswith("rows") else torch.cat(parts)
+            return torch.cat(parts, out=places.get(name))
 
         return cls(**{name: joined(name) for name in vars(frames[0])})
 
@@ -100,30 +104,57 @@ class Chunk:
     reward: Tensor
     done: Tensor
 
-    @classmethod
-    def of(cls, frames: list[Frame], rewards: list[np.ndarray], dones: list[np.ndarray]) -> Self:
-        reward, done = torch.tensor(np.stack(rewards)).float(), torch.tensor(np.stack(dones))
-        return cls(Frame.join(frames, reward.shape[1]), reward, done)
-
     @property
     def positions(self) -> int:
         return self.reward.numel() + self.reward.shape[1]
 
 
+class Rollout(NamedTuple):
+    """A chunk as it is played: one entry a turn, and one more frame."""
+
+    frames: list[Frame]
+    rewards: list[np.ndarray]
+    dones: list[np.ndarray]
+
+
 class ReplayBuffer:
-    """The newest chunks, within a count and a size. It always keeps at least one."""
+    """The newest chunks, within a count and a size. It always keeps at least one.
+
+    Their rows lie in one ring of memory, as fresh memory costs more to touch than to fill.
+    """
 
     def __init__(self, most_chunks: int, most_bytes: int) -> None:
-        self._chunks: deque[Chunk] = deque(maxlen=max(most_chunks, 1))
-        self._most_bytes = most_bytes
+        self._chunks: deque[tuple[range, Chunk]] = deque(maxlen=max(most_chunks, 1))
+        self._ring = _new_ring(most_bytes // (2 * len(FEATURE_NAMES)))
 
     def __len__(self) -> int:
         return len(self._chunks)
 
-    def add(self, chunk: Chunk) -> None:
-        self._chunks.append(chunk)
-        while len(self) > 1 and sum(kept.frame.nbytes for kept in self._chunks) > self._most_bytes:
-            self._chunks.popleft()
+    def add(self, rollout: Rollout) -> None:
+        span = self._make_room(sum(len(f.rows) + len(f.piece_rows) for f in rollout.frames))
+        reward, done = (
+            torch.tensor(np.stack(rollout.rewards)),
+            torch.tensor(np.stack(rollout.dones)),
+        )
+        frame = Frame.join(rollout.frames, reward.shape[1], self._ring[span.start : span.stop])
+        self._chunks.append((span, Chunk(frame, reward.float(), done)))
 
     def sample(self, rng: np.random.Generator) -> Chunk:
-        return self._chunks[rng.integers(len(self))]
+        """Valid until the next `add`."""
+        return self._chunks[rng.integers(len(self))][1]
+
+    def _make_room(self, rows: int) -> range:
+        if rows > len(self._ring):
+            self._ring = _new_ring(2 * rows)
+            self._chunks.clear()
+        start = self._chunks[-1][0].stop if self._chunks else 0
+        if start + rows > len(self._ring) or all(span.start >= rows for span, _ in self._chunks):
+            start = 0
+        while any(span.start < start + rows and start < span.stop for span, _ in self._chunks):
+            self._chunks.popleft()
+        return range(start, start + rows)
+
+
+def _new_ring(rows: int) -> Tensor:
+    """From numpy, which asks for huge pages."""
+    return torch.from_numpy(np.empty((rows, len(FEATURE_NAMES)), np.int16)).view(torch.bfloat16)

@@ -29,7 +29,9 @@ _GAMES_AT_ONCE = 16
 
 
 class Keeper(ExitStack):
-    def __init__(self, learner: Learner, path: Path, library: Library | None, pool: Executor) -> None:
+    def __init__(
+        self, learner: Learner, path: Path, library: Library | None, pool: Executor
+    ) -> None:
         super().__init__()
         self._learner, self._folder, self._pool = learner, RunFolder(path), pool
         folder, settings = self._folder, learner.settings
@@ -91,7 +93,9 @@ class Keeper(ExitStack):
         try:
             self.enter_context(filelock.FileLock(folder.path / ".lock", timeout=0))
         except filelock.Timeout as error:
-            raise LuxkitError(f"{folder.path} is being trained now; choose another --out") from error
+            raise LuxkitError(
+                f"{folder.path} is being trained now; choose another --out"
+            ) from error
         folder.save_settings(self._learner.settings)
         if not folder.checkpoint.exists():
             folder.save_code()

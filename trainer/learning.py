@@ -65,7 +65,9 @@ def q_values(network: QNetwork, batch: Minibatch) -> Tensor:
     """Q(s, a) of the joint action that was played, for team 0."""
     pieces = batch.piece_rows, batch.piece_seat, batch.piece_weight
     values = network.critic(*pieces, len(batch.returns))
-    return values.index_add(0, batch.row_position, batch.credit * network.advantage.in_parts(batch.rows))
+    return values.index_add(
+        0, batch.row_position, batch.credit * network.advantage.in_parts(batch.rows)
+    )
 
 
 def td_loss(q: Tensor, batch: Minibatch) -> Tensor:
@@ -89,14 +91,18 @@ def _returns(
     by_target = _centred(frame.table(target.advantage.score(frame.rows)), temperature)
     uses_target = settings.bootstrap in targets.SCORED_BY_TARGET
     judge, judged = (target, by_target) if uses_target else (online, by_online)
-    pieces = (part.to(judge.device) for part in (frame.piece_rows, frame.piece_seat, frame.piece_weight))
+    pieces = (
+        part.to(judge.device) for part in (frame.piece_rows, frame.piece_seat, frame.piece_weight)
+    )
     values = judge.critic(*pieces, chunk.positions).cpu()
 
     def next_total(per_actor: Tensor) -> Tensor:
         totals = values.index_add(0, frame.seat // 2, _sign(frame) * per_actor)
         return totals.view(-1, chunk.reward.shape[1])[1:]
 
-    next_value = next_total(targets.BOOTSTRAPS[settings.bootstrap](by_online, by_target, temperature))
+    next_value = next_total(
+        targets.BOOTSTRAPS[settings.bootstrap](by_online, by_target, temperature)
+    )
     discount = settings.gamma * ~chunk.done
     if settings.n_step:
         return targets.n_step_returns(chunk.reward, discount, next_value, settings.n_step)

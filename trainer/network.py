@@ -65,14 +65,23 @@ class Critic(nn.Module):
         width = hidden[-1]
         self.body = perceptron(len(FEATURE_NAMES), hidden)
         self.worth = nn.Linear(width, 1, bias=False)
-        self.contest = nn.Sequential(perceptron(2 * width, [width]), nn.Linear(width, 1, bias=False))
+        self.contest = nn.Sequential(
+            perceptron(2 * width, [width]), nn.Linear(width, 1, bias=False)
+        )
         self.bfloat16_body = False
 
     def forward(self, rows: Tensor, seat: Tensor, weight: Tensor, positions: int) -> Tensor:
         """Pieces, whose `seat` is `2 * position + team` -> [position]."""
-        totals, at_once = weight.new_zeros(2 * positions, self.worth.in_features), _at_once(rows, rows.device)
-        for some, seats, weights in zip(*(part.split(at_once) for part in (rows, seat, weight)), strict=True):
-            totals.index_add_(0, seats, _run(self.body, some, self.bfloat16_body) * weights[:, None])
+        totals, at_once = (
+            weight.new_zeros(2 * positions, self.worth.in_features),
+            _at_once(rows, rows.device),
+        )
+        for some, seats, weights in zip(
+            *(part.split(at_once) for part in (rows, seat, weight)), strict=True
+        ):
+            totals.index_add_(
+                0, seats, _run(self.body, some, self.bfloat16_body) * weights[:, None]
+            )
         sizes = weight.new_full((2 * positions,), 4.0).index_add(0, seat, weight)
         sides = (totals / sizes[:, None]).view(positions, 2, -1)
         views = torch.stack([sides, sides.flip(1)], dim=1).view(2 * positions, -1)

@@ -9,7 +9,7 @@ from arena.replay import Replay
 from bot.record import records
 from bot.state import Game
 from trainer.demos import Library, recorded_moves
-from trainer.experience import Chunk, Frame
+from trainer.experience import Frame, Rollout
 from trainer.network import Advantage
 from trainer.reward import reward
 from trainer.settings import Settings
@@ -39,7 +39,7 @@ class RecordedPlay:
         self._games = records(Game, games)
         self._tapes = [self._insert(index, staggered=True) for index in range(games)]
 
-    def collect(self, learner: Advantage, rival: Advantage) -> Chunk:
+    def collect(self, learner: Advantage, rival: Advantage) -> Rollout:
         frames, rewards, dones = [self._frame()], [], []
         for _ in range(self._settings.chunk_turns):
             with self._watch("engine"):
@@ -47,7 +47,7 @@ class RecordedPlay:
             rewards.append(reward(outcome, self._settings))
             dones.append(outcome.done)
             frames.append(self._frame())
-        return Chunk.of(frames, rewards, dones)
+        return Rollout(frames, rewards, dones)
 
     def _insert(self, index: int, staggered: bool) -> _Tape:
         replay = self._library.draw(self._rng).replay

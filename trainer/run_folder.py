@@ -33,7 +33,9 @@ class RunFolder:
             values = document["settings"].items()
             return Settings(**{k: tuple(v) if isinstance(v, list) else v for k, v in values})
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise LuxkitError(f"{self.config} is not a run's config; choose another --out") from error
+            raise LuxkitError(
+                f"{self.config} is not a run's config; choose another --out"
+            ) from error
 
     def check_fits(self, settings: Settings) -> None:
         """The folder must be new, empty, or hold this same run."""

@@ -10,7 +10,7 @@ from arena.batch import Moves, Observation, choose, join_moves, to_moves
 from arena.batch_env import BatchEnv
 from arena.imitation import recognise
 from bot.choice import score_table
-from trainer.experience import Chunk, Frame
+from trainer.experience import Frame, Rollout
 from trainer.network import Advantage
 from trainer.reward import reward
 from trainer.settings import Settings
@@ -41,7 +41,7 @@ class SelfPlay:
         self._rules = BASELINES["rules"]
         self._next: _Turn | None = None
 
-    def collect(self, learner: Advantage, rival: Advantage) -> Chunk:
+    def collect(self, learner: Advantage, rival: Advantage) -> Rollout:
         turn = self._next or self._decide(learner, rival)
         frames, rewards, dones = [turn.frame], [], []
         for _ in range(self._settings.chunk_turns):
@@ -52,8 +52,7 @@ class SelfPlay:
             turn = self._decide(learner, rival)
             frames.append(turn.frame)
         self._next = turn
-        with self._watch("replay"):
-            return Chunk.of(frames, rewards, dones)
+        return Rollout(frames, rewards, dones)
 
     def _decide(self, learner: Advantage, rival: Advantage) -> _Turn:
         games = self._env.games
@@ -67,7 +66,9 @@ class SelfPlay:
             ours = ~_team_1_from(seen.seat, self._first_rules)
             moves = to_moves(games, seen.seat[ours], seen.actor[ours], actions[ours])
             if self._first_rules < len(games):
-                theirs = self._rules.act(games, self._env.seats[2 * self._first_rules + 1 :: 2]).moves
+                theirs = self._rules.act(
+                    games, self._env.seats[2 * self._first_rules + 1 :: 2]
+                ).moves
                 their_actions, their_open = recognise(games, seen, theirs)
                 actions = np.where(ours, actions, their_actions)
                 was_open = np.where(ours[:, None], was_open, their_open)
@@ -75,7 +76,9 @@ class SelfPlay:
         with self._watch("replay"):
             return _Turn(Frame.of(seen, actions, self._shortlist(table, actions, was_open)), moves)
 
-    def _shortlist(self, table: np.ndarray, actions: np.ndarray, was_open: np.ndarray) -> np.ndarray:
+    def _shortlist(
+        self, table: np.ndarray, actions: np.ndarray, was_open: np.ndarray
+    ) -> np.ndarray:
         """The action taken, and the open ones that could become the best while they are replayed."""
         if not self._settings.shortlist:
             return was_open
@@ -84,12 +87,12 @@ class SelfPlay:
         considered[np.arange(len(actions)), actions] = True
         return considered
 
-    def _scores(
-        self, seen: Observation, learner: Advantage, rival: Advantage
-    ) -> np.ndarray:
+    def _scores(self, seen: Observation, learner: Advantage, rival: Advantage) -> np.ndarray:
         scores = learner.score_array(seen.rows)
         if rival is not learner:
-            theirs = _team_1_from(seen.seat, self._first_league) & (seen.seat < 2 * self._first_rules)
+            theirs = _team_1_from(seen.seat, self._first_league) & (
+                seen.seat < 2 * self._first_rules
+            )
             their_rows = np.flatnonzero(np.repeat(theirs, np.bitwise_count(seen.legal)))
             scores[their_rows] = rival.score_array(seen.rows[their_rows])
         return scores

@@ -114,7 +114,23 @@ PRESETS = {
         league_share=0.0,
         rules_share=0.0,
     ),
-    "shipped": Settings(),
+    "shipped": Settings(
+        minutes=40,
+        sizes=(12, 12, 12, 12, 16, 16, 16, 24),
+        hidden=(192, 96),
+        gamma=0.999,
+        epsilon=0.01,
+        replay_chunks=6,
+        learning_rate=6e-4,
+        final_learning_rate=2e-4,
+        averaging=0.02,
+        clone_share=0.1,
+        demo_weight=0.03,
+        final_demo_weight=0.01,
+        league_share=0.12,
+        rules_share=0.03,
+        evaluation_maps=24,
+    ),
 }
 
 _SHARES = ("polyak", "trace_decay", "gamma", "epsilon", "averaging", "clone_share")

@@ -151,6 +151,8 @@ class Crew(ExitStack):
     ) -> Iterable[Gradient]:
         flat = self._ranks.mean(torch.stack([share.flat for share in shares]).mean(dim=0))
         if not flat.isfinite().all():
-            raise LuxkitError("training has diverged to NaN; start again with a lower learning rate")
+            raise LuxkitError(
+                "training has diverged to NaN; start again with a lower learning rate"
+            )
         self._learner.descend(flat, learning_rate, only)
         return shares

@@ -17,7 +17,8 @@ from trainer.settings import Settings
 from trainer.stopwatch import Stopwatch
 
 _LESSON_BYTES = 600 * 2**20
-_CLONING_LESSONS, _CLONING_REUSE, _REMINDER_REUSE = 2, 4, 12
+_LESSONS_A_STEP = 3
+_CLONING_REUSE, _REMINDER_REUSE = 6, 20
 
 
 class Gradient(NamedTuple):
@@ -50,7 +51,9 @@ class Worker:
 
     def play(self, online: QNetwork, target: QNetwork, rival: Advantage) -> None:
         """Add a chunk to the buffer, and draw one to learn from."""
-        self._buffer.add(self._source.collect(online.advantage, rival))
+        rollout = self._source.collect(online.advantage, rival)
+        with self.watch("replay"):
+            self._buffer.add(rollout)
         with self.watch("targets"):
             chunk = self._buffer.sample(self._rng)
             self._batches = minibatches(chunk, online, target, self.settings, self._rng)
@@ -62,15 +65,17 @@ class Worker:
             total = loss = td_loss(q, batch)
         if self._lessons and demo_weight:
             with self.watch("demos"):
-                lesson = self._lessons.draw(1, _REMINDER_REUSE)
-                total = loss + demo_weight * imitation_loss(online, lesson, self.settings.temperature)
+                lesson = self._lessons.draw(_LESSONS_A_STEP, _REMINDER_REUSE)
+                total = loss + demo_weight * imitation_loss(
+                    online, lesson, self.settings.temperature
+                )
         with self.watch("learning"):
             return Gradient(_flat_gradient(total, online), loss.item(), q.abs().max().item())
 
     def cloning_gradient(self, online: QNetwork) -> Gradient:
         assert self._lessons
         with self.watch("demos"):
-            lesson = self._lessons.draw(_CLONING_LESSONS, _CLONING_REUSE)
+            lesson = self._lessons.draw(_LESSONS_A_STEP, _CLONING_REUSE)
         with self.watch("learning"):
             loss = imitation_loss(online, lesson, self.settings.temperature)
             return Gradient(_flat_gradient(loss, online), loss.item())

@@ -86,7 +86,9 @@ def _heading(title: str, lines: Sequence[Line]) -> Text:
     text = Text().append(title, "bold")
     for index, line in enumerate(lines):
         if line.label:
-            text.append(f"  {'┈' if line.dotted else '━'}\xa0{line.label}", COLOURS[index % len(COLOURS)])
+            text.append(
+                f"  {'┈' if line.dotted else '━'}\xa0{line.label}", COLOURS[index % len(COLOURS)]
+            )
     return text
 
 

@@ -48,7 +48,9 @@ def run(args: Sequence[str]) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        complain(f"{error.filename or 'a file'}: {error.strerror}; check the path and its permissions")
+        complain(
+            f"{error.filename or 'a file'}: {error.strerror}; check the path and its permissions"
+        )
     except KeyboardInterrupt:
         return 130
     return 1

@@ -81,7 +81,9 @@ def _failures(pairing: Pairing) -> Iterator[str]:
                 kind = (pairing.a, pairing.b)[team ^ record.swapped].name, failure.reason
                 last_words = "".join(record.stderr[team].strip().splitlines()[-1:])[:200]
                 counts[kind] += 1
-                examples.setdefault(kind, f"turn {failure.turn} of seed {record.result.seed}. {last_words}")
+                examples.setdefault(
+                    kind, f"turn {failure.turn} of seed {record.result.seed}. {last_words}"
+                )
     for (name, reason), count in counts.items():
         yield f"{name} {reason} in {counted(count, 'game')}, first on {examples[name, reason]}"
 

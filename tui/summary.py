@@ -20,5 +20,7 @@ def describe(result: Result, names: Sequence[str]) -> str:
         "tiles {}-{}, units {}-{}".format(*result.tiles, *result.units),
         f"{result.size}x{result.height}, seed {result.seed}, {result.turns} turns",
     ]
-    parts += [f"{name} {failure}" for name, failure in zip(names, result.failures, strict=True) if failure]
+    parts += [
+        f"{name} {failure}" for name, failure in zip(names, result.failures, strict=True) if failure
+    ]
     return one_line("; ".join(parts if result.finished else [*parts, "unfinished"]))

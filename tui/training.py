@@ -28,11 +28,15 @@ class TrainingDisplay(ExitStack):
         self._evaluations_printed: int | None = None
 
     def show(self, progress: Progress) -> None:
-        self._speed += (_SMOOTHING if self._speed else 1) * (progress.turns_per_second - self._speed)
+        self._speed += (_SMOOTHING if self._speed else 1) * (
+            progress.turns_per_second - self._speed
+        )
         if not self._console.is_terminal:
             self._print_lines(progress)
             return
-        self._live = self._live or self.enter_context(Live(console=self._console, auto_refresh=False))
+        self._live = self._live or self.enter_context(
+            Live(console=self._console, auto_refresh=False)
+        )
         self._live.update(self.screen(progress, *self._console.size), refresh=True)
 
     def screen(self, progress: Progress, width: int, height: int) -> RenderableType:
@@ -57,7 +61,15 @@ class TrainingDisplay(ExitStack):
         grid = Table.grid(padding=(0, 2))
         grid.add_row(
             *(
-                chart(title, [Line("", minutes, y)], width, height, x_range=span, y_range=(0, top), x_label="minutes")
+                chart(
+                    title,
+                    [Line("", minutes, y)],
+                    width,
+                    height,
+                    x_range=span,
+                    y_range=(0, top),
+                    x_label="minutes",
+                )
                 for title, y, top in (
                     (f"Win rate against {self._opponent}, %", wins, 100),
                     ("Final city tiles", tiles, max([*tiles, 1])),
@@ -77,7 +89,11 @@ class TrainingDisplay(ExitStack):
         self._evaluations_printed = len(history)
 
     def _status(self, progress: Progress) -> str:
-        parts = [progress.phase, f"{clock_time(progress.seconds_left)} left", f"loss {progress.loss:.3f}"]
+        parts = [
+            progress.phase,
+            f"{clock_time(progress.seconds_left)} left",
+            f"loss {progress.loss:.3f}",
+        ]
         if progress.phase != "cloning":
             parts += [f"{self._speed:,.0f} turns/s", f"largest |Q| {progress.largest_q:.1f}"]
         return "   ".join(parts)

@@ -1,6 +1,5 @@
 """The compiled engine: exact under rules 3.1.0, and batched over games."""
 
-
 import numpy as np
 
 from arena.compiled import Kernel, scratch
@@ -13,7 +12,6 @@ from bot.record import member
 from bot.state import is_over
 
 __all__ = ["VERDICTS", "play_through", "step", "still_playing"]
-
 
 
 def step(games: np.ndarray, commands: np.ndarray, game_of: np.ndarray | None = None) -> np.ndarray:

@@ -14,7 +14,17 @@ from bot.constants import (
     WORKER,
 )
 from bot.record import ints
-from bot.state import MAX_CELLS, MAX_SIZE, MAX_UNITS, Game, can_mine, cargo_space, in_reach, is_city, reach
+from bot.state import (
+    MAX_CELLS,
+    MAX_SIZE,
+    MAX_UNITS,
+    Game,
+    can_mine,
+    cargo_space,
+    in_reach,
+    is_city,
+    reach,
+)
 
 _MOST_ASKED = max(MINING_RATE)
 

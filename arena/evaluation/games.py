@@ -63,7 +63,9 @@ class Job:
 
 def entrant(found: Bot) -> Entrant:
     built_in = found.kind == "baseline" or found.name.partition("#")[0] == "dqn"
-    return Entrant(found.name, found.digest, found.name.partition("#")[0] if built_in else str(found.path))
+    return Entrant(
+        found.name, found.digest, found.name.partition("#")[0] if built_in else str(found.path)
+    )
 
 
 def play_job(job: Job, stop: threading.Event | None = None) -> list[GameRecord]:

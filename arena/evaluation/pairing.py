@@ -68,7 +68,9 @@ class Pairing:
 
 
 def _pair_scores(records: list[GameRecord]) -> list[float]:
-    return [(one.score + two.score) / 2 for one, two in zip(records[::2], records[1::2], strict=True)]
+    return [
+        (one.score + two.score) / 2 for one, two in zip(records[::2], records[1::2], strict=True)
+    ]
 
 
 def _scored(records: list[GameRecord]) -> dict[str, float]:

@@ -35,7 +35,9 @@ class ResultsFile(ExitStack):
         try:
             self.enter_context(filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=0))
         except filelock.Timeout as error:
-            raise LuxkitError(f"another evaluation is writing {path}; choose another --out") from error
+            raise LuxkitError(
+                f"another evaluation is writing {path}; choose another --out"
+            ) from error
         self.records, torn = _read(path) if path.exists() else ([], 0)
         self._file = self.enter_context(path.open("ab+"))
         size = self._file.truncate(path.stat().st_size - torn)
@@ -72,7 +74,9 @@ def _read(path: Path) -> tuple[list[GameRecord], int]:
         except (ValueError, LookupError, TypeError) as error:
             if not line.endswith(b"\n") and _LINE_START.startswith(line[: len(_LINE_START)]):
                 return records, len(line)
-            raise LuxkitError(f"line {number} of {path} is not a game; name another file") from error
+            raise LuxkitError(
+                f"line {number} of {path} is not a game; name another file"
+            ) from error
     return records, 0
 
 

@@ -73,6 +73,8 @@ class Tournament:
             a, b = (entry.portable() if remote else entry for entry in (pairing.a, pairing.b))
             size = _GAMES_A_BATCH if a.in_process and b.in_process else 1
             for start in range(0, len(self.fixtures), size):
-                missing = [f for f in self.fixtures[start : start + size] if f not in pairing.played]
+                missing = [
+                    f for f in self.fixtures[start : start + size] if f not in pairing.played
+                ]
                 if missing and not pairing.verdict():
                     yield Job(a, b, self.clock, tuple(missing), loser)

@@ -60,7 +60,9 @@ def _needs_saved_code(run: str) -> bool:
 
 
 def _answerer(player: Player) -> Answerer:
-    def answer(lines: Sequence[str], size: tuple[int, int], team: int, turn: int, _: float) -> list[str]:
+    def answer(
+        lines: Sequence[str], size: tuple[int, int], team: int, turn: int, _: float
+    ) -> list[str]:
         games = to_batch(parse_state(lines, *size, turn))
         return format_commands(player.act(games, np.array([team])).moves.commands)
 

@@ -87,6 +87,13 @@ def _plan(flags: Eval) -> Tournament:
     if not 0 < maps <= _MOST_MAPS or flags.jobs < 0:
         raise LuxkitError(f"give --maps from 1 to {_MOST_MAPS:,}, and --jobs of 0 or more")
     check_map(flags.seed, flags.size)
-    fixtures = both_seats(range(flags.seed, flags.seed + maps), [flags.size] if flags.size else MAP_SIZES)
-    clock, sprt = TimeControl(flags.turn_seconds, flags.overage), Sprt(*flags.elo) if flags.sprt else None
-    return Tournament([find_bot(name) for name in flags.bots], fixtures, clock, sprt, flags.save_losses)
+    fixtures = both_seats(
+        range(flags.seed, flags.seed + maps), [flags.size] if flags.size else MAP_SIZES
+    )
+    clock, sprt = (
+        TimeControl(flags.turn_seconds, flags.overage),
+        Sprt(*flags.elo) if flags.sprt else None,
+    )
+    return Tournament(
+        [find_bot(name) for name in flags.bots], fixtures, clock, sprt, flags.save_losses
+    )

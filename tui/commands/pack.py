@@ -44,4 +44,8 @@ def main(args: Sequence[str]) -> None:
         if not report.passed:
             raise LuxkitError(f"{flags.out} was not written; mend the faults above")
     write_atomically(flags.out, content)
-    print(one_line(f"Wrote {flags.out} ({len(content) / 1000:,.0f} kB). luxkit check tests it in full."))
+    print(
+        one_line(
+            f"Wrote {flags.out} ({len(content) / 1000:,.0f} kB). luxkit check tests it in full."
+        )
+    )
