@@ -8,7 +8,15 @@ import numpy as np
 from arena.batch import Moves
 from arena.compiled import Kernel, scratch
 from arena.players import Answer, Player
-from bot.actions import ACTIONS, TILE, legal_for_tile, legal_for_unit, write_command
+from bot.actions import (
+    ACTIONS,
+    MAKE_CART,
+    MAKE_WORKER,
+    STAY,
+    is_recruit,
+    nth_actor,
+    write_command,
+)
 from bot.census import Census, take_census
 from bot.commands import (
     BUILD_CITY,
@@ -82,23 +90,27 @@ def _random(
     """Any legal action, by a hash of the position, so that a game does not depend on its batch."""
     census, count = member(censuses, 0), 0
     for seat in seats:
-        game, team = member(games, seat // 2), seat % 2
+        game, first = member(games, seat // 2), count
         take_census(game, census)
-        luck = game.turn + 1000 * (census.resource_left[0] + team)
-        for index in range(game.n_units + game.n_tiles):
-            if index < game.n_units:
-                actor, owner = index, game.unit_team[index]
-                legal = legal_for_unit(game, census, index)
-            else:
-                cell = game.tile_cell[index - game.n_units]
-                actor, owner, legal = TILE + cell, game.owner[cell], legal_for_tile(game, cell)
-            action = ACTIONS
-            while owner == team and not legal >> action & 1:
-                luck = (luck * 1103515245 + 12345) % 2**31
-                action = (luck >> 16) % ACTIONS
-            if owner == team:
-                game_of[count] = seat // 2
-                count = write_command(game, actor, action, commands, count)
+        count = _order_randomly(game, seat % 2, census, commands, count)
+        for index in range(first, count):
+            game_of[index] = seat // 2
+    return count
+
+
+def _order_randomly(game: Game, team: int, census: Census, commands: np.ndarray, count: int) -> int:
+    room = game.tile_count[team] - game.unit_count[team]
+    luck = game.turn + 1000 * (census.resource_left[0] + team)
+    for index in range(game.n_units + game.n_tiles):
+        actor, legal = nth_actor(game, census, team, index)
+        if room <= 0:
+            legal &= ~(1 << MAKE_WORKER | 1 << MAKE_CART)
+        action = ACTIONS if legal else STAY
+        while legal and not legal >> action & 1:
+            luck = (luck * 1103515245 + 12345) % 2**31
+            action = (luck >> 16) % ACTIONS
+        room -= is_recruit(action)
+        count = write_command(game, actor, action, commands, count)
     return count
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.compiled import Kernel, scratch
-from bot.actions import STAY, TILE, write_command
+from bot.actions import ONLY_STAY, STAY, TILE, write_command
 from bot.census import Census, take_census
 from bot.choice import Claims, best_action, claim, legal_mask, precedence, start_claims, still_open
 from bot.commands import new_commands
@@ -18,7 +18,6 @@ from bot.features import FEATURE_NAMES, Row
 from bot.observe import (
     MOST_TILE_ACTIONS,
     MOST_UNIT_ACTIONS,
-    ONLY_STAY,
     Options,
     list_options,
     write_rows,

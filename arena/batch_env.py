@@ -57,7 +57,7 @@ class BatchEnv:
         step(games, *moves)
         done = ~still_playing(games)
         outcome = Outcome(before, games["tile_count"].copy(), games["unit_count"].copy(), done)
-        for index in np.flatnonzero(done):
+        for index in np.flatnonzero(done).tolist():
             restart(games, index, self._new_seed(), self._sizes[index], self._sizes[index])
         return outcome
 

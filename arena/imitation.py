@@ -69,7 +69,7 @@ def _recognise(
 
 def _action_of(game: Game, orders: Orders, actor: int) -> int:
     verb = orders.tile_verb[actor - TILE] if actor >= TILE else orders.verb[actor]
-    if verb == MOVE or verb == TRANSFER:
+    if verb == MOVE or verb == TRANSFER:  # noqa: SIM109  # `in` is slow to compile.
         target = orders.target[actor]
         cell = target if verb == MOVE else game.unit_cell[target]
         for action in range(FIRST_MOVE + (verb == TRANSFER), ACTIONS, 2):

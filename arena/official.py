@@ -84,13 +84,7 @@ def play_officially(
 def _read_game(folder: Path, console: str) -> OfficialGame:
     lines = re.sub(r"\x1b\[[0-9;]*m", "", console).splitlines()
     complaints = [line for line in lines if re.search(r"\[(WARN|ERROR)\]|Error", line)]
-    first, second = (
-        "".join(
-            log.read_text("utf-8", "replace")
-            for log in folder.glob(f"errorlogs/*/agent_{team}.log")
-        )
-        for team in range(2)
-    )
+    first, second = (_read_log(folder, team) for team in range(2))
     try:
         replay = read_replay(folder / "game.json")
     except LuxkitError:
@@ -98,6 +92,13 @@ def _read_game(folder: Path, console: str) -> OfficialGame:
     return OfficialGame(
         replay, [line for line in complaints if "collided" not in line], (first, second)
     )
+
+
+def _read_log(folder: Path, team: int) -> str:
+    """A bot's stderr, without the referee's headings."""
+    logs = folder.glob(f"errorlogs/*/agent_{team}.log")
+    text = "".join(log.read_text("utf-8", "replace") for log in logs)
+    return re.sub(r"=== Agent \w+ Log ===\n", "", text).lstrip("\n")
 
 
 def _modules() -> Path:

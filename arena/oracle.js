@@ -1,6 +1,7 @@
 // Drives the official engine without bots. Usage: node oracle.js NODE_MODULES
 // Each input line is a job; each output line is its answer.
 //   {"seed", "width", "height", "allCommands"} -> {"states": [protocol text, ...], "error"}
+//     Optional "guests", one list a turn, puts [team, x, y, wood] workers on the map before it.
 //   {"files": [replay, ...]}                   -> {"turns", "stepSeconds", "totalSeconds"}
 const fs = require("fs");
 const path = require("path");
@@ -17,7 +18,7 @@ const dimension = create(new LuxDesign("oracle"), quiet);
 const now = () => performance.now() / 1000;
 
 // Calls onState with the lines of each state, and returns the seconds spent stepping.
-async function simulate({ seed, width, height, allCommands }, onState) {
+async function simulate({ seed, width, height, allCommands, guests = [] }, onState) {
   const match = await dimension.createMatch([{ file: "a", name: "a" }, { file: "b", name: "b" }], {
     seed, width, height, mapType: "random", detached: true, agentOptions: { detached: true },
     storeReplay: false, storeErrorLogs: false, debugAnnotations: true, loggingLevel: 0,
@@ -29,7 +30,10 @@ async function simulate({ seed, width, height, allCommands }, onState) {
   };
   onState(takeLines().slice(2));
   const started = now();
-  for (const commands of allCommands) {
+  for (const [turn, commands] of allCommands.entries()) {
+    for (const [team, x, y, wood] of guests[turn] || []) {
+      match.state.game.spawnWorker(team, x, y).cargo.wood = wood;
+    }
     const status = await match.step(commands);
     onState(takeLines());
     if (status === "finished") break;

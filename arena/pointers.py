@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.misc import unliteral
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.core.typing.templates import infer_global as infer
 from numba.extending import (
@@ -41,7 +42,8 @@ class Pointer(types.Type):
 
     def field(self, name: str) -> tuple[np.dtype, int]:
         """The layout and offset of a record's field."""
-        return (self.layout.fields or {})[name][:2]
+        assert self.layout.fields
+        return self.layout.fields[name][:2]
 
     @property
     def item(self) -> np.dtype:
@@ -97,7 +99,7 @@ class _ItemTypes(AbstractTemplate):
         array, index, *value = args
         if isinstance(array, Pointer) and array.layout.shape and isinstance(index, types.Integer):
             result = types.none if value else _value_type(array.item)
-            return result(*map(types.unliteral, args))
+            return result(*map(unliteral, args))
         return None
 
 

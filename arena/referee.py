@@ -15,6 +15,9 @@ from arena.replay.record import Command, Remark, Replay
 from arena.results import BotFailed, Failure, Result
 from bot.commands import TEAM, format_command
 
+GAMES_A_BATCH = 32
+"""Enough to hide Python's share of a turn, and few enough to stay in the cache."""
+
 
 class Fixture(NamedTuple):
     seed: int
@@ -121,3 +124,16 @@ class Referee:
         if text := player.take_stderr():
             self._remarks[seats[0] // 2].append(Remark(turn, int(seats[0] % 2), text))
         return answer
+
+
+def mean_outcome(
+    player: Player, opponent: Player, fixtures: Sequence[Fixture]
+) -> tuple[float, float]:
+    """The mean score and final city tiles of `player`. Both must run in this process."""
+    outcomes = []
+    for start in range(0, len(fixtures), GAMES_A_BATCH):
+        some = fixtures[start : start + GAMES_A_BATCH]
+        games = zip(some, Referee([player, opponent], some).play(), strict=True)
+        outcomes += [(result.score(f.swapped), result.tiles[f.swapped]) for f, result in games]
+    score, tiles = np.mean(outcomes, axis=0).tolist()
+    return score, tiles

@@ -36,7 +36,7 @@ class Workers(ExitStack):
 
         Local jobs get a second argument: an event that is set when their result is not wanted.
         """
-        waiting, running = iter(jobs), set()
+        waiting, running = iter(jobs), set[futures.Future[R]]()
         extra = () if self.is_remote else (self._stop,)
         while True:
             for job in itertools.islice(waiting, self._slots - len(running)):

@@ -40,6 +40,7 @@ STAY, BUILD, RAZE, STUDY, MAKE_WORKER, MAKE_CART, FIRST_MOVE = range(7)
 """From FIRST_MOVE on, each direction has a move and then a transfer."""
 
 TILE = MAX_UNITS
+ONLY_STAY = 1 << STAY
 
 
 def is_move(action: int) -> bool:
@@ -76,7 +77,24 @@ def transfer_amount(game: Game, giver: int, receiver: int) -> int:
     return min(game.cargo[main_cargo(game, giver)][giver], cargo_space(game, receiver))
 
 
-def legal_for_unit(game: Game, census: Census, unit: int) -> int:
+def nth_actor(game: Game, census: Census, team: int, index: int) -> tuple[int, int]:
+    """Units, then tiles, with the legal actions of those that are the team's."""
+    if index < game.n_units:
+        ours = game.unit_team[index] == team
+        return index, _legal_for_unit(game, census, index) if ours else 0
+    tile = index - game.n_units
+    cell = game.tile_cell[tile]
+    if game.owner[cell] != team:
+        return TILE + cell, 0
+    legal = _legal_for_tile(game, cell)
+    if legal > ONLY_STAY:
+        for earlier in range(tile):
+            if game.tile_cell[earlier] == cell:  # Built twice in one turn; it still acts once.
+                legal = 0
+    return TILE + cell, legal
+
+
+def _legal_for_unit(game: Game, census: Census, unit: int) -> int:
     """A bit for each action. Moves that are sure to be blocked are left out."""
     legal = 1 << STAY
     if game.unit_cooldown[unit] >= 1:
@@ -94,7 +112,7 @@ def legal_for_unit(game: Game, census: Census, unit: int) -> int:
     return legal
 
 
-def legal_for_tile(game: Game, cell: int) -> int:
+def _legal_for_tile(game: Game, cell: int) -> int:
     """A bit for each action. Research is left out once there is nothing more to learn."""
     team, legal = game.owner[cell], 1 << STAY
     if game.tile_cooldown[cell] < 1:

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import os
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Sequence
 
 from .agent import Agent
 from .clock import TURN_SECONDS
-from .pipe import serve
+from .pipe import Answerer, serve
+from .protocol import parse_state
+from .state import Game
+
+Strategy = Callable[[Game, int], "list[str]"]
+"""A user's own bot: the state and its team -> commands."""
 
 
 def run_as_program(
@@ -20,18 +26,25 @@ def run_as_program(
         os._exit(0)  # Tearing down onnxruntime under a running thread would abort.
 
 
-class KaggleSeat:
-    """Keeps what Kaggle says only at the start of a game."""
+def answer_kaggle(answer: Answerer, observation: Any, started: float) -> list[str]:
+    size, team = (observation["width"], observation["height"]), observation["player"]
+    return answer(observation["updates"], size, team, observation["step"], started)
 
-    def __init__(self, policy: Path | None, configuration: Any) -> None:
-        self._agent = Agent(policy, (configuration or {}).get("actTimeout", TURN_SECONDS))
-        self._size = 0, 0
 
-    def act(self, observation: Any, started: float) -> list[str]:
-        lines, turn = observation["updates"], observation["step"]
-        if "width" in observation:
-            self._size = observation["width"], observation["height"]
-        elif turn == 0:
-            width, height = map(int, lines[1].split())
-            self._size = width, height
-        return self._agent.answer(lines, self._size, observation["player"], turn, started)
+def run_strategy(strategy: Strategy) -> None:
+    """Play one game with `strategy` on stdin and stdout."""
+    serve(_answerer(strategy), time.monotonic())
+
+
+def kaggle_agent(strategy: Strategy) -> Callable[[Any, Any], list[str]]:
+    """`strategy` as the function that Kaggle calls."""
+    return lambda observation, _: answer_kaggle(_answerer(strategy), observation, time.monotonic())
+
+
+def _answerer(strategy: Strategy) -> Answerer:
+    def answer(
+        lines: Sequence[str], size: tuple[int, int], team: int, turn: int, _: float
+    ) -> list[str]:
+        return strategy(parse_state(lines, *size, turn), team)
+
+    return answer

@@ -40,7 +40,7 @@ from .view import steps_in_time
 
 
 class Weights(NamedTuple):
-    """Found by an evolution strategy, on maps that no reported game uses."""
+    """Set by judgement, not tuned."""
 
     patience: float = 3.0
     """A job is worth its value divided by this plus the steps to it."""

@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .actions import ACTIONS, STAY, TILE, cell_of, legal_for_tile, legal_for_unit, target_of
+from .actions import (
+    ACTIONS,
+    ONLY_STAY,
+    cell_of,
+    nth_actor,
+    target_of,
+)
 from .features import (
     Row,
     describe_action,
@@ -24,7 +30,6 @@ from .features import (
 from .record import store
 from .view import View
 
-ONLY_STAY = 1 << STAY
 MOST_UNIT_ACTIONS, MOST_TILE_ACTIONS = 11, 4
 
 
@@ -43,30 +48,12 @@ def list_options(view: View, row: Row, options: Options, count: int, at: int) ->
     describe_clock(row, view)
     describe_teams(row, view)
     for index in range(game.n_units + game.n_tiles):
-        actor, legal = _actor(view, index)
+        actor, legal = nth_actor(game, view.census, view.team, index)
         if legal > ONLY_STAY:
             options.actor[count], options.legal[count] = actor, legal
             count += 1
             at = write_rows(view, row, actor, legal, options.rows, at)
     return count, at
-
-
-def _actor(view: View, index: int) -> tuple[int, int]:
-    """Units, then tiles, with the legal actions of those that are ours."""
-    game = view.game
-    if index < game.n_units:
-        ours = game.unit_team[index] == view.team
-        return index, legal_for_unit(game, view.census, index) if ours else 0
-    tile = index - game.n_units
-    cell = game.tile_cell[tile]
-    if game.owner[cell] != view.team:
-        return TILE + cell, 0
-    legal = legal_for_tile(game, cell)
-    if legal > ONLY_STAY:
-        for earlier in range(tile):
-            if game.tile_cell[earlier] == cell:  # Built twice in one turn; it still acts once.
-                legal = 0
-    return TILE + cell, legal
 
 
 def write_rows(view: View, row: Row, actor: int, legal: int, rows: np.ndarray, at: int) -> int:

@@ -48,7 +48,7 @@ class Policy:
         if tuple(names) == FEATURE_NAMES:
             self._columns = slice(None)
         try:
-            self._run = use_onnxruntime and _onnxruntime(content) or _numpy(self.model)
+            self._run = (use_onnxruntime and _onnxruntime(content)) or _numpy(self.model)
             self(rows)
         except PolicyError:
             raise

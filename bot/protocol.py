@@ -12,7 +12,7 @@ END_OF_COMMANDS = "D_FINISH"
 
 
 def parse_state(lines: Iterable[str], width: int, height: int, turn: int) -> Game:
-    """The state that `lines` describe. Lines of no known kind, such as the greeting, are skipped."""
+    """The state that `lines` describe. Other lines, such as the greeting, are skipped."""
     game = Game()
     clear(game, width, height)
     game.turn = turn

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import os
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ LAUNCHED = time.monotonic()
 PACKAGE = "@PACKAGE@"
 """Named after its contents, so that two versions in one process never share a module."""
 POLICY = "@POLICY@"
-SEATS: dict[int, Any] = {}
+BOTS: list[Any] = []
 
 # One thread is quickest for so small a network, and starts soonest.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -28,7 +27,7 @@ if __name__ == "__main__":
 
 # Kaggle calls the last function that this file defines.
 def agent(observation: Any, configuration: Any) -> list[str]:
-    started, player = time.monotonic() if SEATS else LAUNCHED, observation["player"]
-    if player not in SEATS:
-        SEATS[player] = HOSTS.KaggleSeat(POLICY_PATH, configuration)
-    return SEATS[player].act(observation, started)
+    started = time.monotonic() if BOTS else LAUNCHED
+    if not BOTS:
+        BOTS.append(HOSTS.Agent(POLICY_PATH, (configuration or {}).get("actTimeout", 3)))
+    return HOSTS.answer_kaggle(BOTS[0].answer, observation, started)

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import re
 import tarfile
 import zipfile
 from pathlib import Path
@@ -19,6 +20,8 @@ Files = dict[str, bytes]
 """Contents by their path in the archive."""
 
 _TEMPLATE = Path(__file__).with_name("main_template.py")
+_OUR_CODE = Path(bot.__file__).parent
+_IMPORTS_OUR_CODE = re.compile(rb"^\s*(from|import) bot\b", re.MULTILINE)
 _LEFT_OUT = {"__pycache__", "errorlogs", "replays", "evals", "runs", "venv"}
 _SUFFIXES = (".zip", ".tar.gz", ".tgz")
 
@@ -34,18 +37,17 @@ def build_archive(found: Bot, name: str) -> bytes:
 
 
 def _files(found: Bot) -> Files:
-    our_code = Path(bot.__file__).parent
     if found.kind == "policy":
         _check_numpy_agrees(found)
-        return _kit_bot(our_code, found.path)
+        return _kit_bot(_OUR_CODE, found.path)
     if found.kind == "saved run":
         return _kit_bot(found.path / "bot", found.path / "policy.onnx")
     if found.kind == "baseline" and found.name == "rules":
-        return _kit_bot(our_code, None)
+        return _kit_bot(_OUR_CODE, None)
     if found.kind == "program" and found.path.with_name("main.py").is_file():
         return _own_bot(found.path.parent)
     raise LuxkitError(
-        f"{found.name} cannot be packed; name dqn, rules, a policy, a run or a folder with a main.py"
+        f"{found.name} cannot be packed; name dqn, rules, a policy, a run or a main.py"
     )
 
 
@@ -61,9 +63,7 @@ def _check_numpy_agrees(found: Bot) -> None:
 
 
 def _kit_bot(code: Path, policy: Path | None) -> Files:
-    files = {
-        file.relative_to(code).as_posix(): _source(file) for file in sorted(code.rglob("*.py"))
-    }
+    files = _sources(code)
     if policy:
         files["policy.onnx"] = policy.read_bytes()
     package = "luxkit_" + hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:10]
@@ -72,12 +72,19 @@ def _kit_bot(code: Path, policy: Path | None) -> Files:
     return {"main.py": main, **{f"{package}/{name}": content for name, content in files.items()}}
 
 
+def _sources(code: Path) -> Files:
+    return {file.relative_to(code).as_posix(): _source(file) for file in code.rglob("*.py")}
+
+
 def _source(file: Path) -> bytes:
     return file.read_text("utf-8-sig").encode()
 
 
 def _own_bot(folder: Path) -> Files:
-    """Everything in the folder but hidden files, logs, runs and earlier submissions."""
+    """Everything in the folder but hidden files, logs, runs and earlier submissions.
+
+    The kit's `bot` package goes in too, if the folder's code imports it.
+    """
     files, total = {}, 0
     for file in folder.rglob("*"):
         parts = file.relative_to(folder).parts
@@ -88,6 +95,9 @@ def _own_bot(folder: Path) -> Files:
         if total > 4 * MAX_ARCHIVE_BYTES:
             raise LuxkitError(f"{folder} is too large to submit; give the bot a folder of its own")
         files["/".join(parts)] = file.read_bytes()
+    has_own = (folder / "bot").is_dir() or (folder / "bot.py").is_file()
+    if not has_own and any(_IMPORTS_OUR_CODE.search(files[n]) for n in files if n.endswith(".py")):
+        files |= {f"bot/{name}": source for name, source in _sources(_OUR_CODE).items()}
     return files
 
 

@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import tempfile
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ _OPSET = 13
 """Old enough for the onnxruntime that Python 3.7 can install."""
 _PROBES = ((Fixture(7, 12), (4, 33, 111, 186, 275, 352)), (Fixture(3, 16), (69, 228)))
 """Games of the rule bot, and the turns of each that a policy's features are checked on."""
+_exporting = threading.Lock()
+"""torch's exporter keeps global state."""
 
 
 def export_policy(network: Advantage, path: Path, about: dict[str, Any]) -> None:
@@ -48,7 +51,7 @@ def feature_card() -> dict[str, Any]:
 
 def _to_onnx(network: Advantage, rows: np.ndarray) -> onnx.ModelProto:
     file = io.BytesIO()
-    with warnings.catch_warnings():
+    with _exporting, warnings.catch_warnings():
         # The newer exporter cannot write an opset this old.
         warnings.simplefilter("ignore", DeprecationWarning)
         torch.onnx.export(

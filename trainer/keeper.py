@@ -1,6 +1,7 @@
 """Looks after a run's folder: its checkpoints, its logs, and which policy is the best."""
 
 import time
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -13,7 +14,7 @@ from torch.utils.tensorboard import SummaryWriter
 from arena.baselines import BASELINES
 from arena.errors import LuxkitError
 from arena.players import NetworkPlayer, Player
-from arena.referee import Fixture, Referee, both_seats
+from arena.referee import both_seats, mean_outcome
 from trainer.checkpoint import load_checkpoint, save_checkpoint
 from trainer.demos import Library, agreement
 from trainer.export import export_policy
@@ -25,7 +26,7 @@ from trainer.targets import blend
 _CHECKPOINT_SECONDS = 20
 _VALIDATION_SEEDS = 9 * 10**9
 """The first of the maps that pick the best policy, which neither training nor `eval` uses."""
-_GAMES_AT_ONCE = 16
+_GAMES_A_THREAD = 16
 
 
 class Keeper(ExitStack):
@@ -107,13 +108,11 @@ class Keeper(ExitStack):
         seeds = _VALIDATION_SEEDS + first_map + np.arange(settings.evaluation_maps)
         fixtures = both_seats(seeds.tolist(), sorted(set(settings.sizes)))
 
-        def play(some: list[Fixture]) -> list[tuple[float, int]]:
-            games = zip(some, Referee([ours, opponent], some).play(), strict=True)
-            return [(result.score(f.swapped), result.tiles[f.swapped]) for f, result in games]
-
-        starts = range(0, len(fixtures), _GAMES_AT_ONCE)
-        played = self._pool.map(play, [fixtures[at : at + _GAMES_AT_ONCE] for at in starts])
-        score, tiles = np.concatenate(list(played)).mean(axis=0).tolist()
+        parts = [
+            fixtures[at : at + _GAMES_A_THREAD] for at in range(0, len(fixtures), _GAMES_A_THREAD)
+        ]
+        means = list(self._pool.map(lambda some: mean_outcome(ours, opponent, some), parts))
+        score, tiles = np.average(means, axis=0, weights=list(map(len, parts))).tolist()
         return score, tiles
 
     def _crown(self) -> None:
@@ -129,7 +128,7 @@ class Keeper(ExitStack):
         save_checkpoint(self._learner, self._folder.checkpoint)
         self._saved_at = time.monotonic()
 
-    def _log(self, scalars: dict[str, float | None]) -> None:
+    def _log(self, scalars: Mapping[str, float | None]) -> None:
         for name, value in scalars.items():
             if value is not None:
                 self._board.add_scalar(name, value, self._learner.counters.steps)

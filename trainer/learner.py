@@ -1,6 +1,7 @@
 """Everything that a checkpoint holds: the networks, the optimiser, the league and the counters."""
 
 import copy
+import threading
 from dataclasses import asdict
 from typing import Any
 
@@ -15,13 +16,16 @@ from trainer.targets import blend
 
 _LEAGUE_SIZE = 8
 _LARGEST_GRADIENT = 5.0
+_seeding = threading.Lock()
+"""An ablation makes learners in several threads, and torch has one generator."""
 
 
 class Learner:
     def __init__(self, settings: Settings) -> None:
-        torch.manual_seed(settings.seed)
         self.settings, self.counters = settings, Counters()
-        self.online = QNetwork(settings)
+        with _seeding:
+            torch.manual_seed(settings.seed)
+            self.online = QNetwork(settings)
         self.target = _frozen(self.online)
         self.average: Advantage = _frozen(self.online.advantage)
         self.best: Advantage = _frozen(self.average)

@@ -7,7 +7,7 @@ from trainer.settings import Settings
 
 
 def reward(outcome: Outcome, settings: Settings) -> np.ndarray:
-    """[game] rewards for team 0, in city tiles. Team 1 gets the negative, so keep it even-handed."""
+    """[game] rewards for team 0, in city tiles. Team 1 gets the negative, so keep it symmetric."""
     return outcome.lead_gained + settings.win_bonus * outcome.verdict
 
 

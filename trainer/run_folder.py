@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bot
 from arena.errors import LuxkitError
-from arena.files import write_atomically
+from arena.files import with_tuples, write_atomically
 from trainer.settings import Settings, changed_names
 
 RUN_FORMAT = 1
@@ -30,8 +30,7 @@ class RunFolder:
             document = json.loads(self.config.read_bytes())
             if document["format"] != RUN_FORMAT:
                 raise LuxkitError(f"{self.path} has format {document['format']}; upgrade luxkit")
-            values = document["settings"].items()
-            return Settings(**{k: tuple(v) if isinstance(v, list) else v for k, v in values})
+            return Settings(**with_tuples(document["settings"]))
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise LuxkitError(
                 f"{self.config} is not a run's config; choose another --out"

@@ -79,7 +79,7 @@ class SelfPlay:
     def _shortlist(
         self, table: np.ndarray, actions: np.ndarray, was_open: np.ndarray
     ) -> np.ndarray:
-        """The action taken, and the open ones that could become the best while they are replayed."""
+        """The action taken, and the open ones that may become the best before it is replayed."""
         if not self._settings.shortlist:
             return was_open
         best = np.where(was_open, table, -np.inf).T.copy().max(axis=0)

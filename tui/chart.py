@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from rich.text import Text
 
+from trainer.figures import Figure
+
 COLOURS = ("#f0a020", "#56b4e9", "#2fbf8f", "#cc79a7", "#f0e442", "#d55e00", "#8090ff", "#bbbbbb")
 """After Okabe and Ito's palette, which colour-blind readers can tell apart."""
 
@@ -35,7 +37,7 @@ def chart(
 ) -> Text:
     """A title with a legend, then `height` rows of plot, then the x axis if it has a label."""
     points = [_finite(line, log_y) for line in lines]
-    xs, ys = (np.concatenate([part[axis] for part in points] or [[]]) for axis in range(2))
+    xs, ys = (np.concatenate([part[axis] for part in points] or [np.zeros(0)]) for axis in range(2))
     (left, right), (bottom, top) = x_range or _span(xs), y_range or _span(ys)
     columns = max(width - _AXIS_WIDTH, 2)
     dots, colour = np.zeros((2, height, columns), int)
@@ -48,16 +50,22 @@ def chart(
         colour[row // 4, column // 2] = index
     marked = -1 if cursor is None else round((cursor - left) / (right - left) * (columns - 1))
     text = _heading(title, lines)
-    for row in range(height):
-        edge = {0: top, height - 1: bottom}.get(row)
+    for level in range(height):
+        edge = {0: top, height - 1: bottom}.get(level)
         label = "" if edge is None else _short(10**edge if log_y else edge)
         text.append(f"\n{label:>{_AXIS_WIDTH - 1}}│", "dim")
-        _append_row(text, dots[row].tolist(), colour[row].tolist(), marked)
+        _append_row(text, dots[level].tolist(), colour[level].tolist(), marked)
     if x_label is not None:
         first, last = _short(left), _short(right)
         middle = x_label.center(max(columns - len(first) - len(last), 0))
         text.append(f"\n{'':{_AXIS_WIDTH}}{first}{middle}{last}", "dim")
     return text
+
+
+def draw_figure(figure: Figure, width: int) -> Text:
+    lines = [Line(label, x, y) for label, (x, y) in figure.curves.items()]
+    title = figure.title + " (log scale)" * figure.log_y
+    return chart(title, lines, min(width, 100), 12, log_y=figure.log_y, x_label=figure.x_label)
 
 
 def _finite(line: Line, log_y: bool) -> tuple[np.ndarray, np.ndarray]:

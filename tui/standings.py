@@ -74,7 +74,7 @@ def _score_cells(part: Summary) -> list[str]:
 def _failures(pairing: Pairing) -> Iterator[str]:
     """Each kind of failure, with its first example."""
     counts: Counter[tuple[str, str]] = Counter()
-    examples = {}
+    examples: dict[tuple[str, str], str] = {}
     for record in pairing.counted():
         for team, failure in enumerate(record.result.failures):
             if failure:

@@ -44,7 +44,7 @@ class TrainingDisplay(ExitStack):
         history = progress.counters.history
         body = Group(
             ProgressBar(1.0, progress.done, complete_style="#56b4e9"),
-            Text(self._status(progress)),
+            Text(self._status(progress), no_wrap=True),
             Text("time: " + "  ".join(f"{part} {share:.0%}" for part, share in shares), "dim"),
             Text(),
             self._curves(progress, (width - 6) // 2, min(max(height - 14, 3), 14)),
@@ -96,7 +96,7 @@ class TrainingDisplay(ExitStack):
         ]
         if progress.phase != "cloning":
             parts += [f"{self._speed:,.0f} turns/s", f"largest |Q| {progress.largest_q:.1f}"]
-        return "   ".join(parts)
+        return "  ".join(parts)
 
     def _describe(self, point: Evaluation) -> str:
         return describe_evaluation(point, self._opponent)

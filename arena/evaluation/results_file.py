@@ -12,7 +12,7 @@ import filelock
 
 from arena.errors import LuxkitError
 from arena.evaluation.games import Entrant, GameRecord
-from arena.files import write_atomically
+from arena.files import with_tuples, write_atomically
 from arena.program import TimeControl
 from arena.results import Failure, Result
 
@@ -99,7 +99,7 @@ def _from_json(path: Path, line: dict[str, Any]) -> GameRecord:
     if line["format"] != RESULTS_FORMAT:
         raise LuxkitError(f"{path} has format {line['format']}; upgrade luxkit")
     line["failures"] = [failure and Failure(**failure) for failure in line["failures"]]
-    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in line.items()}
+    values = with_tuples(line)
     return GameRecord(
         a=Entrant(**line["a"]),
         b=Entrant(**line["b"]),

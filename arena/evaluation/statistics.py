@@ -30,7 +30,7 @@ def estimate(pairs: Sequence[float]) -> Estimate:
     normal interval is taken. That keeps it honest for few pairs and for a clean sweep.
     """
     padded = np.array([*pairs, 0, 0, 1, 1])
-    centre, margin = padded.mean(), _Z * padded.std() / math.sqrt(len(padded))
+    centre, margin = padded.mean(), _Z * padded.std(ddof=1) / math.sqrt(len(padded))
     score = float(np.mean(pairs))
     low, high = min(max(centre - margin, 0), score), max(min(centre + margin, 1), score)
     return Estimate(score, float(low), float(high))

@@ -13,10 +13,8 @@ from arena.evaluation.pairing import Pairing
 from arena.evaluation.results_file import ResultsFile
 from arena.evaluation.statistics import Sprt
 from arena.program import TimeControl
-from arena.referee import Fixture
+from arena.referee import GAMES_A_BATCH, Fixture
 from arena.workers import Workers
-
-_GAMES_A_BATCH = 32
 
 
 @dataclass
@@ -71,7 +69,7 @@ class Tournament:
         loser = self.bots[0].name if self.save_losses else None
         for pairing in self.pairings:
             a, b = (entry.portable() if remote else entry for entry in (pairing.a, pairing.b))
-            size = _GAMES_A_BATCH if a.in_process and b.in_process else 1
+            size = GAMES_A_BATCH if a.in_process and b.in_process else 1
             for start in range(0, len(self.fixtures), size):
                 missing = [
                     f for f in self.fixtures[start : start + size] if f not in pairing.played

@@ -9,7 +9,7 @@ import numpy as np
 
 from arena.command_text import parse_commands
 from arena.engine import VERDICTS, play_through
-from arena.engine.orders import ACCEPTED
+from arena.engine.orders import ACCEPTED, COLLIDED
 from arena.errors import LuxkitError
 from arena.maps import restart
 from arena.results import Failures, Result
@@ -37,6 +37,18 @@ class Rejection(NamedTuple):
     command: str
     reason: str
 
+    @property
+    def is_mistake(self) -> bool:
+        """A collision is not one: a legal move can always meet another."""
+        return self.reason != VERDICTS[COLLIDED]
+
+
+def rejections_in(turn: int, commands: Sequence[Command], verdicts: np.ndarray) -> list[Rejection]:
+    judged = zip(commands, verdicts.tolist(), strict=True)
+    return [
+        Rejection(turn, *command, VERDICTS[code]) for command, code in judged if code != ACCEPTED
+    ]
+
 
 def has_current_rules(version: str) -> bool:
     return version.split(".")[:2] == RULES_VERSION.split(".")[:2]
@@ -57,7 +69,7 @@ class Replay:
     ended: bool = False
     """Whether the file says that the game was closed."""
     recorded: Sequence[Sequence[str]] | None = None
-    """The protocol lines of each state, when the file carries them. Otherwise they are simulated."""
+    """The protocol lines of each state, if the file has them. Otherwise they are simulated."""
     remarks: list[Remark] = field(default_factory=list)
 
     @cached_property
@@ -101,11 +113,12 @@ class Replay:
             return []
         rows, starts = self.command_rows
         verdicts = play_through(self._start(), rows, starts)
-        refused = np.flatnonzero(verdicts != ACCEPTED)
-        turns = np.searchsorted(starts, refused, side="right") - 1
         return [
-            Rejection(turn, *self.commands[turn][row - starts[turn]], VERDICTS[verdicts[row]])
-            for turn, row in zip(turns.tolist(), refused.tolist(), strict=True)
+            rejection
+            for turn, commands in enumerate(self.commands)
+            for rejection in rejections_in(
+                turn, commands, verdicts[starts[turn] : starts[turn + 1]]
+            )
         ]
 
     def _start(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """`luxkit bot`"""
 
+import functools
 import subprocess
 import time
 from collections.abc import Sequence
@@ -15,11 +16,10 @@ from arena.errors import LuxkitError
 from arena.players import Player
 from arena.program import TimeControl
 from bot.commands import format_commands
-from bot.hosts import run_as_program
-from bot.pipe import Answerer, serve
+from bot.hosts import run_as_program, run_strategy
 from bot.policy import SHIPPED_POLICY
-from bot.protocol import parse_state
 from bot.record import to_batch
+from bot.state import Game
 from tui.flags import parse_flags
 
 
@@ -45,7 +45,7 @@ def main(args: Sequence[str]) -> int:
     if flags.bot in policies:
         run_as_program(policies[flags.bot], launched, flags.turn_seconds)
     elif (found := find_bot(flags.bot)).in_process:
-        serve(_answerer(found.player(TimeControl())), launched)
+        run_strategy(functools.partial(_commands, found.player(TimeControl())))
     else:
         command, folder = found.launch()
         return subprocess.run(command, cwd=folder, check=False).returncode
@@ -59,11 +59,5 @@ def _needs_saved_code(run: str) -> bool:
         return False
 
 
-def _answerer(player: Player) -> Answerer:
-    def answer(
-        lines: Sequence[str], size: tuple[int, int], team: int, turn: int, _: float
-    ) -> list[str]:
-        games = to_batch(parse_state(lines, *size, turn))
-        return format_commands(player.act(games, np.array([team])).moves.commands)
-
-    return answer
+def _commands(player: Player, game: Game, team: int) -> list[str]:
+    return format_commands(player.act(to_batch(game), np.array([team])).moves.commands)

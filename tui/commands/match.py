@@ -23,7 +23,7 @@ _STDERR_LINES = 15
 
 @dataclass(frozen=True)
 class Match:
-    """Play one game. A BOT is dqn, rules, greedy, random, idle, a policy, run, program or archive."""
+    """Play one game. A BOT is dqn, rules, greedy, random, idle, or the path of any other bot."""
 
     first: Positional[str]
     """The BOT that plays team 0."""
@@ -75,6 +75,6 @@ def _note_trouble(replay: Replay) -> None:
         if lines := _stderr(replay, team).splitlines()[-_STDERR_LINES:]:
             note(f"{name} wrote to stderr (--out keeps more):")
             note("\n".join(f"  {line[:300]}" for line in lines))
-        reasons = Counter(r.reason for r in rejections if r.team == team and r.reason != "collided")
+        reasons = Counter(r.reason for r in rejections if r.team == team and r.is_mistake)
         for reason, count in reasons.most_common():
             note(f"{name} had {counted(count, 'command')} rejected: {reason}")

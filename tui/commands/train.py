@@ -26,7 +26,7 @@ class Train:
     out: Path | None = None
     """The run's folder; by default a new one under runs/."""
     preset: Literal["quick", "lecture", "shipped"] = "quick"
-    """Defaults for the other flags: for a laptop, the lectures' plain DQN, or the shipped policy's."""
+    """Defaults for the other flags: a laptop's, the lectures' plain DQN, or the shipped recipe."""
     settings: OmitArgPrefixes[Settings] = field(default_factory=Settings)
 
 

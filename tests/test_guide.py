@@ -1,0 +1,88 @@
+"""The examples in docs/guide.md, applied to a copy of the source."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import ROOT, TINY_RUN, json_lines, luxkit, write
+from tests.test_layout import MAY_IMPORT
+
+GUIDE = (ROOT / "docs" / "guide.md").read_text(encoding="utf-8")
+WATCH = """
+import asyncio
+from tests.test_viewer import shown, watching, with_q_values
+async def main():
+    async with watching("new", "old") as pilot:
+        await with_q_values(pilot)
+        print(await shown(pilot))
+asyncio.run(main())
+"""
+
+
+def blocks(language):
+    return re.findall(f"```{language}\n(.*?)```", GUIDE, re.DOTALL)
+
+
+def edit(file, old, new):
+    source = Path("clone", file).read_text(encoding="utf-8")
+    assert source.count(old) == 1
+    Path("clone", file).write_text(source.replace(old, new), encoding="utf-8")
+
+
+@pytest.fixture
+def clone(monkeypatch, run_folder):
+    """Commands now run a copy of the kit. The folder "old" is a run of the unedited one."""
+    for package in MAY_IMPORT:
+        shutil.copytree(ROOT / package, Path("clone", package))
+    shutil.copytree(run_folder, "old")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, (Path("clone").absolute(), ROOT))))
+
+
+def outcome(*bots):
+    (result,) = json_lines(luxkit("match", *bots, "--size", 12, "--seed", 1, "--json").stdout)
+    assert result["status"] == ["ok", "ok"] and result["stderr"] == ["", ""]
+    return result["turns"], result["tiles"], result["units"]
+
+
+def test_the_rule_bot_plays_and_packs():
+    write("mybot/main.py", blocks("python")[0])
+    for command in blocks("sh")[0].splitlines():
+        luxkit(*command.split()[1:])
+    assert outcome("mybot.zip", "idle") == outcome("mybot", "idle")
+
+
+@pytest.mark.parametrize("index", [1, 2])
+def test_the_environment_examples_run(index, capsys):
+    exec(blocks("python")[index], {})
+    assert capsys.readouterr().out.startswith(("{'team_0'", "["))
+
+
+def test_after_the_edits_everything_works_and_old_policies_play_as_before(clone):
+    before = outcome("dqn", "old")
+    for diff in blocks("diff"):
+        header, *lines = diff.splitlines(keepends=True)
+        old, new = (
+            "".join(line[1:] for line in lines if line[0] in marks) for marks in (" -", " +")
+        )
+        edit(header.split()[1], old, new)
+    luxkit("train", "--out", "new", *TINY_RUN)
+    luxkit("pack", "new")
+    assert all(word in Path("new/policy.onnx").read_bytes() for word in (b"research_lead", b"Erf"))
+    assert "by new" in subprocess.check_output([sys.executable, "-c", WATCH], encoding="utf-8")
+    assert outcome("dqn", "old") == before
+    assert "research_lead" in luxkit("train", "--out", "old", "--steps", 9, check=False).stderr
+
+
+def test_a_changed_feature_is_refused_but_the_run_folder_and_archive_play_on(clone):
+    before = outcome("old", "rules")
+    edit("bot/features.py", "row.turn = turn / TURNS", "row.turn = 1 - turn / TURNS")
+    assert (
+        "other features (turn)" in luxkit("match", "old/policy.onnx", "rules", check=False).stderr
+    )
+    luxkit("pack", "old", "--no-check")
+    assert outcome("old", "rules") == outcome("submission.zip", "rules") == before

@@ -1,0 +1,48 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT
+
+MAY_IMPORT = {
+    "bot": set(),
+    "arena": {"bot", "arena"},
+    "trainer": {"bot", "arena", "trainer"},
+    "submission": {"bot", "arena", "submission"},
+    "tui": {"bot", "arena", "trainer", "submission", "tui"},
+}
+
+
+def absolute_imports(package):
+    for file in (ROOT / package).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.split(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.level == 0:
+                yield node.module.split(".")[0]
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_imports_point_one_way(package):
+    assert set(absolute_imports(package)) & set(MAY_IMPORT) <= MAY_IMPORT[package]
+
+
+def test_the_bot_needs_only_numpy_and_onnxruntime():
+    assert set(absolute_imports("bot")) - sys.stdlib_module_names == {"numpy", "onnxruntime"}
+
+
+def test_only_training_imports_torch():
+    script = """
+import importlib, sys
+from tui.cli import COMMANDS, run
+for name in COMMANDS:
+    importlib.import_module("tui.commands." + name)
+assert run("match dqn rules --size 12".split()) == run(["pack", "--no-check"]) == 0
+print("torch" in sys.modules, "onnx" in sys.modules)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert done.stdout.splitlines()[-1] == "False False"

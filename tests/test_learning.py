@@ -1,0 +1,212 @@
+"""The trainer's parts, in process."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from arena.batch import choose, observe, to_moves
+from arena.errors import LuxkitError
+from arena.imitation import recognise
+from arena.replay import write_replay
+from bot.choice import score_table
+from bot.policy import Policy, probe_rows
+from tests.helpers import play
+from trainer.experience import ReplayBuffer
+from trainer.export import export_policy
+from trainer.learner import Learner
+from trainer.learning import minibatches, q_values
+from trainer.network import Advantage
+from trainer.selfplay import SelfPlay
+from trainer.settings import PRESETS, Settings
+from trainer.stopwatch import Stopwatch
+from trainer.train import train
+
+TINY = Settings(
+    steps=3,
+    games=8,
+    sizes=(12,),
+    hidden=(16,),
+    critic_hidden=(16,),
+    threads=1,
+    evaluations=1,
+    evaluation_maps=1,
+    opponent="idle",
+)
+
+
+@pytest.fixture(scope="module")
+def demos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demos")
+    for seed in range(6):
+        write_replay(folder / f"{seed}.json", play("rules", "greedy", seed))
+    (folder / "notes.json").write_text("{}")
+    return str(folder)
+
+
+def weights_after(folder, **changes):
+    train(replace(TINY, **changes), Path(folder))
+    return torch.cat(
+        [part.flatten() for part in torch.load(f"{folder}/checkpoint.pt")["online"].values()]
+    )
+
+
+def rollouts(settings, count):
+    learner = Learner(settings)
+    source = SelfPlay(settings, [12] * 4, np.random.default_rng(0), Stopwatch())
+    return learner, [
+        source.collect(learner.online.advantage, learner.online.advantage) for _ in range(count)
+    ]
+
+
+def test_the_networks_own_commands_are_recognised_as_its_actions(game):
+    games = game.states(range(0, game.result.turns, 5))
+    seen = observe(games, np.arange(2 * len(games)))
+    table = score_table(seen.legal, np.random.default_rng(0).random(len(seen.rows)))
+    actions, _ = choose(games, seen, table)
+    assert len(set(actions.tolist())) >= 12
+    assert (
+        recognise(games, seen, to_moves(games, seen.seat, seen.actor, actions))[0].tolist()
+        == actions.tolist()
+    )
+
+
+def test_the_replay_buffer_never_writes_over_a_chunk_it_keeps():
+    _, played = rollouts(replace(TINY, chunk_turns=6), 30)
+    originals = [torch.cat([frame.piece_rows for frame in rollout.frames]) for rollout in played]
+    buffer, rng, lengths = ReplayBuffer(4, 250_000), np.random.default_rng(0), set()
+    for count, rollout in enumerate(played, start=1):
+        buffer.add(rollout)
+        lengths.add(len(buffer))
+        for _ in range(10):
+            rows = buffer.sample(rng).frame.piece_rows
+            assert any(rows.equal(original) for original in originals[count - len(buffer) : count])
+    assert 1 < max(lengths) <= 4
+
+
+def test_with_every_extra_off_the_target_is_the_lectures():
+    """y = r + gamma max_a Q'(s', a), where the maximum over joint actions is V'(s')."""
+    settings = replace(PRESETS["lecture"], minibatches=1, precision="float32")
+    learner, (rollout,) = rollouts(settings, 1)
+    torch.nn.init.normal_(learner.target.critic.worth.weight)
+    buffer = ReplayBuffer(1, 10**7)
+    buffer.add(rollout)
+    chunk = buffer.sample(np.random.default_rng(0))
+    (batch,) = minibatches(
+        chunk, learner.online, learner.target, settings, np.random.default_rng(5)
+    )
+    frame, order = chunk.frame, np.random.default_rng(5).permutation(chunk.reward.numel())
+    pieces = frame.piece_rows, frame.piece_seat, frame.piece_weight, chunk.positions
+    expected = (
+        chunk.reward + settings.gamma * ~chunk.done * learner.target.critic(*pieces).view(-1, 4)[1:]
+    )
+    assert batch.returns.tolist() == pytest.approx(expected.flatten()[order].tolist(), abs=1e-4)
+    table = frame.table(learner.online.advantage.score(frame.rows))
+    regret = (table.gather(1, frame.action[:, None])[:, 0] - table.amax(1)) * (
+        1 - 2 * (frame.seat % 2)
+    )
+    played = learner.online.critic(*pieces).index_add(0, frame.seat // 2, regret)
+    assert q_values(learner.online, batch).tolist() == pytest.approx(
+        played[order].tolist(), abs=1e-4
+    )
+
+
+def test_a_periodic_target_moves_only_on_its_step():
+    learner = Learner(replace(TINY, target_update="periodic", target_period=3))
+    torch.nn.init.ones_(learner.online.advantage.head.weight)
+    copied = []
+    for _ in range(3):
+        learner.finish_step()
+        copied.append(
+            learner.target.advantage.head.weight.equal(learner.online.advantage.head.weight)
+        )
+    assert copied == [False, False, True]
+
+
+def test_every_method_is_a_setting_that_changes_what_is_learnt():
+    changes = [{}, *({"bootstrap": name} for name in ("q", "target", "inverse-double"))]
+    changes += [
+        {"n_step": 1},
+        {"n_step": 10},
+        {"temperature": 0.0},
+        {"target_update": "periodic"},
+        {"replay_chunks": 0},
+    ]
+    learnt = [weights_after(f"run-{index}", **change) for index, change in enumerate(changes)]
+    assert all(weights.isfinite().all() for weights in learnt)
+    assert len({weights.numpy().tobytes() for weights in learnt}) == len(changes)
+
+
+def test_the_same_seed_and_steps_give_the_same_policy():
+    for folder, seed in (("a", 1), ("b", 1), ("c", 2)):
+        train(replace(TINY, seed=seed, evaluations=3), Path(folder))
+    a, b, c = (Path(folder, "policy.onnx").read_bytes() for folder in "abc")
+    assert a == b != c
+
+
+def test_self_play_learns_to_beat_greedy():
+    settings = replace(
+        TINY,
+        steps=100,
+        games=64,
+        hidden=(64, 32),
+        critic_hidden=(64, 32),
+        opponent="greedy",
+        evaluation_maps=10,
+        final_learning_rate=5e-4,
+    )
+    assert train(settings, Path("run")).history[-1].win_rate >= 0.7
+
+
+def test_cloning_reports_agreement_on_held_out_games(demos):
+    history = train(
+        replace(TINY, steps=10, hidden=(64,), demos=demos, teams=("Rules",), clone_share=0.8),
+        Path("run"),
+    ).history
+    assert history[0].turns == 0 < history[-1].turns
+    assert history[0].agreement > 0.7
+    assert demos not in Path("run/policy.onnx").read_text("latin-1")
+
+
+def test_a_team_that_is_in_no_game_is_refused_with_the_names_there_are(demos):
+    with pytest.raises(LuxkitError, match="'greedy', 'rules'"):
+        train(replace(TINY, demos=demos, teams=("nobody",)), Path("run"))
+    assert not Path("run").exists()
+
+
+def test_offline_learning_plays_no_training_game(demos, monkeypatch):
+    monkeypatch.delattr(SelfPlay, "collect")
+    start = torch.cat([part.flatten() for part in Learner(TINY).online.state_dict().values()])
+    assert not weights_after("run", demos=demos, offline=True, steps=16).equal(start)
+
+
+def test_export_refuses_a_network_that_onnx_computes_differently():
+    class Moody(torch.nn.Module):
+        def forward(self, rows):
+            return rows[:, :4] + (0 if torch.onnx.is_in_onnx_export() else 100)
+
+    network = Advantage((4,))
+    network.body = Moody()
+    with pytest.raises(LuxkitError, match="differ"):
+        export_policy(network, Path("policy.onnx"), {})
+    assert not Path("policy.onnx").exists()
+
+
+@pytest.mark.parametrize(
+    "layer", ["GELU", "SiLU", "Tanh", "LeakyReLU", "ELU", "Softplus", "LayerNorm"]
+)
+def test_numpy_runs_the_common_layers(layer):
+    network = Advantage((8,))
+    network.body[1] = torch.nn.LayerNorm(8) if layer == "LayerNorm" else getattr(torch.nn, layer)()
+    torch.nn.init.normal_(network.head.weight)
+    export_policy(network, Path("policy.onnx"), {})
+    policy = Policy(Path("policy.onnx"), use_onnxruntime=False)
+    rows = probe_rows(policy.card["probes"])
+    np.testing.assert_allclose(policy(rows), network.score_array(rows), atol=1e-4)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_training_on_cuda(demos):
+    assert weights_after("run", device="cuda", demos=demos, steps=8).isfinite().all()

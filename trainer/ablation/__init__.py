@@ -1,0 +1,1 @@
+"""Trains variants on equal budgets, and compares them on the same maps."""

@@ -1,0 +1,87 @@
+"""A study's outcomes as a table and learning curves."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+from arena.files import write_atomically
+from trainer.ablation.runs import Outcome
+from trainer.figures import Figure, Row, save_figures, save_rows
+
+
+def table_rows(outcomes: list[Outcome]) -> list[Row]:
+    return [_summarise(name, runs) for name, runs in _by_variant(outcomes).items()]
+
+
+def markdown(rows: list[Row]) -> str:
+    lines = [
+        "| Variant | Seeds | Score | 95% interval | Final tiles | Largest \\|Q\\| | Diverged |",
+        "|---|--:|--:|--:|--:|--:|--:|",
+    ]
+    for row in rows:
+        interval = (
+            "needs 2 seeds" if row["low"] is None else f"{row['low']:.2f} to {row['high']:.2f}"
+        )
+        largest = "NaN" if row["largest_q"] is None else f"{row['largest_q']:,.1f}"
+        cells = row["variant"], row["seeds"], f"{row['score']:.2f}", interval, f"{row['tiles']:.1f}"
+        lines.append(
+            "| " + " | ".join(map(str, (*cells, largest, f"{row['diverged']:.0%}"))) + " |"
+        )
+    return "\n".join(lines) + "\n"
+
+
+def figures(outcomes: list[Outcome]) -> list[Figure]:
+    """Means over the seeds."""
+    titles = {"win_rate": "Score", "tiles": "Final tiles", "largest_q": "Largest |Q| so far"}
+    rows: list[Row] = [
+        {
+            "variant": name,
+            **{key: np.mean([point[key] for point in points]) for key in ("turns", *titles)},
+        }
+        for name, runs in _by_variant(outcomes).items()
+        for points in zip(*(run.curve for run in runs if run.curve), strict=False)
+    ]
+    return [
+        Figure.of(title, rows, "turns", key, "variant", key == "largest_q")
+        for key, title in titles.items()
+    ]
+
+
+def write_report(outcomes: list[Outcome], folder: Path) -> None:
+    rows = table_rows(outcomes)
+    write_atomically(folder / "table.md", markdown(rows).encode())
+    save_rows(folder / "table.csv", rows)
+    points = [
+        {"variant": o.variant, "seed": o.seed, **point} for o in outcomes for point in o.curve
+    ]
+    save_rows(folder / "curves.csv", points)
+    save_figures(folder / "curves.png", figures(outcomes))
+
+
+def _by_variant(outcomes: list[Outcome]) -> dict[str, list[Outcome]]:
+    names = dict.fromkeys(outcome.variant for outcome in outcomes)
+    return {name: [outcome for outcome in outcomes if outcome.variant == name] for name in names}
+
+
+def _summarise(name: str, runs: list[Outcome]) -> Row:
+    """The interval is Student's t across seeds, which covers the luck of training."""
+    scores, sizes = np.array([run.score for run in runs]), [run.largest_q for run in runs]
+    mean, low, high = float(scores.mean()), None, None
+    if len(runs) > 1:
+        margin = float(stats.t.ppf(0.975, len(runs) - 1) * scores.std(ddof=1)) / math.sqrt(
+            len(runs)
+        )
+        low, high = max(mean - margin, 0.0), min(mean + margin, 1.0)
+    return {
+        "variant": name,
+        "seeds": len(runs),
+        "games": sum(run.games for run in runs),
+        "score": mean,
+        "low": low,
+        "high": high,
+        "tiles": float(np.mean([run.tiles for run in runs])),
+        "largest_q": None if None in sizes else max(size or 0.0 for size in sizes),
+        "diverged": float(np.mean([run.diverged for run in runs])),
+    }

@@ -1,0 +1,115 @@
+"""The threads that do a run's work."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from arena.cores import core_count
+from arena.errors import LuxkitError
+from trainer.demos import Library
+from trainer.learner import Learner
+from trainer.progress import Phase, Progress
+from trainer.ranks import Ranks
+from trainer.schedule import Schedule
+from trainer.worker import Gradient, Worker
+
+_FEWEST_GAMES_A_THREAD = 8
+_CLONING_STEPS = 40
+"""Gradient steps in one step of the budget: about as long as a chunk of Q-learning takes."""
+_CHUNKS_A_RIVAL = 15
+
+
+class Diverged(LuxkitError):
+    pass
+
+
+class Crew(ExitStack):
+    """Threads that each play and compute a gradient; the gradients' mean makes one update.
+
+    The compiled kernels and torch both release the GIL, so the threads really run side by side.
+    """
+
+    def __init__(self, learner: Learner, ranks: Ranks) -> None:
+        super().__init__()
+        settings = learner.settings
+        self._learner, self._ranks = learner, ranks
+        cores = settings.threads or core_count() // ranks.on_this_machine
+        self._threads = max(min(cores, settings.games // _FEWEST_GAMES_A_THREAD), 1)
+        self.library = Library(Path(settings.demos), settings.teams) if settings.demos else None
+        torch.set_num_threads(1)
+        self.pool = self.enter_context(
+            ThreadPoolExecutor(self._threads, initializer=torch.set_num_threads, initargs=(1,))
+        )
+        self._workers: list[Worker] = []
+
+    def hire(self) -> None:
+        """A resumed run draws new maps, since its step count is part of each worker's seed."""
+        settings, steps = self._learner.settings, self._learner.counters.steps
+        sizes = np.resize(settings.sizes, settings.games).tolist()
+        for index, share in enumerate(np.array_split(sizes, self._threads)):
+            rng = np.random.default_rng([settings.seed, steps, self._ranks.index, index])
+            self._workers.append(Worker(settings, share.tolist(), self._threads, rng, self.library))
+
+    def step(self, schedule: Schedule, done: float) -> Progress:
+        """One chunk of play and learning or, while cloning, some imitation steps."""
+        learner, counters, started = self._learner, self._learner.counters, time.perf_counter()
+        phase, turns = schedule.phase(done), 0
+        if phase == "cloning":
+            gradients = self._clone(schedule.learning_rate(done))
+        else:
+            gradients = self._learn(phase, schedule.learning_rate(done), schedule.demo_weight(done))
+            turns = learner.settings.games * learner.settings.chunk_turns * self._ranks.count
+        learner.finish_step()
+        largest_q = max(gradient.largest_q for gradient in gradients)
+        counters.turns += turns
+        counters.largest_q = max(counters.largest_q, largest_q)
+        spent: Counter[str] = sum((Counter(w.watch.seconds) for w in self._workers), Counter())
+        return Progress(
+            phase=phase,
+            done=done,
+            seconds_left=schedule.seconds_left(counters),
+            turns_per_second=turns / (time.perf_counter() - started),
+            loss=float(np.mean([gradient.loss for gradient in gradients])),
+            largest_q=largest_q,
+            time_shares={part: seconds / spent.total() for part, seconds in spent.items()},
+            counters=counters,
+        )
+
+    def _clone(self, learning_rate: float) -> list[Gradient]:
+        online, gradients = self._learner.online, list[Gradient]()
+        for _ in range(_CLONING_STEPS):
+            shares = self._each(Worker.cloning_gradient, online)
+            gradients += self._descend(shares, learning_rate, online.advantage)
+        return gradients
+
+    def _learn(self, phase: Phase, learning_rate: float, demo_weight: float) -> list[Gradient]:
+        learner, gradients = self._learner, list[Gradient]()
+        online = learner.online
+        league = learner.league or [online.advantage]
+        turn = learner.counters.steps // _CHUNKS_A_RIVAL
+        rival = league[np.random.default_rng(turn).integers(len(league))]
+        self._each(Worker.play, online, learner.target, rival)
+        for index in range(learner.settings.minibatches):
+            shares = self._each(Worker.q_gradient, online, index, demo_weight)
+            only = online.critic if phase == "warming up" else None
+            gradients += self._descend(shares, learning_rate, only)
+        return gradients
+
+    def _each(self, job: Callable[..., Any], *args: Any) -> list[Any]:
+        return list(self.pool.map(lambda worker: job(worker, *args), self._workers))
+
+    def _descend(
+        self, shares: list[Gradient], learning_rate: float, only: torch.nn.Module | None
+    ) -> Iterable[Gradient]:
+        flat = self._ranks.mean(torch.stack([share.flat for share in shares]).mean(dim=0))
+        if not flat.isfinite().all():
+            raise Diverged("training has diverged to NaN; start again with a lower learning rate")
+        self._learner.descend(flat, learning_rate, only)
+        return shares

@@ -1,0 +1,34 @@
+"""Replays to measure with: ladder games where there are some, and otherwise our own."""
+
+import itertools
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from arena.bots import find_bot
+from arena.program import TimeControl
+from arena.referee import Fixture, Referee
+from arena.replay import write_replay
+
+
+def gather(source: Path, size: int, count: int, folder: Path) -> tuple[list[Path], str]:
+    """`count` replay files of one map size, written in `folder`, and where they came from."""
+    files = [folder / f"{size}-{index}.json" for index in range(count)]
+    found = list(itertools.islice(_ladder_games(source, size), count))
+    for file, content in zip(files, found, strict=False):
+        file.write_bytes(content)
+    if found:
+        return files[: len(found)], "ladder"
+    players = [find_bot(name).player(TimeControl()) for name in ("dqn", "rules")]
+    referee = Referee(players, [Fixture(seed, size) for seed in range(count)])
+    referee.play()
+    for index, file in enumerate(files):
+        write_replay(file, referee.replay(index, ("dqn", "rules")))
+    return files, "own"
+
+
+def _ladder_games(source: Path, size: int) -> Iterator[bytes]:
+    yield from (file.read_bytes() for file in sorted(source.glob(f"{size}_*.json")))
+    for archive in source.glob(f"ladder-{size}.tar.*"):
+        with tarfile.open(archive) as tarred:
+            yield from (file.read() for file in map(tarred.extractfile, tarred) if file)

@@ -1,0 +1,70 @@
+"""The packed bot's turn times, and the speed of matches and evaluations."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from arena.archives import unpack
+from arena.bots import find_bot
+from arena.cores import core_count
+from arena.official import find_modules, play_officially
+from submission.pack import build_archive
+from submission.trial import Setting, run_trial
+from tui.bench import Measurement
+
+_EVAL_MAPS = 500
+
+
+def measure_bot(folder: Path) -> Iterator[Measurement]:
+    unpacked = _packed_bot(folder)
+    for setting, runtime in (
+        (Setting("pipe", 32, 0), "onnxruntime"),
+        (Setting("kaggle", 32, 1), "numpy"),
+    ):
+        trial = run_trial(unpacked, setting, sys.executable, 360)
+        first, *later = trial.turn_seconds
+        yield Measurement(f"first answer ({runtime})", first, "s")
+        yield Measurement(
+            f"99th-percentile turn, 32x32 ({runtime})", 1000 * float(np.percentile(later, 99)), "ms"
+        )
+        yield Measurement(f"bot memory ({runtime})", trial.memory / 2**20, "MB")
+    yield Measurement(
+        "a whole match, from launch (12x12)",
+        _time_command(folder, "match dqn rules --size 12 --seed 1"),
+        "s",
+    )
+
+
+def measure_eval(folder: Path) -> Iterator[Measurement]:
+    seconds = _time_command(folder, f"eval dqn dqn --size 12 --maps {_EVAL_MAPS}")
+    official = None
+    if find_modules():
+        bots, games, started = (
+            [_packed_bot(folder) / "main.py"] * 2,
+            2 * core_count(),
+            time.perf_counter(),
+        )
+        with ThreadPoolExecutor(core_count()) as pool:
+            list(pool.map(lambda seed: play_officially(bots, seed, 12), range(games)))
+        official = 60 * games / (time.perf_counter() - started)
+    name = f"eval dqn dqn ({2 * _EVAL_MAPS} games, 12x12, {core_count()} cores)"
+    yield Measurement(name, 60 * 2 * _EVAL_MAPS / seconds, "games/min", official)
+
+
+def _packed_bot(folder: Path) -> Path:
+    archive, unpacked = folder / "submission.zip", folder / "host" / "agent_files"
+    archive.write_bytes(build_archive(find_bot("dqn"), archive.name))
+    unpack(archive, unpacked)
+    return unpacked
+
+
+def _time_command(folder: Path, arguments: str) -> float:
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "tui", *arguments.split()]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - started

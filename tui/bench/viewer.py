@@ -1,0 +1,68 @@
+"""How quickly the viewer opens, seeks and plays. It runs as a script, so that imports count."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tui.bench import Measurement
+
+_PLAYBACK_SECONDS, _SEEKS = 4, 60
+
+
+def measure(file: Path) -> Iterator[Measurement]:
+    for columns, rows in ((80, 24), (200, 60)):
+        command = [sys.executable, "-m", __name__, str(file), str(columns), str(rows)]
+        launched = time.time()
+        found = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+        terminal = f"32x32 in {columns}x{rows}"
+        yield Measurement(f"replay on screen ({terminal})", found["shown_at"] - launched, "s")
+        yield Measurement(f"slowest of {_SEEKS} seeks ({terminal})", 1000 * found["seek"], "ms")
+        yield Measurement(f"playback at top speed ({terminal})", found["frames"], "turns drawn/s")
+
+
+async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
+    from tui.commands.watch import Watch, build_viewer
+    from tui.watch.panels import Inspector
+
+    viewer = build_viewer(Watch((file,)))
+    screen: Any = viewer.first_game
+    drawn: list[tuple[int, float]] = []
+    fresh = asyncio.Event()
+
+    def display(_: Any, update: Any) -> None:
+        """Stands in for the terminal: a frame counts once it has become escape codes."""
+        if hasattr(update, "render_segments") and screen.is_current:
+            update.render_segments(viewer.console)
+            drawn.append((screen.playhead.turn, time.time()))
+            fresh.set()
+
+    viewer._display = display  # type: ignore[method-assign,assignment]
+    async with viewer.run_test(size=size):
+        await fresh.wait()
+        while screen.query_one(Inspector).insight is None:
+            await asyncio.sleep(0.1)
+        screen.action_follow()
+        seeks, last = [], screen.playhead.recording.last_turn
+        for count in range(1, _SEEKS + 1):
+            await asyncio.sleep(0.05)
+            fresh.clear()
+            started = time.time()
+            screen.action_step(count * 137 % last - screen.playhead.turn)
+            await fresh.wait()
+            seeks.append(drawn[-1][1] - started)
+        screen.action_step(last // 3 - screen.playhead.turn)
+        screen.action_speed(99)
+        screen.action_play()
+        before = len(drawn)
+        await asyncio.sleep(_PLAYBACK_SECONDS)
+        frames = len({turn for turn, _ in drawn[before:]}) / _PLAYBACK_SECONDS
+    return {"shown_at": drawn[0][1], "seek": max(seeks), "frames": frames}
+
+
+if __name__ == "__main__":
+    print(json.dumps(asyncio.run(_drive(sys.argv[1], (int(sys.argv[2]), int(sys.argv[3]))))))

@@ -1,0 +1,51 @@
+"""`luxkit lab`"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+from tyro.conf import Positional
+
+from arena.errors import LuxkitError
+from trainer.figures import save_figures, save_rows
+from trainer.lab import Name, run_experiment
+from tui.chart import draw_figure
+from tui.flags import parse_flags
+from tui.text import note, print_json
+
+
+@dataclass(frozen=True)
+class Lab:
+    """Run one of the lectures' experiments, and check its claims."""
+
+    name: Positional[Name]
+    seed: int = 0
+    """For the experiments that sample."""
+    out: Path | None = None
+    """A folder for NAME.csv, the measured rows, and NAME.png."""
+    json: bool = False
+    """Print a line of JSON for each measured row."""
+
+
+def main(args: Sequence[str]) -> None:
+    flags = parse_flags(Lab, args)
+    if flags.seed < 0:
+        raise LuxkitError("give --seed 0 or more")
+    experiment = run_experiment(flags.name, flags.seed)
+    if flags.json:
+        for row in experiment.rows:
+            print_json(row)
+    else:
+        console = Console(highlight=False)
+        for figure in experiment.figures:
+            console.print(draw_figure(figure, console.width), end="\n\n")
+        for claim in experiment.claims:
+            console.print(
+                Text.assemble(("✓ ", "green") if claim.holds else ("✗ ", "red"), claim.text)
+            )
+    if flags.out:
+        save_rows(flags.out / f"{flags.name}.csv", experiment.rows)
+        save_figures(flags.out / f"{flags.name}.png", experiment.figures)
+        note(f"Saved {flags.name}.csv and {flags.name}.png in {flags.out}")

@@ -1,0 +1,1 @@
+"""The viewer. Models (recording, events, insight, scene) know nothing of the widgets."""

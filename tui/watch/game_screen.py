@@ -1,0 +1,288 @@
+"""One game: the board, the panels, and the keys that move through it."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from textual import events, on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Horizontal, Vertical
+from textual.screen import Screen
+from textual.widgets import Footer, Tab, Tabs
+
+from arena.errors import LuxkitError
+from arena.replay import write_replay
+from bot.policy import PolicyError
+from tui.text import one_line
+from tui.watch.board import Board
+from tui.watch.dialogs import Ask
+from tui.watch.events import Event
+from tui.watch.insight import Dispute, Insight
+from tui.watch.live import LiveGame
+from tui.watch.paint import extent, largest_scale
+from tui.watch.panels import Charts, Events, Inspector, Log, Panel, Score, Status
+from tui.watch.playhead import Playhead
+from tui.watch.recording import Recording
+from tui.watch.scene import spots_of
+from tui.watch.timeline import Timeline
+
+_TABS = {"Inspect": Inspector, "Charts": Charts, "Events": Events, "Log": Log}
+_FRAMES_A_SECOND = 60
+_SIDE_COLUMNS, _OTHER_ROWS = 42, 3
+
+
+def _key(keys: str, action: str, shown: str = "", display: str | None = None) -> Binding:
+    """A key that works whichever panel has the focus."""
+    return Binding(keys, action, shown, show=bool(shown), key_display=display, priority=True)
+
+
+class GameScreen(Screen[None]):
+    AUTO_FOCUS = ""
+    BINDINGS = [
+        _key("space", "play", "Play"),
+        _key("right", "step(1)", "Step", "←→"),
+        _key("left", "step(-1)"),
+        Binding("up", "step(10)", show=False),
+        Binding("down", "step(-10)", show=False),
+        _key("home", "step(-9999)"),
+        _key("end", "step(9999)"),
+        _key("plus,equals_sign", "speed(1)", "Speed", "+-"),
+        _key("minus", "speed(-1)"),
+        _key("g", "go"),
+        _key("n", "night(1)"),
+        _key("N", "night(-1)"),
+        _key("e", "event(1)", "Event"),
+        _key("E", "event(-1)"),
+        _key("h,shift+left", "cursor(-1, 0)"),
+        _key("j,shift+down", "cursor(0, 1)"),
+        _key("k,shift+up", "cursor(0, -1)"),
+        _key("l,shift+right", "cursor(1, 0)"),
+        _key("u", "unit(1)", "Unit"),
+        _key("U", "unit(-1)"),
+        _key("f", "follow"),
+        _key("d", "dispute(1)"),
+        _key("D", "dispute(-1)"),
+        *(_key(str(number), f"panel('{name}')") for number, name in enumerate(_TABS, start=1)),
+        _key("a", "annotations"),
+        _key("s", "save"),
+        _key("o", "app.pop_screen", "Open"),
+        _key("question_mark", "app.help", "Keys"),
+        _key("q", "app.quit", "Quit"),
+    ]
+
+    def __init__(
+        self,
+        recording: Recording,
+        make_insight: Callable[[], Insight],
+        live: LiveGame | None = None,
+    ) -> None:
+        super().__init__()
+        self.playhead = Playhead(recording, playing=live is not None)
+        self._make_insight, self._live = make_insight, live
+        self._annotated, self._ticked = True, time.monotonic()
+        self._shown: tuple[object, ...] = ()
+        self._disputes: dict[tuple[int, int], list[Dispute]] = {}
+        self._dispute_rank = -1
+
+    def compose(self) -> ComposeResult:
+        yield Status(self.playhead)
+        with Horizontal():
+            yield Board()
+            with Vertical(id="side"):
+                yield Score(self.playhead)
+                yield Tabs(*(Tab(f"{n} {name}", id=name) for n, name in enumerate(_TABS, start=1)))
+                with Container(id="panels"):
+                    yield from (kind(self.playhead) for kind in _TABS.values())
+        yield Timeline()
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.query_one(Tabs).can_focus = False
+        self.set_interval(1 / _FRAMES_A_SECOND, self._tick)
+        self.redraw()
+        self.call_after_refresh(self._load_insight)
+        if self._live:
+            self._live.start()
+
+    def on_unmount(self) -> None:
+        if self._live:
+            self._live.stop()
+
+    def on_resize(self, resize: events.Resize) -> None:
+        """The board takes the largest cells that leave room for the panels."""
+        (columns, rows), game = resize.size, self.playhead.game
+        shape = int(game.width), int(game.height)
+        scale = largest_scale(*shape, columns - _SIDE_COLUMNS - 2, rows - _OTHER_ROWS)
+        board = max(extent(*shape, scale)[0] + 2, min(columns - _SIDE_COLUMNS - 4, 34))
+        self.query_one(Board).styles.width = board = max(board, columns - 120)
+        self.set_class(rows >= 44 or (rows >= 32 and columns - board >= 84), "-roomy")
+        self.set_class(columns - board >= 84, "-wide")
+        self.call_after_refresh(self.redraw)
+
+    def redraw(self) -> None:
+        head, self._shown = self.playhead, self._moment()
+        spots = spots_of(head.game, head.recording.played(head.turn), self._annotated)
+        self.query_one(Board).show(head.game, spots, head.cursor)
+        self.query_one(Timeline).show(head.turn, head.recording.last_turn)
+        for panel in self.query(Panel):
+            panel.refresh()
+        if (listed := self.query_one(Events)).display:
+            listed.catch_up()
+
+    def action_play(self) -> None:
+        head = self.playhead
+        if head.recording.result and head.turn == head.recording.last_turn:
+            head.seek(0)
+        head.playing = not head.playing
+        self.redraw()
+
+    def action_step(self, turns: int) -> None:
+        self._pause_at(self.playhead.turn + turns)
+
+    def action_speed(self, step: int) -> None:
+        self.playhead.change_speed(step)
+        self.redraw()
+
+    def action_night(self, direction: int) -> None:
+        self.playhead.seek_night(direction)
+        self._pause_at(self.playhead.turn)
+
+    def action_event(self, direction: int) -> None:
+        if event := self.playhead.next_event(direction):
+            self._show_event(event)
+            self._say(f"{self.playhead.recording.names[event.team]}: {event.text}")
+
+    def action_cursor(self, dx: int, dy: int) -> None:
+        self.playhead.move_cursor(dx, dy)
+        self.redraw()
+
+    def action_unit(self, direction: int) -> None:
+        self.playhead.select_next_unit(direction)
+        self.action_panel("Inspect")
+
+    def action_follow(self) -> None:
+        self.playhead.toggle_following()
+        self.redraw()
+
+    def action_annotations(self) -> None:
+        self._annotated = not self._annotated
+        self.redraw()
+
+    def action_panel(self, name: str) -> None:
+        self.query_one(Tabs).active = name
+        for other, kind in _TABS.items():
+            self.query_one(kind).set_class(other == name, "-chosen")
+        self.set_focus(self.query_one(Events) if name == "Events" else None)
+        self.redraw()
+
+    @work
+    async def action_go(self) -> None:
+        question = f"Go to turn (0 to {self.playhead.recording.last_turn})"
+        if answer := await self.app.push_screen_wait(Ask(question)):
+            if answer.isdecimal() and len(answer) < 10:
+                self._pause_at(int(answer))
+            else:
+                self._say(f"{answer} is not a turn")
+
+    @work
+    async def action_save(self) -> None:
+        recording = self.playhead.recording
+        if not self._live:
+            self._say("This game is already in a file")
+        elif name := await self.app.push_screen_wait(Ask("Save as", f"game-{recording.seed}.json")):
+            self._say(_save(recording, Path(name).expanduser()))
+
+    @work(thread=True, exclusive=True, group="disputes")
+    def action_dispute(self, direction: int) -> None:
+        insight, head = self.query_one(Inspector).insight, self.playhead
+        key = head.team, head.recording.last_turn
+        if insight and key not in self._disputes:
+            try:
+                self._disputes, self._dispute_rank = {key: insight.disputes(head.team)}, -1
+            except PolicyError:
+                return
+        if insight:
+            self.app.call_from_thread(self._show_dispute, self._disputes[key], direction)
+
+    @on(Tabs.TabActivated)
+    def _choose_panel(self, activated: Tabs.TabActivated) -> None:
+        self.action_panel(str(activated.tabs.active))
+
+    @on(Timeline.Sought)
+    def _seek(self, sought: Timeline.Sought) -> None:
+        self._pause_at(sought.turn)
+
+    @on(Events.Chosen)
+    def _choose_event(self, chosen: Events.Chosen) -> None:
+        self._show_event(chosen.event)
+
+    @on(Board.Picked)
+    def _pick(self, picked: Board.Picked) -> None:
+        """Where one character holds two cells, a second click takes the other."""
+        others = [cell for cell in picked.cells if cell != self.playhead.cursor]
+        self.playhead.point_at((others or picked.cells)[0])
+        self.action_panel("Inspect")
+
+    @work(thread=True)
+    def _load_insight(self) -> None:
+        inspector = self.query_one(Inspector)
+        try:
+            insight = self._make_insight()
+            insight.opinion(0, 0, 0)  # Loads the kernels now, and not under a key press.
+            inspector.insight = insight
+        except (LuxkitError, PolicyError) as error:
+            inspector.excuse = f"No Q-values: {error}"
+        self.app.call_from_thread(inspector.refresh)
+
+    def _tick(self) -> None:
+        head, now = self.playhead, time.monotonic()
+        if head.playing and self.is_current:
+            head.advance(min(now - self._ticked, 0.25))
+        self._ticked = now
+        if self._moment() != self._shown:
+            self.redraw()
+
+    def _moment(self) -> tuple[object, ...]:
+        """All that changes without a key being pressed."""
+        head = self.playhead
+        return head.turn, head.playing, head.recording.last_turn, head.recording.result
+
+    def _pause_at(self, turn: int) -> None:
+        self.playhead.playing = False
+        self.playhead.seek(turn)
+        self.redraw()
+
+    def _show_event(self, event: Event) -> None:
+        if event.cell is not None:
+            self.playhead.point_at(event.cell)
+        self._pause_at(event.turn)
+
+    def _show_dispute(self, disputes: list[Dispute], direction: int) -> None:
+        name = self.playhead.recording.names[self.playhead.team]
+        if not disputes:
+            self._say(f"The policy agrees with every move of {name}")
+            return
+        self._dispute_rank = min(max(self._dispute_rank + direction, 0), len(disputes) - 1)
+        regret, turn, actor = disputes[self._dispute_rank]
+        self.playhead.following = False
+        self._pause_at(turn)
+        self.playhead.select(actor)
+        self.action_panel("Inspect")
+        self._say(
+            f"Dispute {self._dispute_rank + 1} of {len(disputes)} with {name}: {regret:.2f} tiles"
+        )
+
+    def _say(self, text: str) -> None:
+        self.query_one(Status).say(one_line(text))
+
+
+def _save(recording: Recording, path: Path) -> str:
+    """Returns what to tell the user."""
+    if path.exists():
+        return f"{path} exists already; press s and choose another name"
+    try:
+        write_replay(path, recording.as_replay())
+    except OSError as error:
+        return f"Could not save {path}: {error.strerror}"
+    return f"Saved {path}"

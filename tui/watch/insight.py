@@ -1,0 +1,86 @@
+"""What a policy would have done in any position, and where that differs from what was played."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from arena.batch import Moves, Observation, choose, join_moves, observe
+from arena.command_text import parse_commands
+from arena.imitation import recognise
+from bot.choice import score_table
+from bot.plain import Scorer
+from tui.watch.recording import Recording
+
+_TURNS_AT_ONCE = 24
+
+
+class Opinion(NamedTuple):
+    """The policy's view of one actor's actions."""
+
+    scores: np.ndarray
+    """Minus infinity for illegal actions."""
+    was_open: np.ndarray
+    """False for those, and for actions that a team-mate spoke for first."""
+    chosen: int
+    played: int | None
+
+
+class Dispute(NamedTuple):
+    regret: float
+    """City tiles that the policy thinks the team's moves gave away."""
+    turn: int
+    actor: int
+    """The one that gave away most."""
+
+
+class _Judgement(NamedTuple):
+    seen: Observation
+    table: np.ndarray
+    chosen: np.ndarray
+    was_open: np.ndarray
+    played: np.ndarray
+
+
+class Insight:
+    """`policies` and their `names` are by team."""
+
+    def __init__(
+        self, recording: Recording, policies: Sequence[Scorer], names: Sequence[str]
+    ) -> None:
+        self._recording, self._policies, self.names = recording, policies, names
+
+    def opinion(self, turn: int, team: int, actor: int) -> Opinion | None:
+        """None for an actor with nothing to decide."""
+        seen, table, chosen, was_open, played = self._judge([turn], team)
+        for index in np.flatnonzero(seen.actor == actor):
+            really = int(played[index]) if turn < self._recording.last_turn else None
+            return Opinion(table[index], was_open[index], int(chosen[index]), really)
+        return None
+
+    def disputes(self, team: int) -> list[Dispute]:
+        """The turns on which the policy would have played otherwise, the costliest first."""
+        found, turns = [], range(self._recording.last_turn)
+        for start in turns[::_TURNS_AT_ONCE]:
+            seen, table, chosen, _, played = self._judge(
+                turns[start : start + _TURNS_AT_ONCE], team
+            )
+            actors = np.arange(len(table))
+            regrets = np.maximum(table[actors, chosen] - table[actors, played], 0)
+            for seat in np.unique(seen.seat[regrets > 0]).tolist():
+                ours = np.where(seen.seat == seat, regrets, 0)
+                found.append(
+                    Dispute(float(ours.sum()), start + seat // 2, int(seen.actor[ours.argmax()]))
+                )
+        return sorted(found, reverse=True)
+
+    def _judge(self, turns: Sequence[int], team: int) -> _Judgement:
+        states = [self._recording.states[turn] for turn in turns]
+        games = np.concatenate(states, dtype=states[0].dtype)
+        seen = observe(games, 2 * np.arange(len(games)) + team)
+        table = score_table(seen.legal, self._policies[team](seen.rows))
+        rows = [parse_commands(self._recording.played(turn).commands) for turn in turns]
+        moves = join_moves([Moves(part, np.full(len(part), at)) for at, part in enumerate(rows)])
+        return _Judgement(
+            seen, table, *choose(games, seen, table), recognise(games, seen, moves)[0]
+        )

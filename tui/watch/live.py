@@ -1,0 +1,53 @@
+"""Plays a game in the background, into a recording."""
+
+import threading
+from collections.abc import Sequence
+
+from arena.bots import Bot
+from arena.command_text import parse_commands
+from arena.engine import step
+from arena.program import TimeControl
+from arena.referee import Fixture, Referee
+from arena.replay.record import rejections_in
+from tui.watch.recording import Recording, Turn
+
+
+class LiveGame:
+    """`bots` are in the order of their teams."""
+
+    def __init__(
+        self, bots: Sequence[Bot], seed: int, size: int | None, clock: TimeControl
+    ) -> None:
+        self.bots = bots
+        self._referee = Referee([entry.player(clock) for entry in bots], [Fixture(seed, size)])
+        self.recording = Recording((bots[0].name, bots[1].name), seed)
+        self.recording.start(self._referee.games.copy())
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._play, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Ends the bots' processes, even in the middle of a turn."""
+        self._stopping.set()
+        for player in self._referee.players:
+            player.close()
+        self._thread.join(2)
+
+    def _play(self) -> None:
+        with self._referee as referee:
+            while referee.play_turn():
+                if self._stopping.is_set():
+                    return
+                self.recording.extend(
+                    self._last_turn(), referee.games.copy(), referee.result(0).failures
+                )
+        self.recording.result = referee.result(0)
+
+    def _last_turn(self) -> Turn:
+        turn = self.recording.last_turn
+        commands = self._referee.commands(0, turn)
+        verdicts = step(self.recording.states[turn].copy(), parse_commands(commands))
+        rejections = rejections_in(turn, commands, verdicts)
+        return Turn(commands, rejections, [r for r in self._referee.remarks(0) if r.turn == turn])

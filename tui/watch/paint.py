@@ -1,0 +1,169 @@
+"""Draws a turn's spots as rows of terminal segments.
+
+At scale k a cell is 2k columns by k rows, which looks square. Scale 0 is the compact form, in which
+one character holds two cells, one above the other.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from rich.cells import set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+
+from bot.constants import FOREST_CAP, MAX_ROAD, NO_RESOURCE
+from bot.state import NOBODY, cell_at
+from tui.watch import palette
+from tui.watch.scene import Spot
+
+_BARE = Spot()
+_LEVELS = "▁▂▃▄▅"
+
+
+class Look(NamedTuple):
+    scale: int
+    night: bool
+    plain: bool
+    """No colour: everything must be told by glyph."""
+
+
+def largest_scale(width: int, height: int, columns: int, rows: int) -> int:
+    return max(min(columns // (2 * width), rows // height), 0)
+
+
+def extent(width: int, height: int, scale: int) -> tuple[int, int]:
+    """Columns and rows."""
+    return (2 * scale * width, scale * height) if scale else (width, (height + 1) // 2)
+
+
+def paint(
+    spots: dict[int, Spot], width: int, height: int, look: Look, cursor: int
+) -> list[list[Segment]]:
+    grid = [
+        [
+            (spots.get(cell_at(x, y), _BARE), (x + y) % 2, cell_at(x, y) == cursor)
+            for x in range(width)
+        ]
+        for y in range(height)
+    ]
+    if look.scale == 0:
+        grid += [[(_BARE, 0, False)] * width] * (height % 2)
+        pairs = zip(grid[::2], grid[1::2], strict=True)
+        return [[_two_cells(*cells, look) for cells in zip(*pair, strict=True)] for pair in pairs]
+    blocks = [[_block(*cell, look) for cell in row] for row in grid]
+    return [
+        [part for block in row for part in block[line]]
+        for row in blocks
+        for line in range(look.scale)
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _style(ink: str, paper: str, plain: bool, marked: bool = False) -> Style:
+    return Style(reverse=marked) if plain else Style(color=ink, bgcolor=paper)
+
+
+def _paper(spot: Spot, odd: int, night: bool) -> str:
+    ground = palette.GROUND[night][odd]
+    if spot.owner != NOBODY:
+        return palette.CITY[spot.owner]
+    if spot.resource != NO_RESOURCE:
+        richness = (0.25 + 0.4 * _level(spot) / 4) * (0.75 if night else 1)
+        return palette.mix(ground, palette.RESOURCE[spot.resource], richness)
+    return palette.mix(ground, palette.ROAD, 0.15 + 0.35 * _paving(spot)) if spot.road else ground
+
+
+def _level(spot: Spot) -> int:
+    return min(max(5 * spot.amount // FOREST_CAP, 0), 4)
+
+
+def _paving(spot: Spot) -> float:
+    return min(max(spot.road / MAX_ROAD, 0), 1)
+
+
+def _subject(spot: Spot, plain: bool) -> tuple[str, str]:
+    """The glyph for the most important thing on the cell, and its colour."""
+    if spot.units:
+        return palette.UNIT_GLYPH[spot.team][spot.kind], palette.UNIT[spot.team]
+    if spot.owner != NOBODY:
+        letter = palette.CITY_LETTER[spot.owner]
+        return (letter.lower() if spot.doomed else letter) if plain else " ", palette.INK
+    if spot.resource != NO_RESOURCE:
+        return palette.RESOURCE_GLYPH[spot.resource], palette.RESOURCE_INK[spot.resource]
+    return "=" if spot.road else "·" if plain else " ", palette.ROAD
+
+
+def _detail(spot: Spot, look: Look) -> tuple[str, str]:
+    """The character beside the subject. Larger cells have a second row for what it leaves out."""
+    if spot.action:
+        return spot.action, palette.INK
+    if spot.annotation and look.scale == 1:
+        return set_cell_size(spot.annotation, 1), palette.NOTE
+    if spot.units > 1 and look.scale == 1:
+        return str(min(spot.units, 9)), palette.INK
+    if spot.doomed:
+        return "!", palette.INK
+    if spot.owner != NOBODY and look.plain:
+        return palette.CITY_LETTER[spot.owner], palette.INK
+    if spot.resource != NO_RESOURCE and not spot.units and look.scale == 1:
+        return _LEVELS[_level(spot)], palette.RESOURCE[spot.resource]
+    return " ", palette.INK
+
+
+def _caption(spot: Spot) -> tuple[str, str]:
+    if spot.annotation:
+        return spot.annotation, palette.NOTE
+    if spot.units > 1:
+        return f"×{spot.units}", palette.UNIT[spot.team]
+    if spot.units and spot.cargo:
+        return str(spot.cargo), palette.UNIT[spot.team]
+    if spot.resource != NO_RESOURCE and not spot.units:
+        return str(spot.amount), palette.mix(palette.RESOURCE[spot.resource], palette.INK, 0.35)
+    return f"{spot.road:.2g}" if spot.road and not spot.units else "", palette.ROAD
+
+
+@lru_cache(maxsize=8192)
+def _block(spot: Spot, odd: int, selected: bool, look: Look) -> list[list[Segment]]:
+    """One cell's rows."""
+    paper = _paper(spot, odd, look.night)
+    paper = palette.mix(paper, palette.CURSOR, 0.4) if selected else paper
+
+    def run(text: str, ink: str) -> Segment:
+        if spot.doomed and not look.plain and text.isspace():
+            text, ink = palette.HATCH * len(text), palette.DOOMED_CITY[spot.owner]
+        return Segment(text, _style(ink, paper, look.plain, selected))
+
+    margin, columns = " " * (look.scale - 1), 2 * look.scale
+    (subject, subject_ink), (detail, detail_ink) = _subject(spot, look.plain), _detail(spot, look)
+    rows = [[run(" " * columns, palette.INK)] for _ in range(look.scale)]
+    middle = (look.scale - 1) // 2
+    if subject + detail != "  ":
+        rows[middle] = [
+            run(margin, paper),
+            run(subject, subject_ink),
+            run(detail, detail_ink),
+            run(margin, paper),
+        ]
+    if look.scale > 1:
+        caption, ink = _caption(spot)
+        rows[middle + 1] = [run(set_cell_size(caption.center(columns), columns), ink)]
+    return rows
+
+
+def _pixel(spot: Spot, odd: int, selected: bool, night: bool) -> str:
+    if selected:
+        return palette.CURSOR
+    paper = palette.DOOMED_CITY[spot.owner] if spot.doomed else _paper(spot, 0, night)
+    if spot.units:
+        return palette.mix(palette.UNIT[spot.team], paper, 0.55 if spot.doomed else 0.1)
+    return palette.mix(paper, palette.NOTE, 0.35) if spot.annotation else paper
+
+
+@lru_cache(maxsize=8192)
+def _two_cells(upper: tuple[Spot, int, bool], lower: tuple[Spot, int, bool], look: Look) -> Segment:
+    if not look.plain:
+        return Segment("▀", _style(_pixel(*upper, look.night), _pixel(*lower, look.night), False))
+    spot, _, selected = max(
+        upper, lower, key=lambda cell: (cell[2], cell[0].units, -cell[0].owner, cell[0].amount)
+    )
+    return Segment(_subject(spot, True)[0], Style(reverse=selected))

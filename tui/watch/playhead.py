@@ -1,0 +1,98 @@
+"""Where the viewer is in a game: the turn, the pace, and what is selected."""
+
+from dataclasses import dataclass
+
+from bot.actions import TILE, cell_of
+from bot.constants import CYCLE_TURNS, DAY_TURNS
+from bot.state import Game, cell_at, find_unit, is_city, x_of, y_of
+from tui.watch.events import Event
+from tui.watch.recording import Recording
+
+SPEEDS = (1, 2, 5, 10, 20, 30, 60)
+"""Turns a second."""
+
+
+@dataclass
+class Playhead:
+    recording: Recording
+    turn: int = 0
+    playing: bool = False
+    speed: int = 10
+    cursor: int = 0
+    unit_id: int | None = None
+    """Which unit of a stack is selected, and the one to follow."""
+    following: bool = False
+    _owed: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.cursor = cell_at(0, 0)
+        self.select_next_unit()
+
+    @property
+    def game(self) -> Game:
+        return self.recording.game(self.turn)
+
+    @property
+    def actor(self) -> int | None:
+        """The unit under the cursor or, failing that, the city tile."""
+        game = self.game
+        here = [unit for unit in range(game.n_units) if game.unit_cell[unit] == self.cursor]
+        if here:
+            return next((unit for unit in here if game.unit_id[unit] == self.unit_id), here[0])
+        return TILE + self.cursor if is_city(game, self.cursor) else None
+
+    @property
+    def team(self) -> int:
+        """The selection's or, with nothing selected, the winner's."""
+        if (actor := self.actor) is None:
+            return (self.recording.result and self.recording.result.winner) or 0
+        return int(self.game.owner[self.cursor] if actor >= TILE else self.game.unit_team[actor])
+
+    def seek(self, turn: int) -> None:
+        self.turn = min(max(turn, 0), self.recording.last_turn)
+        if self.following and (unit := find_unit(self.game, self.unit_id or 0)) >= 0:
+            self.cursor = int(self.game.unit_cell[unit])
+
+    def advance(self, seconds: float) -> None:
+        """Let time pass. A live game waits for its bots; a finished one stops at its end."""
+        steps, self._owed = divmod(self._owed + seconds * self.speed, 1)
+        self.seek(self.turn + int(steps))
+        if self.recording.result and self.turn == self.recording.last_turn:
+            self.playing = False
+
+    def change_speed(self, step: int) -> None:
+        self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + step, 0), len(SPEEDS) - 1)]
+
+    def seek_night(self, direction: int) -> None:
+        dusks = range(DAY_TURNS, self.recording.last_turn + 1, CYCLE_TURNS)
+        self.seek(
+            next((t for t in dusks[::direction] if (t - self.turn) * direction > 0), self.turn)
+        )
+
+    def next_event(self, direction: int) -> Event | None:
+        events = self.recording.events[::direction]
+        return next((event for event in events if (event.turn - self.turn) * direction > 0), None)
+
+    def point_at(self, cell: int) -> None:
+        self.cursor, self.following = cell, False
+
+    def move_cursor(self, dx: int, dy: int) -> None:
+        x, y = x_of(self.cursor) + dx, y_of(self.cursor) + dy
+        if 0 <= x < self.game.width and 0 <= y < self.game.height:
+            self.point_at(cell_at(x, y))
+
+    def select(self, actor: int) -> None:
+        self.cursor = int(cell_of(self.game, actor))
+        self.unit_id = int(self.game.unit_id[actor]) if actor < TILE else None
+        self.following &= actor < TILE
+
+    def select_next_unit(self, direction: int = 1) -> None:
+        actor = self.actor
+        if self.game.n_units:
+            following_on = actor is not None and actor < TILE and self.unit_id is not None
+            self.select((actor + direction) % self.game.n_units if following_on else 0)  # type: ignore[operator]
+
+    def toggle_following(self) -> None:
+        if (actor := self.actor) is not None:
+            self.following = not self.following
+            self.select(actor)

@@ -1,0 +1,109 @@
+"""A game as the viewer knows it so far. It only ever grows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from arena.replay import Replay
+from arena.replay.record import Command, Rejection, Remark
+from arena.results import Failures, Result
+from bot.record import to_plain
+from bot.state import Game
+from tui.watch.events import Event, board_events, bot_events
+
+SERIES = ("tiles", "units", "fuel", "research")
+_QUIET_TURNS = 5
+"""A bot's fault is listed again only after it has stopped for this long."""
+
+
+@dataclass
+class Turn:
+    """What the bots did in answer to one state."""
+
+    commands: Sequence[Command] = ()
+    rejections: Sequence[Rejection] = ()
+    remarks: Sequence[Remark] = ()
+
+
+@dataclass
+class Recording:
+    names: tuple[str, str]
+    seed: int | None
+    states: list[np.ndarray] = field(default_factory=list)
+    """Each a batch of one."""
+    turns: list[Turn] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    totals: list[np.ndarray] = field(default_factory=list)
+    """[series, team] for each state."""
+    failures: Failures = (None, None)
+    result: Result | None = None
+    """None while the game is being played."""
+    _last_heard: dict[tuple[int, str], int] = field(default_factory=dict)
+    _plain: Game | None = None
+
+    @classmethod
+    def of(cls, replay: Replay) -> Self:
+        recording, states = cls(replay.names, replay.seed), replay.states()
+        rejections, remarks = defaultdict(list), defaultdict(list)
+        for rejection in replay.rejections():
+            rejections[rejection.turn].append(rejection)
+        for remark in replay.remarks:
+            remarks[remark.turn].append(remark)
+        recording.start(states[:1])
+        for turn in range(len(states) - 1):
+            played = Turn(replay.commands[turn], rejections[turn], remarks[turn])
+            recording.extend(played, states[turn + 1 : turn + 2], replay.failures)
+        recording.failures, recording.result = replay.failures, replay.result
+        return recording
+
+    @property
+    def last_turn(self) -> int:
+        return len(self.states) - 1
+
+    def game(self, turn: int) -> Game:
+        """As plain Python values. The last one asked for is kept, as every panel wants the same."""
+        if self._plain is None or self._plain.turn != turn:
+            self._plain = to_plain(Game, self.states[turn][0])
+        return self._plain
+
+    def played(self, turn: int) -> Turn:
+        return self.turns[turn] if turn < len(self.turns) else Turn()
+
+    def start(self, state: np.ndarray) -> None:
+        self.totals.append(_totals(state[0]))
+        self.states.append(state)
+
+    def extend(self, played: Turn, state: np.ndarray, failures: Failures) -> None:
+        """The state goes in last, so another thread that sees it sees all that led to it."""
+        turn = self.last_turn
+        for team, failure in enumerate(failures):
+            if failure and (failure.turn or 0) == turn:
+                self.events.append(Event(turn, team, f"failed: {failure.reason}"))
+        for event in bot_events(played.rejections, played.remarks):
+            topic = event.team, event.text.rpartition(": ")[2]
+            if turn - self._last_heard.get(topic, -_QUIET_TURNS) >= _QUIET_TURNS:
+                self.events.append(event)
+            self._last_heard[topic] = turn
+        self.events += board_events(self.states[turn][0], state[0])
+        self.failures = failures
+        self.turns.append(played)
+        self.start(state)
+
+    def as_replay(self) -> Replay:
+        """The turns so far, for a game that our own referee is playing."""
+        first, turns = self.game(0), self.turns[: self.last_turn]
+        commands = [list(turn.commands) for turn in turns]
+        remarks = [remark for turn in turns for remark in turn.remarks]
+        shape = int(first.width), int(first.height)
+        return Replay(
+            self.names, self.seed, *shape, commands, failures=self.failures, remarks=remarks
+        )
+
+
+def _totals(game: Game) -> np.ndarray:
+    cities = slice(game.n_cities)
+    fuel = np.bincount(game.city_team[cities], game.city_fuel[cities], minlength=2)
+    return np.array([game.tile_count, game.unit_count, fuel, game.research])
