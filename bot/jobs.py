@@ -33,6 +33,7 @@ from .state import (
     cargo_total,
     dark_turns_left,
     dark_turns_tonight,
+    is_vacant,
     neighbours,
     turns_to_night,
 )
@@ -40,33 +41,41 @@ from .view import steps_in_time
 
 
 class Weights(NamedTuple):
-    """Set by judgement, not tuned."""
+    """Found by an evolution strategy against a cloned policy, on maps that no result uses."""
 
-    patience: float = 3.0
+    patience: float = 1.0
     """A job is worth its value divided by this plus the steps to it."""
-    mining: float = 0.5
-    minerals: float = 2.0
-    unresearched: float = 0.3
-    elbow_room: float = 1.5
+    mining: float = 1.1
+    mining_rate: float = 1.3
+    """The bonus for each further deposit in reach."""
+    mining_on_site: float = 2.3
+    """The bonus for mining where the worker can build without moving."""
+    minerals: float = 1.1
+    unresearched: float = 0.53
+    elbow_room: float = 1.1
     """Deposits for each worker at which a cluster's appeal halves."""
-    pioneering: float = 2.0
-    thin_forest: float = 0.2
+    pioneering: float = 2.9
+    thin_forest: float = 0.24
     """How much mining a nearly spent forest is held back."""
-    building: float = 1.0
-    snug: float = 0.4
-    remote_site: float = 0.2
-    doomed_site: float = 0.2
-    fuelled_site: float = 1.0
-    building_with_minerals: float = 0.3
+    building: float = 1.2
+    snug: float = 0.66
+    remote_site: float = 0.55
+    doomed_site: float = 0.29
+    fuelled_site: float = 0.8
+    building_with_minerals: float = 0.19
     rescue: float = 1.0
-    rescue_horizon: float = 8.0
+    rescue_horizon: float = 8.9
     """Turns before dusk at which a rescue has half its value."""
-    last_night: float = 3.0
-    supply: float = 1.5
-    supply_load: float = 0.7
+    last_night: float = 3.2
+    supply: float = 1.7
+    supply_load: float = 0.39
     """How full a worker must be before it supplies a city for the long run."""
-    big_city: float = 0.3
-    shelter: float = 0.05
+    big_city: float = 0.57
+    young_city: float = 0.17
+    """How much less a rescue matters on turn 0, when tiles are cheap, than at the end."""
+    wood_supply: float = 0.23
+    """How much a load of wood counts towards a city's long run."""
+    shelter: float = 0.1
 
 
 @dataclass
@@ -104,11 +113,12 @@ def mining_value(outlook: Outlook, cell: int) -> float:
         health = census.poorest_forest[cell] / FOREST_CAP
         ending = TURNS - game.turn <= CYCLE_TURNS
         spared = 1.0 if ending else health / (health + weights.thin_forest * game.turn / 100)
-        value += spared * (1 + 0.25 * census.deposits_near[WOOD][cell])
+        value += spared * (1 + weights.mining_rate * census.deposits_near[WOOD][cell])
     for resource in (COAL, URANIUM):
         if census.deposits_near[resource][cell] and is_worth_reaching(game, team, resource):
             keen = weights.minerals if can_mine(game, team, resource) else weights.unresearched
-            value += keen * (1 + 0.5 * census.deposits_near[resource][cell])
+            value += keen * (1 + weights.mining_rate * census.deposits_near[resource][cell])
+    value *= (1 + weights.mining_on_site * is_vacant(game, cell)) / (1 + weights.mining_rate)
     return weights.mining * value * _appeal(outlook, cell)
 
 
@@ -148,12 +158,15 @@ def fuelling_value(outlook: Outlook, unit: int, cell: int, steps: int) -> float:
     if need > 0:
         early = max(turns_to_night(game.turn) - 2 * steps, 0) / weights.rescue_horizon
         stakes = weights.rescue * (weights.last_night if TURNS - game.turn <= CYCLE_TURNS else 1.0)
+        stakes /= 1 + weights.young_city * 4 * (1 - game.turn / TURNS) ** 2
         value += stakes * size * min(fuel_offered(outlook, unit, cell) / need, 1.0) / (1 + early**2)
     need = shortfall_to_end(game, city) - ledger.promised[city]
     if need > 0 and cargo_total(game, unit) > weights.supply_load * cargo_space(game, unit) * 3:
         tiles_kept = (
             size * min(cargo_fuel(game, unit), need) / (upkeep * dark_turns_left(game.turn))
         )
+        if 2 * game.cargo[WOOD][unit] > TILE_COST:
+            tiles_kept *= weights.wood_supply
         value += weights.supply * tiles_kept * size**weights.big_city
     return value
 

@@ -67,7 +67,10 @@ class Policy:
 def probe_rows(probes: list[dict[str, Any]]) -> np.ndarray:
     """Team 0's rows in each of the positions."""
     turn = PlainTurn()
-    games = [parse_state(p["lines"], p["size"], p["size"], p["turn"]) for p in probes]
+    try:
+        games = [parse_state(p["lines"], p["size"], p["size"], p["turn"]) for p in probes]
+    except (ValueError, LookupError, TypeError) as error:
+        raise PolicyError("is corrupt") from error
     return np.concatenate([turn.options(game, 0).rows for game in games])
 
 

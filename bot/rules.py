@@ -43,6 +43,8 @@ from .view import dark_turns_affordable, steps_in_time
 WEIGHTS = Weights()
 _CELLS_A_TURN = 12000
 """All of a turn's searches share this many cells, which bounds its time."""
+_ENEMY_HORIZON = 4
+"""Enemy units nearer than this are walked around; those further off will have moved."""
 _PRECIOUS_CARGO = 50
 """With this much, a worker does not walk through cities, which would take it."""
 
@@ -156,6 +158,8 @@ def _spread(outlook: Outlook, search: Search, unit: int, cell: int, queued: int)
     for direction, other in enumerate(neighbours(cell)):
         if search.seen_by[other] == unit or not can_enter(game, outlook.team, other):
             continue
+        if steps < _ENEMY_HORIZON and outlook.census.units[1 - outlook.team][other]:
+            continue
         if (
             steps == 0
             and game.unit_cooldown[unit] < 1
@@ -174,6 +178,10 @@ def _is_safe(outlook: Outlook, search: Search, unit: int, cell: int) -> bool:
     game = outlook.game
     if is_city(game, cell):
         return True
+    if (game.turn + game.unit_id[unit]) % 3 == 0:  # Giving way now and then ends stand-offs.
+        for other in neighbours(cell):
+            if outlook.census.ready[1 - outlook.team][other]:
+                return False
     dark_turns = min(dark_turns_tonight(game.turn), 4) if is_night(game.turn) else 0
     fed = dark_turns_affordable(game, unit) >= dark_turns or fuel_mined(outlook, cell) > 0
     return fed and search.occupied[cell] == 0

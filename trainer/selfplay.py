@@ -34,10 +34,13 @@ class SelfPlay:
         self, settings: Settings, sizes: Sequence[int], rng: np.random.Generator, watch: Stopwatch
     ) -> None:
         self._settings, self._rng, self._watch = settings, rng, watch
-        self._env = BatchEnv(sizes, rng)
+        self._env = BatchEnv(rng.permutation(sizes).tolist(), rng)
         self._env.stagger()
-        self._first_rules = len(sizes) - round(settings.rules_share * len(sizes))
-        self._first_league = self._first_rules - round(settings.league_share * len(sizes))
+        rounding = rng.random()  # At random, so that small shares survive many small workers.
+        self._first_rules, self._first_league = (
+            len(sizes) - int(share * len(sizes) + rounding)
+            for share in (settings.rules_share, settings.rules_share + settings.league_share)
+        )
         self._rules = BASELINES["rules"]
         self._next: _Turn | None = None
 

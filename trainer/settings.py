@@ -1,6 +1,6 @@
 """Every setting of a training run. Flags, `config.json` and ablation files all use these names."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from arena.errors import LuxkitError
@@ -164,6 +164,6 @@ def validate(settings: Settings) -> None:
 
 def changed_names(stored: Settings, wanted: Settings) -> list[str]:
     """The settings, other than budget and machine, in which the two differ."""
-    same_budget = replace(wanted, **{name: getattr(stored, name) for name in BUDGET_AND_MACHINE})
-    names = [field.name for field in fields(Settings)]
-    return [name for name in names if getattr(stored, name) != getattr(same_budget, name)]
+    may_move = ("demos",) if stored.demos and wanted.demos else ()
+    fixed = [name for name in vars(stored) if name not in BUDGET_AND_MACHINE + may_move]
+    return [name for name in fixed if getattr(stored, name) != getattr(wanted, name)]

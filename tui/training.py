@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.padding import Padding
 from rich.panel import Panel
 from rich.progress_bar import ProgressBar
 from rich.table import Table
@@ -43,7 +44,7 @@ class TrainingDisplay(ExitStack):
         shares = sorted(progress.time_shares.items(), key=lambda item: -item[1])
         history = progress.counters.history
         body = Group(
-            ProgressBar(1.0, progress.done, complete_style="#56b4e9"),
+            Padding(ProgressBar(1.0, progress.done, complete_style="#56b4e9"), 0),
             Text(self._status(progress), no_wrap=True),
             Text("time: " + "  ".join(f"{part} {share:.0%}" for part, share in shares), "dim"),
             Text(),
