@@ -47,7 +47,7 @@ class Bot:
         if self.kind == "baseline":
             return BASELINES[self.path.name]
         if self.kind == "policy":
-            return NetworkPlayer(self.policy())
+            return NetworkPlayer.of(self.policy())
         return ProgramPlayer(*self.launch(), clock)
 
     def policy(self) -> Policy:

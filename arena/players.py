@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from arena.batch import Moves, choose, observe, to_moves
+from arena.batch import Moves, Observation, choose, observe, to_moves
 from arena.results import BotFailed
-from bot.choice import score_table
+from bot.choice import dithered, score_table
 from bot.commands import new_commands
 from bot.plain import Scorer
-from bot.policy import PolicyError
+from bot.policy import Policy, PolicyError
 
 
 @dataclass
@@ -36,10 +37,21 @@ class Player:
 
 
 class NetworkPlayer(Player):
-    """Plays a Q-function greedily."""
+    """Plays a Q-function: greedily, or by softmax at a temperature above 0."""
 
-    def __init__(self, score: Scorer) -> None:
-        self.score = score
+    def __init__(self, score: Scorer, temperature: float) -> None:
+        self.score, self.temperature = score, temperature
+
+    @classmethod
+    def of(cls, policy: Policy) -> Self:
+        return cls(policy, policy.temperature)
+
+    def choose(
+        self, games: np.ndarray, seen: Observation, table: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Like `arena.batch.choose`, at this player's temperature."""
+        turns = games["turn"][seen.seat // 2]
+        return choose(games, seen, dithered(table, turns, seen.actor, self.temperature))
 
     def act(self, games: np.ndarray, seats: np.ndarray) -> Answer:
         seen = observe(games, seats)
@@ -47,5 +59,5 @@ class NetworkPlayer(Player):
             table = score_table(seen.legal, self.score(seen.rows))
         except PolicyError as error:
             raise BotFailed("error", f"the policy {error}") from error
-        actions, _ = choose(games, seen, table)
+        actions, _ = self.choose(games, seen, table)
         return Answer(to_moves(games, seen.seat, seen.actor, actions))

@@ -10,7 +10,7 @@ from typing import Sequence
 import numpy as np
 
 from .census import Census
-from .choice import score_table
+from .choice import dithered, score_table
 from .clock import TURN_SECONDS, Clock, OutOfTime
 from .commands import format_commands, new_commands
 from .jobs import Ledger
@@ -85,6 +85,7 @@ class Agent:
             self._policy = Policy(self._path)
         options = self._network.options(game, team)
         table = score_table(options.legal, self._policy(options.rows))
+        table = dithered(table, game.turn, options.actor, self._policy.temperature)
         return self._network.commands(game, team, options, table)
 
     def _say_once(self, message: str) -> None:

@@ -16,6 +16,7 @@ from .state import MAX_CELLS, Game, cell_count, is_city
 
 _BITS = 1 << np.arange(ACTIONS, dtype=np.int32)
 _CONTESTED = np.array([is_move(action) or is_recruit(action) for action in range(ACTIONS)])
+_GUMBEL = np.random.RandomState(0).gumbel(size=4093).astype(np.float32)
 
 
 @dataclass
@@ -34,6 +35,20 @@ def score_table(legal: np.ndarray, scores: np.ndarray) -> np.ndarray:
     table = np.full((len(legal), ACTIONS), -np.inf, np.float32)
     table[legal_mask(legal)] = scores
     return table
+
+
+def dithered(
+    table: np.ndarray, turn: np.ndarray | int, actor: np.ndarray, temperature: float
+) -> np.ndarray:
+    """Scores whose best is a softmax sample, drawn from the turn and actor so that games repeat.
+
+    Putting a job off for one turn costs almost nothing, so the hard max can put it off for ever.
+    """
+    start = (actor.astype(np.int64) * 2053 + turn) * 40503 % len(_GUMBEL)
+    return (
+        table
+        + np.float32(temperature) * _GUMBEL[(start[:, None] + np.arange(ACTIONS)) % len(_GUMBEL)]
+    )
 
 
 def precedence(table: np.ndarray) -> np.ndarray:

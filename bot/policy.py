@@ -38,6 +38,7 @@ class Policy:
 
     def __init__(self, path: Path, use_onnxruntime: bool = True) -> None:
         content, self.model, self.card = _open(path)
+        self.temperature = float(self.card["temperature"])
         names = list(self.card["features"])
         rows = probe_rows(self.card["probes"])
         differing = differing_features(self.card["features"], rows)
@@ -97,7 +98,10 @@ def _open(path: Path) -> tuple[bytes, Model, dict[str, Any]]:
         card = json.loads(model.metadata.get(METADATA_KEY, "null"))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise PolicyError("is corrupt, or not an ONNX file") from error
-    if not isinstance(card, dict) or not {"format", "features", "probes"} <= card.keys():
+    if (
+        not isinstance(card, dict)
+        or not {"format", "features", "probes", "temperature"} <= card.keys()
+    ):
         raise PolicyError("does not say which features it was trained on")
     if card["format"] != POLICY_FORMAT:
         raise PolicyError(f"has format {card['format']}, which needs a newer luxkit")

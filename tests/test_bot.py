@@ -16,7 +16,9 @@ from arena.bots import find_bot
 from arena.program import TimeControl
 from arena.referee import Referee, both_seats, mean_outcome
 from arena.state_text import format_state
+from bot.actions import ACTIONS
 from bot.agent import FALLBACK_NOTICE, Agent
+from bot.choice import dithered
 from bot.commands import format_commands
 from bot.constants import MAP_SIZES
 from bot.features import FEATURE_NAMES
@@ -77,6 +79,16 @@ def test_the_plain_bot_plays_the_compiled_bots_moves(positions, name, policy):
         lines, width, height, turn = parsed(games)
         expected = format_commands(compiled.act(games, np.array([1])).moves.commands)
         assert agent.answer(lines, (width, height), 1, turn, time.monotonic()) == expected
+
+
+def test_dithered_choices_follow_the_softmax():
+    table = np.full((360, ACTIONS), -np.inf, np.float32)
+    table[:, :2] = 0, -0.01 * np.log(3)
+    picks = [
+        dithered(table, np.arange(360), np.full(360, actor), 0.01).argmax(1) for actor in range(20)
+    ]
+    assert np.mean(picks) == pytest.approx(0.25, abs=0.02)
+    assert np.std(np.mean(picks, axis=1)) < 0.05
 
 
 def test_numpy_and_onnxruntime_give_the_same_scores():

@@ -190,7 +190,7 @@ def test_export_refuses_a_network_that_onnx_computes_differently():
     network = Advantage((4,))
     network.body = Moody()
     with pytest.raises(LuxkitError, match="differ"):
-        export_policy(network, Path("policy.onnx"), {})
+        export_policy(network, Path("policy.onnx"), 0, {})
     assert not Path("policy.onnx").exists()
 
 
@@ -201,7 +201,7 @@ def test_numpy_runs_the_common_layers(layer):
     network = Advantage((8,))
     network.body[1] = torch.nn.LayerNorm(8) if layer == "LayerNorm" else getattr(torch.nn, layer)()
     torch.nn.init.normal_(network.head.weight)
-    export_policy(network, Path("policy.onnx"), {})
+    export_policy(network, Path("policy.onnx"), 0, {})
     policy = Policy(Path("policy.onnx"), use_onnxruntime=False)
     rows = probe_rows(policy.card["probes"])
     np.testing.assert_allclose(policy(rows), network.score_array(rows), atol=1e-4)

@@ -114,7 +114,7 @@ async def test_a_policy_agrees_with_its_own_game_and_disputes_anothers():
     async with watching(saved(play("dqn", "greedy"))) as pilot:
         await with_q_values(pilot)
         chosen = next(line for line in (await shown(pilot)).splitlines() if "▶" in line)
-        assert "+0.000" in chosen and "played" in chosen and "masked: " in await shown(pilot)
+        assert "played" in chosen and "masked: " in await shown(pilot)
         insight = pilot.app.screen.query_one(Inspector).insight
         assert sum(dispute.regret for dispute in insight.disputes(0)) < 1e-3
         await pilot.press("u", "d")

@@ -30,12 +30,14 @@ _exporting = threading.Lock()
 """torch's exporter keeps global state."""
 
 
-def export_policy(network: Advantage, path: Path, about: dict[str, Any]) -> None:
-    """`about` says how the policy was made."""
+def export_policy(
+    network: Advantage, path: Path, temperature: float, about: dict[str, Any]
+) -> None:
+    """It is to be played at `temperature`, and `about` says how it was made."""
     network = copy.deepcopy(network).cpu().eval()
     network.bfloat16_body = False
     _, rows = _probes()
-    card = {"format": POLICY_FORMAT, **feature_card(), **about}
+    card = {"format": POLICY_FORMAT, "temperature": temperature, **feature_card(), **about}
     model = _to_onnx(network, rows)
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(card)})
     content = model.SerializeToString()

@@ -67,7 +67,7 @@ class Keeper(ExitStack):
         win_rate, tiles = self._play(BASELINES[learner.settings.opponent], 0)
         against_best = None
         if history:
-            holder = NetworkPlayer(learner.best.score_array)
+            holder = NetworkPlayer(learner.best.score_array, learner.settings.play_temperature)
             against_best, _ = self._play(holder, maps * len(history))
         agrees = agreement(learner.average, self._held_out)
         measured = 2 * maps, win_rate, tiles, against_best, agrees, counters.largest_q
@@ -104,7 +104,8 @@ class Keeper(ExitStack):
 
     def _play(self, opponent: Player, first_map: int) -> tuple[float, float]:
         """The averaged weights' mean score and city tiles."""
-        settings, ours = self._learner.settings, NetworkPlayer(self._learner.average.score_array)
+        settings = self._learner.settings
+        ours = NetworkPlayer(self._learner.average.score_array, settings.play_temperature)
         seeds = _VALIDATION_SEEDS + first_map + np.arange(settings.evaluation_maps)
         fixtures = both_seats(seeds.tolist(), sorted(set(settings.sizes)))
 
@@ -122,7 +123,7 @@ class Keeper(ExitStack):
         for private in ("demos", "init"):  # A policy is passed around; the user's paths are not.
             recipe[private] = Path(recipe[private]).name
         about = {"settings": recipe, "turns": learner.counters.turns}
-        export_policy(learner.best, self._folder.policy, about)
+        export_policy(learner.best, self._folder.policy, learner.settings.play_temperature, about)
 
     def _save(self) -> None:
         save_checkpoint(self._learner, self._folder.checkpoint)

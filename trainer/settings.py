@@ -53,6 +53,8 @@ class Settings:
     """Discount for each turn."""
     temperature: float = 0.03
     """Softmax temperature, in city tiles; 0 is the hard max."""
+    play_temperature: float = 0.012
+    """The same for the exported policy. A little keeps it from putting jobs off for ever."""
     epsilon: float = 0.02
     """Chance that an actor takes a uniformly random legal action."""
     win_bonus: float = 5.0
@@ -108,6 +110,7 @@ PRESETS = {
         target_update="periodic",
         n_step=1,
         temperature=0.0,
+        play_temperature=0.0,
         epsilon=0.1,
         shortlist=0.0,
         averaging=1.0,

@@ -46,7 +46,9 @@ def _load(path: Path) -> object:
         return json.loads(content)
     except (ValueError, RecursionError) as error:
         if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
-            raise LuxkitError("its JSON is cut short or damaged; get the file again") from error
+            raise LuxkitError(
+                f"its JSON is cut short or damaged ({error}); get it again"
+            ) from error
         raise LuxkitError("not JSON; name a Lux replay, unpacked if it is compressed") from error
 
 

@@ -90,7 +90,7 @@ def run_trial(trial: Trial, stop: threading.Event | None = None) -> tuple[Trial,
         largest_q, curve = np.inf, []
     if stop and stop.is_set():
         return trial, None
-    player = NetworkPlayer(Policy(policy)) if policy.exists() else BASELINES["idle"]
+    player = NetworkPlayer.of(Policy(policy)) if policy.exists() else BASELINES["idle"]
     score, tiles = mean_outcome(player, BASELINES[settings.opponent], trial.fixtures)
     sizes = (largest_q if np.isfinite(largest_q) else None), largest_q > largest_return(settings)
     return trial, Outcome(

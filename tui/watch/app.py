@@ -8,6 +8,7 @@ from textual.app import App
 
 from arena.bots import Bot, find_bot
 from arena.errors import LuxkitError
+from arena.players import NetworkPlayer
 from arena.program import TimeControl
 from arena.replay import read_replay
 from tui.text import one_line
@@ -91,5 +92,7 @@ class Viewer(App[None]):
         own = [found if found.kind == "policy" else None for found in bots] or [None, None]
         judges = [self._policy or ours or own[0] or own[1] or find_bot("dqn") for ours in own]
         return Insight(
-            recording, [judge.policy() for judge in judges], [judge.name for judge in judges]
+            recording,
+            [NetworkPlayer.of(judge.policy()) for judge in judges],
+            [judge.name for judge in judges],
         )

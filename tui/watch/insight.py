@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.batch import Moves, Observation, choose, join_moves, observe
+from arena.batch import Moves, Observation, join_moves, observe
 from arena.command_text import parse_commands
 from arena.imitation import recognise
+from arena.players import NetworkPlayer
 from bot.choice import score_table
-from bot.plain import Scorer
 from tui.watch.recording import Recording
 
 _TURNS_AT_ONCE = 24
@@ -46,7 +46,7 @@ class Insight:
     """`policies` and their `names` are by team."""
 
     def __init__(
-        self, recording: Recording, policies: Sequence[Scorer], names: Sequence[str]
+        self, recording: Recording, policies: Sequence[NetworkPlayer], names: Sequence[str]
     ) -> None:
         self._recording, self._policies, self.names = recording, policies, names
 
@@ -78,9 +78,12 @@ class Insight:
         states = [self._recording.states[turn] for turn in turns]
         games = np.concatenate(states, dtype=states[0].dtype)
         seen = observe(games, 2 * np.arange(len(games)) + team)
-        table = score_table(seen.legal, self._policies[team](seen.rows))
+        table = score_table(seen.legal, self._policies[team].score(seen.rows))
         rows = [parse_commands(self._recording.played(turn).commands) for turn in turns]
         moves = join_moves([Moves(part, np.full(len(part), at)) for at, part in enumerate(rows)])
         return _Judgement(
-            seen, table, *choose(games, seen, table), recognise(games, seen, moves)[0]
+            seen,
+            table,
+            *self._policies[team].choose(games, seen, table),
+            recognise(games, seen, moves)[0],
         )

@@ -17,7 +17,8 @@ from tui.watch import palette
 from tui.watch.scene import Spot
 
 _BARE = Spot()
-_LEVELS = "▁▂▃▄▅"
+_LEVELS = "▁▂▃▄▅", "₁₂₃₄₅"
+"""With colour, and without, where bars would drown the units."""
 
 
 class Look(NamedTuple):
@@ -106,7 +107,7 @@ def _detail(spot: Spot, look: Look) -> tuple[str, str]:
     if spot.owner != NOBODY and look.plain:
         return palette.CITY_LETTER[spot.owner], palette.INK
     if spot.resource != NO_RESOURCE and not spot.units and look.scale == 1:
-        return _LEVELS[_level(spot)], palette.RESOURCE[spot.resource]
+        return _LEVELS[look.plain][_level(spot)], palette.RESOURCE[spot.resource]
     return " ", palette.INK
 
 
