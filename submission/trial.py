@@ -82,7 +82,7 @@ def run_trial(folder: Path, setting: Setting, python: str, turns: int) -> Trial:
     else:
         way = ["kaggle", os.path.join(folder.name, "main.py"), *NOT_ON_KAGGLE]
         home, clock = folder.parent, TimeControl()
-    command = [python, "-s", str(LAUNCHER), *way, *KIT_PACKAGES]
+    command = [python, str(LAUNCHER), *way, *KIT_PACKAGES]
     program = _MeasuredProgram(command, home, clock, _VARIABLES)
     program.turn_seconds = []
     players: list[Player] = [program, BASELINES["rules"]]

@@ -19,6 +19,7 @@ from tests.test_viewer import shown, watching, with_q_values
 async def main():
     async with watching("new", "old") as pilot:
         await with_q_values(pilot)
+        await pilot.press("home")
         print(await shown(pilot))
 asyncio.run(main())
 """

@@ -24,6 +24,7 @@ from trainer.run_folder import RunFolder
 from trainer.targets import blend
 
 _CHECKPOINT_SECONDS = 20
+_EVALUATION_SHARE = 0.08
 _VALIDATION_SEEDS = 9 * 10**9
 """The first of the maps that pick the best policy, which neither training nor `eval` uses."""
 _GAMES_A_THREAD = 16
@@ -47,7 +48,8 @@ class Keeper(ExitStack):
         self._claim_folder()
         self._board = SummaryWriter(str(folder.tensorboard), purge_step=learner.counters.steps + 1)
         self.callback(self._board.close)
-        self._saved_at = time.monotonic()
+        self._saved_at, self._evaluating = time.monotonic(), 0.0
+        self._steps_at_start = learner.counters.steps
 
     def note(self, progress: Progress) -> None:
         """Log a step, and save a checkpoint if it is time to."""
@@ -60,9 +62,15 @@ class Keeper(ExitStack):
         if time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
             self._save()
 
+    def can_afford_evaluation(self) -> bool:
+        """A short run skips some, or they would take most of its time. One by steps never does."""
+        settings, counters = self._learner.settings, self._learner.counters
+        return bool(settings.steps) or self._evaluating <= _EVALUATION_SHARE * counters.seconds
+
     def evaluate(self) -> None:
         """Play the fixed opponent, and the best policy so far. A winner becomes `policy.onnx`."""
         learner, counters = self._learner, self._learner.counters
+        started = time.monotonic()
         maps, history = learner.settings.evaluation_maps, counters.history
         win_rate, tiles = self._play(BASELINES[learner.settings.opponent], 0)
         against_best = None
@@ -77,6 +85,7 @@ class Keeper(ExitStack):
         if against_best is None or against_best > 0.5:
             self._crown()
         self._save()
+        self._evaluating += time.monotonic() - started
 
     def finish(self, completed: bool) -> None:
         counters = self._learner.counters
@@ -100,7 +109,6 @@ class Keeper(ExitStack):
         folder.save_settings(self._learner.settings)
         if not folder.checkpoint.exists():
             folder.save_code()
-        self._steps_at_start = self._learner.counters.steps
 
     def _play(self, opponent: Player, first_map: int) -> tuple[float, float]:
         """The averaged weights' mean score and city tiles."""

@@ -95,7 +95,7 @@ class Settings:
     opponent: Literal["rules", "greedy", "random", "idle"] = "rules"
     """The fixed opponent behind the win rate."""
     evaluations: int = 8
-    """How often the run measures that win rate, and lets its weights challenge the best so far."""
+    """The most times that the run measures that win rate, and challenges its best policy."""
     evaluation_maps: int = 16
     """Maps for each of those matches, played from both seats."""
 

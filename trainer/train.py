@@ -49,7 +49,7 @@ def train(
             before, (after,) = done, ranks.leaders(schedule.done(counters))
             if schedule.is_milestone(before, after):
                 learner.join_league()
-                if keeper:
+                if keeper and keeper.can_afford_evaluation():
                     keeper.evaluate()
             if keeper:
                 counters.seconds = time.perf_counter() - clock

@@ -1,5 +1,6 @@
 """Line charts in braille dots, as rich text, for screens and plain output alike."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ COLOURS = ("#f0a020", "#56b4e9", "#2fbf8f", "#cc79a7", "#f0e442", "#d55e00", "#8
 """After Okabe and Ito's palette, which colour-blind readers can tell apart."""
 
 _DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
-_AXIS_WIDTH = 7
+AXIS_WIDTH = 7
 
 
 class Line(NamedTuple):
@@ -32,14 +33,13 @@ def chart(
     x_range: tuple[float, float] | None = None,
     y_range: tuple[float, float] | None = None,
     log_y: bool = False,
-    cursor: float | None = None,
     x_label: str | None = None,
 ) -> Text:
     """A title with a legend, then `height` rows of plot, then the x axis if it has a label."""
     points = [_finite(line, log_y) for line in lines]
     xs, ys = (np.concatenate([part[axis] for part in points] or [np.zeros(0)]) for axis in range(2))
     (left, right), (bottom, top) = x_range or _span(xs), y_range or _span(ys)
-    columns = max(width - _AXIS_WIDTH, 2)
+    columns = max(width - AXIS_WIDTH, 2)
     dots, colour = np.zeros((2, height, columns), int)
     for index, (x, y) in enumerate(points):
         across = (x - left) / (right - left) * (2 * columns - 1)
@@ -48,17 +48,16 @@ def chart(
         column = column.clip(0, 2 * columns - 1)
         np.bitwise_or.at(dots, (row // 4, column // 2), _DOTS[row % 4, column % 2])
         colour[row // 4, column // 2] = index
-    marked = -1 if cursor is None else round((cursor - left) / (right - left) * (columns - 1))
     text = _heading(title, lines)
     for level in range(height):
         edge = {0: top, height - 1: bottom}.get(level)
         label = "" if edge is None else _short(10**edge if log_y else edge)
-        text.append(f"\n{label:>{_AXIS_WIDTH - 1}}│", "dim")
-        _append_row(text, dots[level].tolist(), colour[level].tolist(), marked)
+        text.append(f"\n{label:>{AXIS_WIDTH - 1}}│", "dim")
+        _append_row(text, dots[level].tolist(), colour[level].tolist())
     if x_label is not None:
         first, last = _short(left), _short(right)
         middle = x_label.center(max(columns - len(first) - len(last), 0))
-        text.append(f"\n{'':{_AXIS_WIDTH}}{first}{middle}{last}", "dim")
+        text.append(f"\n{'':{AXIS_WIDTH}}{first}{middle}{last}", "dim")
     return text
 
 
@@ -100,14 +99,10 @@ def _heading(title: str, lines: Sequence[Line]) -> Text:
     return text
 
 
-def _append_row(text: Text, dots: list[int], colours: list[int], marked: int) -> None:
-    for column, (bits, colour) in enumerate(zip(dots, colours, strict=True)):
-        if bits:
-            text.append(chr(0x2800 + bits), COLOURS[colour % len(COLOURS)])
-        elif column == marked:
-            text.append("┊", "dim")
-        else:
-            text.append(" ")
+def _append_row(text: Text, dots: list[int], colours: list[int]) -> None:
+    for colour, run in itertools.groupby(zip(dots, colours, strict=True), key=lambda cell: cell[1]):
+        glyphs = "".join(chr(0x2800 + bits) if bits else " " for bits, _ in run)
+        text.append(glyphs, COLOURS[colour % len(COLOURS)])
 
 
 def _short(value: float) -> str:

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from rich.segment import Segment
 from textual import events
 from textual.message import Message
-from textual.strip import Strip
-from textual.widget import Widget
 
 from bot.state import Game, cell_at, is_night
+from tui.watch.canvas import Canvas, Rows
 from tui.watch.paint import Look, extent, largest_scale, paint
 from tui.watch.scene import Spot
 
 
-class Board(Widget):
+class Board(Canvas):
     @dataclass
     class Picked(Message):
         cells: tuple[int, ...]
@@ -23,31 +22,20 @@ class Board(Widget):
         super().__init__()
         self._spots: dict[int, Spot] = {}
         self._shape, self._night, self._cursor = (1, 1), False, -1
-        self._rows: list[list[Segment]] | None = None
 
     def show(self, game: Game, spots: dict[int, Spot], cursor: int) -> None:
         self._shape, self._night = (int(game.width), int(game.height)), bool(is_night(game.turn))
-        self._spots, self._cursor, self._rows = spots, cursor, None
-        self.refresh()
+        self._spots, self._cursor = spots, cursor
+        self.redraw()
 
     @property
     def scale(self) -> int:
         return largest_scale(*self._shape, *self.size)
 
-    def on_resize(self) -> None:
-        self._rows = None
-
-    def render_line(self, y: int) -> Strip:
-        if self._rows is None:
-            look = Look(self.scale, self._night, self.app.no_color)
-            self._rows = paint(self._spots, *self._shape, look, self._cursor)
-        (left, top), style = self._corner(), self.rich_style
-        if not 0 <= y - top < len(self._rows):
-            return Strip.blank(self.size.width, style)
-        columns = extent(*self._shape, self.scale)[0]
-        right = max(self.size.width - left - columns, 0)
-        segments = [Segment(" " * left, style), *self._rows[y - top], Segment(" " * right, style)]
-        return Strip(segments, left + columns + right).crop(0, self.size.width)
+    def draw(self) -> Rows:
+        (left, top), look = self._corner(), Look(self.scale, self._night, self.app.no_color)
+        rows = paint(self._spots, *self._shape, look, self._cursor)
+        return [[]] * top + [[Segment(" " * left), *row] for row in rows]
 
     def on_click(self, click: events.Click) -> None:
         (left, top), (width, height), scale = self._corner(), self._shape, self.scale

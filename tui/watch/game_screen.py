@@ -1,5 +1,6 @@
 """One game: the board, the panels, and the keys that move through it."""
 
+import gc
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -126,7 +127,7 @@ class GameScreen(Screen[None]):
         self.query_one(Board).show(head.game, spots, head.cursor)
         self.query_one(Timeline).show(head.turn, head.recording.last_turn)
         for panel in self.query(Panel):
-            panel.refresh()
+            panel.redraw()
         if (listed := self.query_one(Events)).display:
             listed.catch_up()
 
@@ -233,7 +234,8 @@ class GameScreen(Screen[None]):
             inspector.insight = insight
         except (LuxkitError, PolicyError) as error:
             inspector.excuse = f"No Q-values: {error}"
-        self.app.call_from_thread(inspector.refresh)
+        gc.freeze()  # Or every full collection walks numba's objects, and playback stutters.
+        self.app.call_from_thread(inspector.redraw)
 
     def _tick(self) -> None:
         head, now = self.playhead, time.monotonic()

@@ -148,7 +148,7 @@ def _block(spot: Spot, odd: int, selected: bool, look: Look) -> list[list[Segmen
     if look.scale > 1:
         caption, ink = _caption(spot)
         rows[middle + 1] = [run(set_cell_size(caption.center(columns), columns), ink)]
-    return rows
+    return [list(Segment.simplify(part for part in row if part.text)) for row in rows]
 
 
 def _pixel(spot: Spot, odd: int, selected: bool, night: bool) -> str:

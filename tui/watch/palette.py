@@ -1,5 +1,7 @@
 """The viewer's colours and glyphs. Teams are orange and blue, and differ in shape as well."""
 
+import functools
+
 TEAM = ("#f0a020", "#56b4e9")
 UNIT = ("#ffd98a", "#c4e8ff")
 CITY = ("#96600c", "#1c639c")
@@ -20,6 +22,7 @@ CITY_LETTER = "AB"
 RESOURCE_GLYPH = "♣▪*"
 
 
+@functools.lru_cache(maxsize=4096)
 def mix(base: str, tint: str, share: float) -> str:
     """`share` of the way from one hex colour to another."""
     channels = zip(bytes.fromhex(base[1:]), bytes.fromhex(tint[1:]), strict=True)

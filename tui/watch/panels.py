@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 from rich.console import Group, RenderableType
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual.message import Message
-from textual.widget import Widget
 from textual.widgets import OptionList
 
 from bot.actions import TILE
 from bot.constants import TURNS
 from bot.policy import PolicyError
-from tui.chart import Line, chart
+from tui.chart import AXIS_WIDTH, Line, chart
 from tui.text import one_line, printable
 from tui.watch import palette, readouts
+from tui.watch.canvas import Canvas, Rows
 from tui.watch.events import Event
 from tui.watch.insight import Insight
 from tui.watch.playhead import Playhead
@@ -25,10 +27,16 @@ from tui.watch.scene import side_notes
 _MESSAGE_SECONDS = 4
 
 
-class Panel(Widget):
+class Panel(Canvas):
     def __init__(self, playhead: Playhead) -> None:
         super().__init__()
         self.playhead = playhead
+
+    def content(self) -> RenderableType:
+        raise NotImplementedError
+
+    def draw(self) -> Rows:
+        return self.rows_of(self.content())
 
 
 class Status(Panel):
@@ -37,10 +45,10 @@ class Status(Panel):
     def say(self, message: str) -> None:
         """Show a message for a few seconds, in place of all but the turn."""
         self._message, self._until = message, time.monotonic() + _MESSAGE_SECONDS
-        self.set_timer(_MESSAGE_SECONDS + 0.1, self.refresh)
-        self.refresh()
+        self.set_timer(_MESSAGE_SECONDS + 0.1, self.redraw)
+        self.redraw()
 
-    def render(self) -> Text:
+    def content(self) -> Text:
         head = self.playhead
         if time.monotonic() < self._until:
             return Text.assemble(
@@ -51,7 +59,7 @@ class Status(Panel):
 
 
 class Score(Panel):
-    def render(self) -> Text:
+    def content(self) -> Text:
         return readouts.score(self.playhead.recording, self.playhead.turn, min(self.size.width, 60))
 
 
@@ -61,7 +69,7 @@ class Inspector(Panel):
     excuse = "Loading the policy..."
     """Shown while there is no insight."""
 
-    def render(self) -> RenderableType:
+    def content(self) -> RenderableType:
         head, actor = self.playhead, self.playhead.actor
         report = readouts.cell_report(head.game, head.cursor, actor, head.following)
         if actor is None:
@@ -85,32 +93,35 @@ class Inspector(Panel):
 
 
 class Charts(Panel):
+    """The curves are drawn once for a size and a length of game; only their markers move."""
+
     BORDER_TITLE = "Charts"
+    _drawn_for: object = None
+    _curves: list[Rows]
 
-    def render(self) -> Text:
-        totals, (width, height) = np.array(self.playhead.recording.totals), self.size
+    def draw(self) -> Rows:
+        (width, height), head = self.size, self.playhead
         across = 1 if height >= 24 and width < 70 else 2
-        rows = max(height * across // len(SERIES) - 1, 2)
-        blocks = [
-            self._chart(name, totals[:, at], width // across, rows)
-            for at, name in enumerate(SERIES)
-        ]
-        lines = [
-            Text().join(parts)
+        columns, last = width // across, max(head.recording.last_turn, TURNS)
+        if self._drawn_for != (now := (self.size, head.recording.last_turn)):
+            rows = max(height * across // len(SERIES) - 2, 2)
+            self._drawn_for = now
+            self._curves = [self._curve(at, columns, rows, last) for at in range(len(SERIES))]
+        marked = AXIS_WIDTH + round(head.turn / last * (columns - AXIS_WIDTH - 1))
+        marker = [Segment(f"{'':{marked}}▴".ljust(columns), Style(dim=True))]
+        blocks = [[*curve, marker] for curve in self._curves]
+        return [
+            [segment for part in parts for segment in part]
             for start in range(0, len(blocks), across)
-            for parts in zip(*blocks[start : start + across], strict=True)
+            for parts in zip(*blocks[start : start + across], strict=False)
         ]
-        return Text("\n", no_wrap=True).join(lines)
 
-    def _chart(self, name: str, values: np.ndarray, width: int, rows: int) -> list[Text]:
-        turns, plain = np.arange(len(values)), self.app.no_color
-        lines = [Line("", turns, values[:, team], dotted=plain and team == 1) for team in range(2)]
-        spans = {"x_range": (0, max(len(values) - 1, TURNS)), "y_range": (0, max(values.max(), 1))}
-        drawn = chart(f"{'':7}{name}", lines, width, rows, cursor=self.playhead.turn, **spans)  # type: ignore[arg-type]
-        parts = list(drawn.split("\n"))
-        for part in parts:
-            part.truncate(width, pad=True)
-        return parts
+    def _curve(self, series: int, columns: int, rows: int, last: int) -> Rows:
+        values, plain = np.array(self.playhead.recording.totals)[:, series], self.app.no_color
+        lines = [Line("", np.arange(len(values)), values[:, t], plain and t == 1) for t in range(2)]
+        title, top = f"{'':{AXIS_WIDTH}}{SERIES[series]}", max(values.max(), 1)
+        drawn = chart(title, lines, columns, rows, x_range=(0, last), y_range=(0, top))
+        return [Segment.adjust_line_length(row, columns) for row in self.rows_of(drawn)]
 
 
 class Log(Panel):
@@ -118,7 +129,7 @@ class Log(Panel):
 
     BORDER_TITLE = "Stderr, notes and rejections"
 
-    def render(self) -> Text:
+    def content(self) -> Text:
         head, (width, height) = self.playhead, self.size
         said = [(head.turn, *note) for note in side_notes(head.recording.played(head.turn))][
             :height

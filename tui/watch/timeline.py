@@ -1,18 +1,20 @@
 """The whole game in one row: days, nights, and where we are."""
 
+import itertools
 from dataclasses import dataclass
 
-from rich.text import Text
+from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.message import Message
-from textual.widget import Widget
 
 from bot.constants import TURNS
 from bot.state import is_night
 from tui.watch import palette
+from tui.watch.canvas import Canvas, Rows
 
 
-class Timeline(Widget):
+class Timeline(Canvas):
     @dataclass
     class Sought(Message):
         turn: int
@@ -24,22 +26,23 @@ class Timeline(Widget):
     def show(self, turn: int, known: int) -> None:
         """`known` is the last turn that can be shown."""
         self._turn, self._known = turn, known
-        self.refresh()
+        self.redraw()
 
-    def render(self) -> Text:
-        text, head = Text(), round(self._turn / self._turns_a_column)
-        for column in range(self.size.width):
-            turn = round(column * self._turns_a_column)
-            night = is_night(min(turn, TURNS - 1))
-            colour = palette.NIGHT if night else palette.DAY
-            if column == head:
-                text.append("◉", "bold #ffffff")
-            elif turn > self._known:
-                text.append("▪" if night else "·", "#50545c")
-            else:
-                shade = colour if column < head else palette.mix(colour, "#121212", 0.5)
-                text.append("█" if night else "━", shade)
-        return text
+    def draw(self) -> Rows:
+        runs = itertools.groupby(map(self._mark, range(self.size.width)))
+        return [[Segment(glyph * len(list(run)), Style.parse(ink)) for (glyph, ink), run in runs]]
+
+    def _mark(self, column: int) -> tuple[str, str]:
+        turn, head = round(column * self._turns_a_column), round(self._turn / self._turns_a_column)
+        night = is_night(min(turn, TURNS - 1))
+        if column == head:
+            return "◉", "bold #ffffff"
+        if turn > self._known:
+            return "▪" if night else "·", "#50545c"
+        colour = palette.NIGHT if night else palette.DAY
+        return "█" if night else "━", colour if column < head else palette.mix(
+            colour, "#121212", 0.5
+        )
 
     def on_mouse_down(self, mouse: events.MouseEvent) -> None:
         if place := mouse.get_content_offset(self):
