@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from arena.baselines import BASELINES
-from arena.launch import LAUNCHER
+from arena.launch import LAUNCHER, Launch, entry_point, launch_program
 from arena.official import play_officially
 from arena.players import Answer, Player
 from arena.program import ProgramPlayer, TimeControl
@@ -77,13 +77,8 @@ def run_trial(folder: Path, setting: Setting, python: str, turns: int) -> Trial:
     """`folder` holds the unpacked archive, and its parent is otherwise empty."""
     if setting.route == "official":
         return _official_trial(folder, setting, python)
-    if setting.route == "pipe":
-        way, home, clock = ["script", "main.py"], folder, TimeControl(overage=0)
-    else:
-        way = ["kaggle", os.path.join(folder.name, "main.py"), *NOT_ON_KAGGLE]
-        home, clock = folder.parent, TimeControl()
-    command = [python, str(LAUNCHER), *way, *KIT_PACKAGES]
-    program = _MeasuredProgram(command, home, clock, _VARIABLES)
+    clock = TimeControl(overage=0) if setting.route == "pipe" else TimeControl()
+    program = _MeasuredProgram(*_launch(folder, setting.route, python), clock, _VARIABLES)
     program.turn_seconds = []
     players: list[Player] = [program, BASELINES["rules"]]
     with Referee(players, [Fixture(_SEED, setting.size, bool(setting.team))]) as referee:
@@ -96,9 +91,19 @@ def run_trial(folder: Path, setting: Setting, python: str, turns: int) -> Trial:
     return Trial(setting, replay, failure, stderr, program.turn_seconds, program.memory)
 
 
+def _launch(folder: Path, route: Route, python: str) -> Launch:
+    hosted = [python, str(LAUNCHER)]
+    if route == "kaggle":
+        file = os.path.join(folder.name, "main.py")
+        return Launch([*hosted, "kaggle", file, *NOT_ON_KAGGLE, *KIT_PACKAGES], folder.parent)
+    if (entry := entry_point(folder)).suffix != ".py":
+        return launch_program(entry)
+    return Launch([*hosted, "script", "main.py", *KIT_PACKAGES], folder)
+
+
 def _official_trial(folder: Path, setting: Setting, python: str) -> Trial:
     """The submission plays itself, which covers both seats."""
-    game = play_officially([folder / "main.py"] * 2, _SEED, setting.size, python, _VARIABLES)
+    game = play_officially([entry_point(folder)] * 2, _SEED, setting.size, python, _VARIABLES)
     fatal = [line for line in game.complaints if "tried to" not in line and " sent " not in line]
     failure = None
     if fatal or game.replay is None:

@@ -116,6 +116,13 @@ def test_an_archive_may_have_its_own_package_called_bot():
     assert faults({"main.py": main_py("from bot import mine"), "bot/__init__.py": "mine = 1"}) == ""
 
 
+def test_a_javascript_archive_is_piped_through_its_main_js(official):
+    script = """let team;
+        require("readline").createInterface({input: process.stdin}).on("line", (l) => {
+        team ??= +l; if (l === "D_DONE") console.log(`m u_${team + 1} c\\nD_FINISH`) })"""
+    assert faults({"main.py": FAULTS["no loop"][0]["main.py"], "main.js": script}) == ""
+
+
 def test_an_archive_whose_network_never_plays_fails():
     with zipfile.ZipFile(io.BytesIO(build_archive(find_bot("dqn"), "bot.zip"))) as packed:
         files = {
