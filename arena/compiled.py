@@ -94,17 +94,17 @@ def _digest(functions: dict[FunctionType, list[Any]]) -> str:
 
 
 @functools.cache
-def announce_compiling() -> None:
-    print("Compiling the game for this machine (once, about 20 seconds)...", file=sys.stderr)
-
-
-@functools.cache
 def _listen_for_compiling() -> None:
+    """Explain the pause if numba finds a kernel missing from its cache."""
     from numba.core import event
 
     class Notice(event.Listener):
+        said = False
+
         def on_start(self, _: event.Event) -> None:
-            announce_compiling()
+            if not self.said:
+                self.said = True
+                print("Compiling part of the game for this machine (once)...", file=sys.stderr)
 
         def on_end(self, _: event.Event) -> None:
             pass

@@ -10,7 +10,7 @@ import numpy as np
 
 from arena import batch, engine, imitation, maps, state_text
 from arena.baselines import BASELINES, rules_kernel
-from arena.compiled import Kernel, announce_compiling
+from arena.compiled import Kernel
 from bot.choice import score_table
 from bot.commands import new_commands
 from bot.record import records
@@ -23,7 +23,7 @@ def warm_up() -> None:
     cold = [name for name, (kernel, _) in _JOBS.items() if not kernel.is_cached()]
     if len(cold) < 2:
         return
-    announce_compiling()
+    print("Compiling the game for this machine (once, about 25 seconds)...", file=sys.stderr)
     home = Path(__file__).parents[1]
     commands = ([sys.executable, "-m", __name__, name] for name in cold)
     # A job that fails is compiled again when it is needed, and shows its error then.

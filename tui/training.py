@@ -46,7 +46,7 @@ class TrainingDisplay(ExitStack):
         body = Group(
             Padding(ProgressBar(1.0, progress.done, complete_style="#56b4e9"), 0),
             Text(self._status(progress), no_wrap=True),
-            Text("time: " + "  ".join(f"{part} {share:.0%}" for part, share in shares), "dim"),
+            Text("time: " + " ".join(f"{part} {share:.0%}" for part, share in shares), "dim"),
             Text(),
             self._curves(progress, (width - 6) // 2, min(max(height - 14, 3), 14)),
             Text(self._describe(history[-1]) if history else "The first evaluation is on its way."),
@@ -57,7 +57,7 @@ class TrainingDisplay(ExitStack):
     def _curves(self, progress: Progress, width: int, height: int) -> Table:
         history = progress.counters.history
         minutes = [point.seconds / 60 for point in history]
-        span = 0, max(progress.counters.seconds + progress.seconds_left, 1) / 60
+        span = 0, max(round((progress.counters.seconds + progress.seconds_left) / 60, 1), 0.1)
         wins, tiles = [100 * p.win_rate for p in history], [p.tiles for p in history]
         grid = Table.grid(padding=(0, 2))
         grid.add_row(
@@ -107,7 +107,7 @@ def describe_evaluation(point: Evaluation, opponent: str) -> str:
     parts = [f"win rate {point.win_rate:.0%} against {opponent} ({point.games} games)"]
     parts.append(f"{point.tiles:.1f} tiles")
     if point.against_best is not None:
-        parts.append(f"{point.against_best:.0%} against the previous best")
+        parts.append(f"{point.against_best:.0%} against its best")
     if point.agreement is not None:
         parts.append(f"{point.agreement:.1%} held-out agreement")
     return ", ".join(parts)
