@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import struct
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,7 +53,8 @@ def member(batch: np.ndarray, index: int) -> Any:
 
 def store(table: np.ndarray, index: int, record: Any) -> None:
     """Copy a record made of 32-bit floats into row `index` of a float32 table."""
-    table[index] = tuple(vars(record).values())
+    values = vars(record).values()
+    struct.pack_into(f"{len(values)}f", table.data, index * table.strides[0], *values)
 
 
 def to_batch(plain: Any) -> np.ndarray:

@@ -126,14 +126,15 @@ def _mark_tile(game: Game, team: int, routes: Routes, cell: int) -> None:
 
 
 def _sweep_down(game: Game, routes: Routes) -> None:
-    """Improve each entry from the north and west."""
+    """Improve each entry from the north and west. As plain Python, `min` would double the time."""
     nearest, cost = routes.nearest, routes.cost
     for y in range(game.height):
         first = cell_at(0, y) * GOALS
         for offset in range(game.width * GOALS):
             at = first + offset
-            found = min(nearest[at - GOALS], nearest[at - _ROW]) + cost[at] & _NARROW
-            nearest[at] = min(nearest[at], found)
+            west, north, known = nearest[at - GOALS], nearest[at - _ROW], nearest[at]
+            found = (west if west < north else north) + cost[at] & _NARROW
+            nearest[at] = found if found < known else known
 
 
 def _sweep_up(game: Game, routes: Routes) -> None:
@@ -143,5 +144,6 @@ def _sweep_up(game: Game, routes: Routes) -> None:
         last = cell_at(game.width, game.height - 1 - y) * GOALS - 1
         for offset in range(game.width * GOALS):
             at = last - offset
-            found = min(nearest[at + GOALS], nearest[at + _ROW]) + cost[at] & _NARROW
-            nearest[at] = min(nearest[at], found)
+            east, south, known = nearest[at + GOALS], nearest[at + _ROW], nearest[at]
+            found = (east if east < south else south) + cost[at] & _NARROW
+            nearest[at] = found if found < known else known

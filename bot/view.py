@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .census import Census
 from .constants import COAL, FUEL_VALUE, MINING_RATE, UNIT_UPKEEP, URANIUM, WOOD
 from .density import LAYERS, Density
-from .routes import FAR, Routes, steps_to
+from .routes import FAR, GOALS, STEP, Routes
 from .state import Game, can_mine, dark_turns_tonight, turns_to_night
 
 
@@ -28,7 +28,8 @@ def squash(value: float, half: float) -> float:
 
 def route(view: View, goal: int, here: int, there: int) -> tuple[float, float]:
     """How near the goal is from `there` (0 if there is none), and 1 if that is nearer than here."""
-    before, after = steps_to(view.routes, goal, here), steps_to(view.routes, goal, there)
+    nearest = view.routes.nearest
+    before, after = nearest[here * GOALS + goal] // STEP, nearest[there * GOALS + goal] // STEP
     return 0.0 if after == FAR else 3 / (3 + after), float((after < before) - (after > before))
 
 

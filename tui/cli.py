@@ -1,6 +1,7 @@
 """The luxkit command. Only the chosen subcommand is imported, so that each starts quickly."""
 
 import difflib
+import gc
 import importlib
 import os
 import signal
@@ -27,10 +28,16 @@ _TRAINING_PACKAGES = {"torch", "onnx", "tensorboard", "matplotlib"}
 
 
 def main() -> None:
+    calm_garbage_collector()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:]))
+
+
+def calm_garbage_collector() -> None:
+    """At its default pace it walks numba's objects again and again, which slows every start."""
+    gc.set_threshold(10_000)
 
 
 def run(args: Sequence[str]) -> int:

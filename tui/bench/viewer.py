@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tui.bench import Measurement
+from tui.cli import calm_garbage_collector
 
 _PLAYBACK_SECONDS, _SEEKS = 4, 60
 
@@ -65,4 +66,5 @@ async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    calm_garbage_collector()
     print(json.dumps(asyncio.run(_drive(sys.argv[1], (int(sys.argv[2]), int(sys.argv[3]))))))
