@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 import textwrap
@@ -35,8 +36,13 @@ def luxkit(*args, check=True, **options):
 
 
 def start_luxkit(*args):
+    """It hears Ctrl-C even when the tests run in the background, where that is ignored."""
     return subprocess.Popen(
-        [*LUXKIT, *map(str, args)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [*LUXKIT, *map(str, args)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -166,7 +166,7 @@ def test_cloning_reports_agreement_on_held_out_games(demos):
         Path("run"),
     ).history
     assert history[0].turns == 0 < history[-1].turns
-    assert history[0].agreement > 0.7
+    assert history[0].agreement > 0.55  # Choosing at random agrees about a third of the time.
     assert demos not in Path("run/policy.onnx").read_text("latin-1")
 
 

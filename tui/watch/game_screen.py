@@ -117,7 +117,7 @@ class GameScreen(Screen[None]):
         scale = largest_scale(*shape, columns - _SIDE_COLUMNS - 2, rows - _OTHER_ROWS)
         board = max(extent(*shape, scale)[0] + 2, min(columns - _SIDE_COLUMNS - 4, 34))
         self.query_one(Board).styles.width = board = max(board, columns - 120)
-        self.set_class(rows >= 44 or (rows >= 32 and columns - board >= 84), "-roomy")
+        self.set_class(rows >= 44 or (rows >= 36 and columns - board >= 84), "-roomy")
         self.set_class(columns - board >= 84, "-wide")
         self.call_after_refresh(self.redraw)
 
