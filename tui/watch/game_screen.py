@@ -128,8 +128,10 @@ class GameScreen(Screen[None]):
         self.query_one(Timeline).show(head.turn, head.recording.last_turn)
         for panel in self.query(Panel):
             panel.redraw()
-        if (listed := self.query_one(Events)).display:
+        if (listed := self.query_one(Events)).display and head.playing:
             listed.catch_up()
+        elif listed.display:
+            self.call_after_refresh(listed.catch_up)  # After a seek, the board comes first.
 
     def action_play(self) -> None:
         head = self.playhead
@@ -234,7 +236,7 @@ class GameScreen(Screen[None]):
             inspector.insight = insight
         except (LuxkitError, PolicyError) as error:
             inspector.excuse = f"No Q-values: {error}"
-        gc.freeze()  # Or every full collection walks numba's objects, and playback stutters.
+        _shorten_collections()
         self.app.call_from_thread(inspector.redraw)
 
     def _tick(self) -> None:
@@ -277,6 +279,12 @@ class GameScreen(Screen[None]):
 
     def _say(self, text: str) -> None:
         self.query_one(Status).say(one_line(text))
+
+
+def _shorten_collections() -> None:
+    """Long ones make playback stutter, so skip what is loaded by now, and take small steps."""
+    gc.freeze()
+    gc.set_threshold(5000, 1, 500)
 
 
 def _save(recording: Recording, path: Path) -> str:

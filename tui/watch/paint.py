@@ -4,6 +4,7 @@ At scale k a cell is 2k columns by k rows, which looks square. Scale 0 is the co
 one character holds two cells, one above the other.
 """
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -40,23 +41,37 @@ def extent(width: int, height: int, scale: int) -> tuple[int, int]:
 def paint(
     spots: dict[int, Spot], width: int, height: int, look: Look, cursor: int
 ) -> list[list[Segment]]:
+    chequered = look.scale > 1
     grid = [
         [
-            (spots.get(cell_at(x, y), _BARE), (x + y) % 2, cell_at(x, y) == cursor)
-            for x in range(width)
+            (spots.get(cell, _BARE), chequered * (x + y) % 2, cell == cursor)
+            for x, cell in enumerate(range(cell_at(0, y), cell_at(width, y)))
         ]
         for y in range(height)
     ]
     if look.scale == 0:
         grid += [[(_BARE, 0, False)] * width] * (height % 2)
         pairs = zip(grid[::2], grid[1::2], strict=True)
-        return [[_two_cells(*cells, look) for cells in zip(*pair, strict=True)] for pair in pairs]
+        return [
+            _joined(_two_cells(*cells, look) for cells in zip(*pair, strict=True)) for pair in pairs
+        ]
     blocks = [[_block(*cell, look) for cell in row] for row in grid]
     return [
-        [part for block in row for part in block[line]]
+        _joined(part for block in row for part in block[line])
         for row in blocks
         for line in range(look.scale)
     ]
+
+
+def _joined(parts: Iterable[Segment]) -> list[Segment]:
+    """Runs of one style as one segment. Styles are cached, so equal ones are the same object."""
+    row: list[Segment] = []
+    for part in parts:
+        if row and row[-1].style is part.style:
+            row[-1] = Segment(row[-1].text + part.text, part.style)
+        else:
+            row.append(part)
+    return row
 
 
 @lru_cache(maxsize=4096)
@@ -148,7 +163,7 @@ def _block(spot: Spot, odd: int, selected: bool, look: Look) -> list[list[Segmen
     if look.scale > 1:
         caption, ink = _caption(spot)
         rows[middle + 1] = [run(set_cell_size(caption.center(columns), columns), ink)]
-    return [list(Segment.simplify(part for part in row if part.text)) for row in rows]
+    return [_joined(part for part in row if part.text) for row in rows]
 
 
 def _pixel(spot: Spot, odd: int, selected: bool, night: bool) -> str:
