@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .constants import FOREST_CAP, FUEL_VALUE, NO_RESOURCE, RESEARCH_NEEDED, WOOD
+from .constants import FOREST_CAP, FUEL_VALUE, MINING_RATE, NO_RESOURCE, RESEARCH_NEEDED, WOOD
 from .record import ints
 from .state import (
     MAX_CELLS,
+    MAX_TILES,
     MAX_UNITS,
     Game,
+    can_mine,
+    cargo_fuel,
     cargo_space,
     cell_at,
     cell_count,
@@ -42,8 +45,16 @@ class Census:
     """Deposits that a worker here can reach."""
     poorest_forest: list[int] = ints(MAX_CELLS)
     richest_forest: list[int] = ints(MAX_CELLS)
+    units_near: list[int] = ints(MAX_CELLS)
+    """Units of either team that can reach the cell."""
     resource_left: list[int] = ints(3)
 
+    city_income: list[int] = ints(MAX_TILES)
+    """Fuel a turn that units mine from the city's tiles."""
+    city_supply: list[int] = ints(MAX_TILES)
+    """Fuel carried by the team's units that stand beside it."""
+
+    n_clusters: int = ints()
     cluster: list[int] = ints(MAX_CELLS)
     """The cluster of touching deposits that a worker here can reach."""
     cluster_size: list[int] = ints(MAX_CLUSTERS)
@@ -61,13 +72,14 @@ def take_census(game: Game, census: Census) -> None:
         census.ready[0][cell] = census.ready[1][cell] = 0
         census.tiles_near[0][cell] = census.tiles_near[1][cell] = 0
         census.deposits_near[0][cell] = census.deposits_near[1][cell] = 0
-        census.deposits_near[2][cell] = census.cluster[cell] = 0
+        census.deposits_near[2][cell] = census.cluster[cell] = census.units_near[cell] = 0
         census.poorest_forest[cell], census.richest_forest[cell] = FOREST_CAP, 0
     for tile in range(game.n_tiles):
         for cell in neighbours(game.tile_cell[tile]):
             census.tiles_near[game.owner[game.tile_cell[tile]]][cell] += 1
     _count_units(game, census)
     _count_deposits(game, census)
+    _count_fuel_for_cities(game, census)
     _find_clusters(game, census)
     _survey_clusters(game, census)
 
@@ -94,6 +106,21 @@ def usable_fuel(game: Game, census: Census, team: int, cluster: int) -> int:
     return fuel
 
 
+def pieces_mined(game: Game, census: Census, team: int, resource: int, cell: int) -> int:
+    """Pieces a turn that a worker with room would mine here."""
+    if not can_mine(game, team, resource):
+        return 0
+    return MINING_RATE[resource] * census.deposits_near[resource][cell]
+
+
+def fuel_yield(game: Game, census: Census, team: int, cell: int) -> int:
+    """Fuel a turn for a worker on the cell."""
+    fuel = 0
+    for resource in range(3):
+        fuel += FUEL_VALUE[resource] * pieces_mined(game, census, team, resource, cell)
+    return fuel
+
+
 def _count_units(game: Game, census: Census) -> None:
     for unit in range(game.n_units):
         team, cell = game.unit_team[unit], game.unit_cell[unit]
@@ -103,6 +130,8 @@ def _count_units(game: Game, census: Census) -> None:
         census.place_in_stack[unit] = census.units[team][cell]
         census.units[team][cell] += 1
         census.ready[team][cell] += game.unit_cooldown[unit] < 1
+        for other in reach(cell):
+            census.units_near[other] += 1
 
 
 def _count_deposits(game: Game, census: Census) -> None:
@@ -118,6 +147,19 @@ def _count_deposits(game: Game, census: Census) -> None:
                 census.richest_forest[cell] = max(census.richest_forest[cell], amount)
 
 
+def _count_fuel_for_cities(game: Game, census: Census) -> None:
+    for city in range(game.n_cities):
+        census.city_income[city] = census.city_supply[city] = 0
+    for unit in range(game.n_units):
+        team, cell, counted = game.unit_team[unit], game.unit_cell[unit], -1
+        if game.owner[cell] == team and census.place_in_stack[unit] == 0:
+            census.city_income[game.city_at[cell]] += fuel_yield(game, census, team, cell)
+        for other in neighbours(cell):
+            if game.owner[other] == team and game.city_at[other] != counted:
+                counted = game.city_at[other]
+                census.city_supply[counted] += cargo_fuel(game, unit)
+
+
 def _find_clusters(game: Game, census: Census) -> None:
     cluster = NO_CLUSTER
     for index in range(game.n_deposits):
@@ -129,6 +171,7 @@ def _find_clusters(game: Game, census: Census) -> None:
             for team in range(2):
                 census.cluster_units[team][cluster] = census.cluster_tiles[team][cluster] = 0
             _flood(game, census, game.deposit_cell[index], cluster)
+    census.n_clusters = cluster
 
 
 def _flood(game: Game, census: Census, start: int, cluster: int) -> None:

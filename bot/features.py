@@ -48,6 +48,7 @@ from .routes import (
 )
 from .state import (
     OFF_MAP,
+    can_enter,
     can_mine,
     cargo_fuel,
     cargo_space,
@@ -58,7 +59,16 @@ from .state import (
     is_night,
     is_vacant,
     neighbours,
+    reach,
     turns_to_night,
+)
+from .territory import (
+    FOREST,
+    MINE,
+    pick_ventures,
+    steps_to_cluster,
+    team_mate_steps,
+    turns_to_research,
 )
 from .view import (
     View,
@@ -90,6 +100,9 @@ def describe_teams(row: Row, view: View) -> None:
     row.has_coal, row.has_uranium = can_mine(game, us, COAL), can_mine(game, us, URANIUM)
     row.enemy_research = min(game.research[them], 200) / 200
     row.enemy_has_coal = can_mine(game, them, COAL)
+    row.enemy_has_uranium = can_mine(game, them, URANIUM)
+    row.coal_wait = squash(turns_to_research(game, us, COAL), 20)
+    row.uranium_wait = squash(turns_to_research(game, us, URANIUM), 30)
     row.tiles, row.enemy_tiles = squash(game.tile_count[us], 15), squash(game.tile_count[them], 15)
     row.units, row.enemy_units = squash(game.unit_count[us], 10), squash(game.unit_count[them], 10)
     row.lead = squash(game.tile_count[us] - game.tile_count[them], 6)
@@ -147,6 +160,26 @@ def _delivery(view: View, goal: int, here: int, fuel: int) -> tuple[float, float
     return squash(game.city_size[city], 4), squash(fuel, max(need, 1)), slack
 
 
+def describe_ventures(row: Row, view: View, actor: int) -> None:
+    """The forest and the mine that the actor is best placed to open."""
+    land, here, mobile = view.land, cell_of(view.game, actor), actor < TILE
+    pick_ventures(view.census, land, view.team, here, mobile)
+    row.new_forest_appeal = squash(land.appeal[FOREST], 0.2)
+    row.new_mine_appeal = squash(land.appeal[MINE], 0.2)
+    row.forest_stake, row.mine_stake = squash(land.stake[FOREST], 1), squash(land.stake[MINE], 1)
+    row.new_forest_worth, row.new_forest_lag, row.new_forest_race = _race(view, FOREST, actor)
+    row.new_mine_worth, row.new_mine_lag, row.new_mine_race = _race(view, MINE, actor)
+
+
+def _race(view: View, kind: int, actor: int) -> tuple[float, float, float]:
+    """The venture's worth, the actor's steps behind a team-mate, and its steps ahead of enemies."""
+    land, cluster = view.land, view.land.venture[kind]
+    steps = steps_to_cluster(land, cluster, cell_of(view.game, actor))
+    lag = steps - team_mate_steps(land, view.team, cluster, steps, actor < TILE)
+    head_start = land.nearest[1 - view.team][cluster] - steps
+    return squash(land.worth[view.team][cluster], 1), squash(lag, 2), squash(head_start, 4)
+
+
 def describe_ground(row: Row, view: View, cell: int) -> None:
     """The cell that the action leads to."""
     game, census = view.game, view.census
@@ -165,6 +198,21 @@ def describe_ground(row: Row, view: View, cell: int) -> None:
     row.forest_at_cap = census.richest_forest[cell] >= FOREST_CAP - 12
 
 
+def describe_yield(row: Row, view: View, cell: int) -> None:
+    """How long the cell's forests last at today's felling, and what one more step would offer."""
+    game, lifetime = view.game, 1.0
+    growing = exits = beyond = 0
+    for other in reach(cell):
+        if game.resource[other] == WOOD:
+            lifetime = min(lifetime, squash(game.amount[other], 60 * view.census.units_near[other]))
+            growing += game.amount[other] if game.amount[other] < FOREST_CAP else 0
+        if other != cell and can_enter(game, view.team, other):
+            exits += game.owner[other] != view.team
+            beyond = max(beyond, fuel_rate(view, other))
+    row.forest_lifetime, row.regrowth = 1 - lifetime, growing / 1000
+    row.exits, row.mining_beyond = 1 - exits / 4, squash(beyond, 60)
+
+
 def describe_cluster(row: Row, view: View, cell: int) -> None:
     """Who controls the deposits that can be mined from the cell."""
     census, cluster = view.census, view.census.cluster[cell]
@@ -177,6 +225,7 @@ def describe_cluster(row: Row, view: View, cell: int) -> None:
     row.cluster_enemies = squash(census.cluster_units[1 - view.team][cluster], 2)
     row.cluster_tiles = squash(census.cluster_tiles[view.team][cluster], 4)
     row.cluster_enemy_tiles = squash(census.cluster_tiles[1 - view.team][cluster], 4)
+    row.cluster_threat = 3 / (3 + view.land.nearest[1 - view.team][cluster])
 
 
 def describe_company(row: Row, view: View, here: int, cell: int) -> None:
@@ -238,7 +287,38 @@ def describe_city(row: Row, view: View, cell: int) -> None:
     row.city_share_to_end = min(fuel / max(to_end, 1), 1.5)
 
 
+def describe_city_prospects(row: Row, view: View, cell: int) -> None:
+    """The fuel on its way to our worst-off city here or beside, and what a new tile would spoil."""
+    game, census, city = view.game, view.census, -1
+    for other in reach(cell):
+        if game.owner[other] == view.team:
+            found = game.city_at[other]
+            if city < 0 or shortfall_tonight(game, found) > shortfall_tonight(game, city):
+                city = found
+    income = supply = outlook = 0
+    spoils_night = spoils_game = False
+    if city >= 0:
+        income, supply = census.city_income[city], census.city_supply[city]
+        tonight, to_end = shortfall_tonight(game, city), shortfall_to_end(game, city)
+        outlook = income * min(CYCLE_TURNS - game.turn % CYCLE_TURNS, 12) + supply - tonight
+        extra = is_vacant(game, cell) * (23 - 10 * census.tiles_near[view.team][cell])
+        spoils_night = -extra * dark_turns_tonight(game.turn) < tonight <= 0
+        spoils_game = -extra * dark_turns_left(game.turn) < to_end <= 0
+    row.city_income, row.city_supply = squash(income, 60), squash(supply, 300)
+    row.city_outlook = squash(outlook, 200)
+    row.spoils_night, row.spoils_game = spoils_night, spoils_game
+
+
+def _approach(view: View, kind: int, here: int, cell: int) -> tuple[float, float]:
+    """Like `route`, to one of the actor's ventures."""
+    cluster = view.land.venture[kind]
+    after = steps_to_cluster(view.land, cluster, cell)
+    return 6 / (6 + after), float(steps_to_cluster(view.land, cluster, here) - after)
+
+
 def describe_routes(row: Row, view: View, here: int, cell: int) -> None:
+    row.new_forest_near, row.new_forest_step = _approach(view, FOREST, here, cell)
+    row.new_mine_near, row.new_mine_step = _approach(view, MINE, here, cell)
     row.wood_near, row.wood_step = route(view, WOOD_SPOT, here, cell)
     row.rich_wood_near, row.rich_wood_step = route(view, RICH_WOOD_SPOT, here, cell)
     row.coal_near, row.coal_step = route(view, COAL_SPOT, here, cell)
@@ -297,6 +377,12 @@ def describe_action(row: Row, view: View, actor: int, action: int, cell: int) ->
     shelter = min(steps_to(view.routes, ANY_MINING, stand), steps_to(view.routes, SAFE_CITY, stand))
     row.shelter_slack = squash(in_time - shelter, 2)
     row.prize_slack = squash(in_time - steps_to(view.routes, UNCLAIMED, stand), 3)
+    land = view.land
+    row.new_forest_slack = squash(in_time - steps_to_cluster(land, land.venture[FOREST], stand), 3)
+    row.new_mine_slack = squash(in_time - steps_to_cluster(land, land.venture[MINE], stand), 3)
+    rate = mining_rate(view, WOOD, stand) + mining_rate(view, COAL, stand)
+    room = cargo_space(game, actor) if mobile else 0
+    row.fills_soon = rate / (rate + room) if rate and room else 0.0
     row.starves = is_night(game.turn) and endurance == 0 and shelter > 0
 
 

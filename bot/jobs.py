@@ -8,14 +8,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .census import MAX_CLUSTERS, Census, is_worth_reaching, shortfall_to_end, shortfall_tonight
+from .census import (
+    MAX_CLUSTERS,
+    Census,
+    fuel_yield,
+    is_worth_reaching,
+    shortfall_to_end,
+    shortfall_tonight,
+)
 from .constants import (
     ADJACENCY_BONUS,
     COAL,
     CYCLE_TURNS,
     FOREST_CAP,
-    FUEL_VALUE,
-    MINING_RATE,
     TILE_COST,
     TILE_UPKEEP,
     TURNS,
@@ -97,13 +102,7 @@ class Outlook(NamedTuple):
 
 
 def fuel_mined(outlook: Outlook, cell: int) -> int:
-    """Fuel a turn for a worker on the cell."""
-    fuel = 0
-    for resource in range(3):
-        if can_mine(outlook.game, outlook.team, resource):
-            deposits = outlook.census.deposits_near[resource][cell]
-            fuel += deposits * MINING_RATE[resource] * FUEL_VALUE[resource]
-    return fuel
+    return fuel_yield(outlook.game, outlook.census, outlook.team, cell)
 
 
 def mining_value(outlook: Outlook, cell: int) -> float:

@@ -18,6 +18,7 @@ from .features import (
     describe_action,
     describe_actor,
     describe_city,
+    describe_city_prospects,
     describe_clock,
     describe_cluster,
     describe_company,
@@ -26,6 +27,8 @@ from .features import (
     describe_routes,
     describe_surroundings,
     describe_teams,
+    describe_ventures,
+    describe_yield,
 )
 from .record import store
 from .view import View
@@ -60,15 +63,18 @@ def write_rows(view: View, row: Row, actor: int, legal: int, rows: np.ndarray, a
     """`row` already describes the clock and the teams. Returns the next free row."""
     describe_actor(row, view, actor)
     describe_errands(row, view, actor)
+    describe_ventures(row, view, actor)
     here, described = cell_of(view.game, actor), -1
     for action in range(ACTIONS):
         if legal >> action & 1:
             cell = target_of(here, action)
             if cell != described:
                 describe_ground(row, view, cell)
+                describe_yield(row, view, cell)
                 describe_cluster(row, view, cell)
                 describe_company(row, view, here, cell)
                 describe_city(row, view, cell)
+                describe_city_prospects(row, view, cell)
                 describe_routes(row, view, here, cell)
                 describe_surroundings(row, view, here, cell)
                 described = cell

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .census import Census
-from .constants import COAL, FUEL_VALUE, MINING_RATE, UNIT_UPKEEP, URANIUM, WOOD
+from .census import Census, fuel_yield, pieces_mined
+from .constants import COAL, UNIT_UPKEEP, URANIUM, WOOD
 from .density import LAYERS, Density
 from .routes import FAR, GOALS, STEP, Routes
-from .state import Game, can_mine, dark_turns_tonight, turns_to_night
+from .state import Game, dark_turns_tonight, turns_to_night
+from .territory import Territory
 
 
 class View(NamedTuple):
@@ -19,6 +20,7 @@ class View(NamedTuple):
     census: Census
     routes: Routes
     density: Density
+    land: Territory
 
 
 def squash(value: float, half: float) -> float:
@@ -40,17 +42,11 @@ def gradient(blurred: list[float], layer: int, here: int, there: int) -> tuple[f
 
 
 def mining_rate(view: View, resource: int, cell: int) -> int:
-    """Pieces a turn that a worker with room would mine here."""
-    if not can_mine(view.game, view.team, resource):
-        return 0
-    return MINING_RATE[resource] * view.census.deposits_near[resource][cell]
+    return pieces_mined(view.game, view.census, view.team, resource, cell)
 
 
 def fuel_rate(view: View, cell: int) -> int:
-    fuel = 0
-    for resource in range(3):
-        fuel += FUEL_VALUE[resource] * mining_rate(view, resource, cell)
-    return fuel
+    return fuel_yield(view.game, view.census, view.team, cell)
 
 
 def dark_turns_affordable(game: Game, unit: int) -> int:
