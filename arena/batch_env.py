@@ -1,7 +1,7 @@
 """Many games that restart by themselves: the fast interface for reinforcement learning."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,6 +22,10 @@ class Outcome(NamedTuple):
     units: np.ndarray
     done: np.ndarray
 
+    @classmethod
+    def of(cls, tiles_before: np.ndarray, games: np.ndarray, done: np.ndarray) -> Self:
+        return cls(tiles_before, games["tile_count"].copy(), games["unit_count"].copy(), done)
+
     @property
     def lead_gained(self) -> np.ndarray:
         """The change in team 0's lead in city tiles."""
@@ -32,6 +36,12 @@ class Outcome(NamedTuple):
         """1 where team 0 has just won, -1 where it has just lost, and otherwise 0."""
         tiles, units = self.tiles @ np.array([1, -1]), self.units @ np.array([1, -1])
         return self.done * np.sign(np.where(tiles != 0, tiles, units))
+
+
+def play_turn(games: np.ndarray, moves: Moves) -> Outcome:
+    before = games["tile_count"].copy()
+    step(games, *moves)
+    return Outcome.of(before, games, ~still_playing(games))
 
 
 class BatchEnv:
@@ -53,13 +63,14 @@ class BatchEnv:
         return self._seen
 
     def step(self, moves: Moves) -> Outcome:
-        games, before = self.games, self.games["tile_count"].copy()
-        step(games, *moves)
-        done = ~still_playing(games)
-        outcome = Outcome(before, games["tile_count"].copy(), games["unit_count"].copy(), done)
-        for index in np.flatnonzero(done).tolist():
-            restart(games, index, self._new_seed(), self._sizes[index], self._sizes[index])
+        outcome = play_turn(self.games, moves)
+        self.restart(outcome.done)
         return outcome
+
+    def restart(self, which: np.ndarray) -> None:
+        """Start a new map wherever `which`, a [game] mask, is true."""
+        for index in np.flatnonzero(which).tolist():
+            restart(self.games, index, self._new_seed(), self._sizes[index], self._sizes[index])
 
     def _new_seed(self) -> int:
         return int(self._rng.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))

@@ -11,8 +11,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from arena.batch import Observation, observe, to_moves
-from arena.batch_env import TRAINING_SEEDS
-from arena.engine import step, still_playing
+from arena.batch_env import TRAINING_SEEDS, play_turn
 from arena.maps import check_map, new_game
 from arena.state_text import format_state
 from bot.actions import ACTIONS, STAY, TILE, cell_of
@@ -20,7 +19,7 @@ from bot.census import shortfall_tonight
 from bot.choice import legal_mask
 from bot.constants import TURNS
 from bot.record import to_plain
-from bot.state import NOBODY, Game, cargo_total, is_night, leader, x_of, y_of
+from bot.state import Game, cargo_total, is_night, x_of, y_of
 
 PLANES = (
     *("wood", "coal", "uranium", "road", "turn", "night"),
@@ -73,7 +72,7 @@ class LuxEnv(ParallelEnv):
         return self._observe(), {agent: {} for agent in self.agents}
 
     def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
-        seen, before = self._seen, self._lead()
+        seen = self._seen
         counts = np.bincount(seen.seat, minlength=2)
         idle = np.full(self.slots, STAY)
         wanted = np.concatenate(
@@ -83,16 +82,10 @@ class LuxEnv(ParallelEnv):
             ]
         )
         allowed = (legal_mask(seen.legal) & (np.arange(ACTIONS) == wanted[:, None])).any(axis=1)
-        step(
-            self.games,
-            *to_moves(
-                self.games, seen.seat, seen.actor, np.where(allowed, wanted, STAY).astype(np.int32)
-            ),
-        )
-        done, winner = not still_playing(self.games)[0], leader(self.games[0])
-        reward = (
-            self._lead() - before + done * (winner != NOBODY) * self.win_bonus * (1 - 2 * winner)
-        )
+        chosen = np.where(allowed, wanted, STAY).astype(np.int32)
+        outcome = play_turn(self.games, to_moves(self.games, seen.seat, seen.actor, chosen))
+        done = bool(outcome.done[0])
+        reward = outcome.lead_gained[0] + self.win_bonus * outcome.verdict[0]
         agents, self.agents = self.agents, [] if done else self.agents
         rewards = dict(zip(self.possible_agents, (float(reward), -float(reward)), strict=True))
         # The last turn is part of the rules, so it terminates the game and does not truncate it.
@@ -102,9 +95,6 @@ class LuxEnv(ParallelEnv):
     def render(self) -> str:
         """The state's protocol lines."""
         return format_state(self.games)
-
-    def _lead(self) -> int:
-        return int(self.games[0].tile_count[0] - self.games[0].tile_count[1])
 
     def _observation_space(self) -> spaces.Dict:
         return spaces.Dict(

@@ -76,7 +76,7 @@ def test_after_the_edits_everything_works_and_old_policies_play_as_before(clone)
     assert all(word in Path("new/policy.onnx").read_bytes() for word in (b"research_lead", b"Erf"))
     assert "by new" in subprocess.check_output([sys.executable, "-c", WATCH], encoding="utf-8")
     assert outcome("dqn", "old") == before
-    assert "research_lead" in luxkit("train", "--out", "old", "--steps", 9, check=False).stderr
+    assert "another shape" in luxkit("train", "--out", "old", "--steps", 9, check=False).stderr
 
 
 def test_a_changed_feature_is_refused_but_the_run_folder_and_archive_play_on(clone):

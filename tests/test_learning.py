@@ -12,15 +12,18 @@ from arena.errors import LuxkitError
 from arena.imitation import recognise
 from arena.replay import write_replay
 from bot.choice import score_table
+from bot.features import FEATURE_NAMES
 from bot.policy import Policy, probe_rows
 from tests.helpers import play
 from trainer.experience import ReplayBuffer
+from trainer.exploration import Explorer
 from trainer.export import export_policy
 from trainer.learner import Learner
 from trainer.learning import minibatches, q_values
 from trainer.network import Advantage
 from trainer.selfplay import SelfPlay
 from trainer.settings import PRESETS, Settings
+from trainer.soap import Soap
 from trainer.stopwatch import Stopwatch
 from trainer.train import train
 
@@ -113,6 +116,63 @@ def test_with_every_extra_off_the_target_is_the_lectures():
     )
 
 
+def test_streaming_learns_the_same_from_the_scores_that_it_played_by():
+    settings = replace(TINY, league_share=0.5, precision="float32")
+    learner, buffer = Learner(settings), ReplayBuffer(1, 10**7)
+    source = SelfPlay(settings, [12] * 4, np.random.default_rng(0), Stopwatch())
+    buffer.add(source.collect(learner.online.advantage, Advantage((8,))))
+    chunk, networks = buffer.sample(np.random.default_rng(0)), (learner.online, learner.target)
+    kept, recomputed = (
+        minibatches(chunk, *networks, replace(settings, replay_chunks=n), np.random.default_rng(0))
+        for n in (0, 1)
+    )
+    torch.testing.assert_close(vars(kept[0]), vars(recomputed[0]), atol=1e-4, rtol=0)
+
+
+def test_an_abandoned_game_is_not_taken_for_a_finished_one():
+    settings = replace(TINY, abandon=1.0, chunk_turns=5)
+    _, (_, second, third) = rollouts(settings, 3)
+    turns = [frame.piece_rows[:, FEATURE_NAMES.index("turn")].max() for frame in third.frames]
+    assert turns[0] == 0 < turns[-1]
+    assert not np.any(second.dones) and second.frames[-1].piece_rows.shape[0] > 0
+
+
+def test_an_urge_points_one_way_for_a_whole_chunk(game):
+    games = game.states([3])
+    seen = observe(games, np.arange(2))
+    explorer = Explorer(replace(TINY, wanderlust=1.0), 1, np.random.default_rng(0))
+    first, again = (explorer.urged(games, seen, np.zeros(len(seen.rows))) for _ in range(2))
+    steps = seen.rows[:, [FEATURE_NAMES.index(f"new_{kind}_step") for kind in ("forest", "mine")]]
+    assert first.any() and first.tolist() == again.tolist()
+    assert (np.sign(first)[:, None] == steps).any(axis=1).all()
+
+
+def test_soap_fits_correlated_features_that_adam_is_slow_on():
+    torch.manual_seed(0)
+    inputs = torch.randn(256, 1) + 0.03 * torch.randn(256, 8)
+    wanted, errors = 20 * (inputs[:, :1] - inputs[:, 1:2]), []
+    for kind in (Soap, torch.optim.Adam):
+        weights = torch.zeros(1, 8, requires_grad=True)
+        optimiser = kind([weights])
+        optimiser.param_groups[0]["lr"] = 0.1
+        for some in torch.randint(256, (300, 8)):
+            optimiser.zero_grad()
+            (inputs[some] @ weights.T - wanted[some]).square().mean().backward()
+            optimiser.step()
+        errors.append((inputs @ weights.T - wanted).square().mean().item())
+    assert errors[0] < errors[1] / 3
+
+
+def test_a_run_from_a_policy_file_first_fits_the_critic_to_it(run_folder):
+    phases, start = [], run_folder / "policy.onnx"
+    settings = replace(TINY, init=str(start), clone_share=1.0)
+    train(settings, Path("run"), lambda progress: phases.append(progress.phase))
+    before, after = Policy(start), Policy(Path("run/policy.onnx"))
+    rows = probe_rows(before.card["probes"])
+    assert phases == ["warming up"] * 3
+    np.testing.assert_allclose(after(rows), before(rows), atol=1e-6)
+
+
 def test_a_periodic_target_moves_only_on_its_step():
     learner = Learner(replace(TINY, target_update="periodic", target_period=3))
     torch.nn.init.ones_(learner.online.advantage.head.weight)
@@ -133,6 +193,9 @@ def test_every_method_is_a_setting_that_changes_what_is_learnt():
         {"temperature": 0.0},
         {"target_update": "periodic"},
         {"replay_chunks": 0},
+        {"optimiser": "soap"},
+        {"wanderlust": 0.5},
+        {"abandon": 0.5},
     ]
     learnt = [weights_after(f"run-{index}", **change) for index, change in enumerate(changes)]
     assert all(weights.isfinite().all() for weights in learnt)

@@ -22,6 +22,7 @@ from tui.training import TrainingDisplay
 
 RANK = """
 import os, sys, torch
+from dataclasses import replace
 from pathlib import Path
 import trainer.train
 from trainer.learner import Learner
@@ -29,6 +30,7 @@ from trainer.settings import Settings
 made = []
 trainer.train.Learner = lambda settings: made.append(Learner(settings)) or made[0]
 settings = Settings(steps=int(sys.argv[1]), games=8, sizes=(12,), evaluations=2, evaluation_maps=1)
+settings = replace(settings, optimiser=sys.argv[2])
 trainer.train.train(settings, Path("run-" + os.environ["RANK"]))
 torch.save(made[0].online.state_dict(), "weights-" + os.environ["RANK"])
 """
@@ -85,7 +87,8 @@ def test_a_checkpoint_cannot_run_code(run_folder):
     assert not Path("sprung").exists()
 
 
-def test_two_ranks_learn_one_network_and_resume_from_the_leaders_folder(monkeypatch):
+@pytest.mark.parametrize("optimiser", ["adam", "soap"])
+def test_two_ranks_learn_one_network_and_resume_from_the_leaders_folder(monkeypatch, optimiser):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     Path("rank.py").write_text(RANK)
     for steps in (2, 4):
@@ -93,7 +96,7 @@ def test_two_ranks_learn_one_network_and_resume_from_the_leaders_folder(monkeypa
             port = probe.getsockname()[1]
         torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
         torchrun += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-        subprocess.run([*torchrun, "rank.py", str(steps)], check=True, timeout=200)
+        subprocess.run([*torchrun, "rank.py", str(steps), optimiser], check=True, timeout=200)
         first, second = torch.load("weights-0"), torch.load("weights-1")
         assert all(first[name].equal(second[name]) for name in first)
     assert counters("run-0")["turns"] == 2 * 4 * 8 * 24

@@ -1,18 +1,17 @@
 """Saves and restores a learner. A checkpoint is tensors and numbers: loading one runs no code."""
 
 import io
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from arena.errors import LuxkitError
 from arena.files import write_atomically
 from bot.features import FEATURE_NAMES
-from bot.policy import differing_features, probe_rows
+from bot.policy import Policy, PolicyError, differing_features, probe_rows
 from trainer.export import feature_card
 from trainer.learner import Learner
+from trainer.migration import add_features, widen
 
 CHECKPOINT_FORMAT = 1
 
@@ -23,8 +22,8 @@ def save_checkpoint(learner: Learner, path: Path) -> None:
     write_atomically(path, file.getvalue())
 
 
-def load_checkpoint(path: Path, restore: Callable[[dict[str, Any]], None]) -> None:
-    """Pass the checkpoint's contents to `restore`, if they fit today's features and network."""
+def load_checkpoint(learner: Learner, path: Path, resume: bool) -> bool:
+    """Take its networks and, to `resume`, its progress too. True if features were added since."""
     if not path.is_file():
         raise LuxkitError(f"{path} is missing; name a run folder that has a checkpoint")
     try:
@@ -35,13 +34,32 @@ def load_checkpoint(path: Path, restore: Callable[[dict[str, Any]], None]) -> No
     if version != CHECKPOINT_FORMAT:
         raise LuxkitError(f"{path} has format {version}; upgrade luxkit")
     differing = differing_features(state["features"], probe_rows(state["probes"]))
-    differing += sorted(set(FEATURE_NAMES) - set(state["features"]))
     if differing:
         raise LuxkitError(
             f"{path.parent} was trained on other features ({', '.join(differing[:3])}); it still "
             "plays, but train in a new --out or restore its bot/features.py"
         )
+    add_features(state, learner)
     try:
-        restore(state)
+        (learner.resume if resume else learner.start_from)(state)
     except RuntimeError as error:
         raise LuxkitError(f"{path} holds a network of another shape; use the same one") from error
+    return len(state["features"]) < len(FEATURE_NAMES)
+
+
+def load_policy(learner: Learner, path: Path) -> None:
+    """Take a policy file's advantage network. It holds no critic, so ours stays as it is."""
+    try:
+        policy = Policy(path)
+    except PolicyError as error:
+        raise LuxkitError(f"the policy {path} {error}; give --init another") from error
+    # The exporter keeps the names of the body's weights, and transposes the head's.
+    stored = {name: torch.tensor(values) for name, values in policy.model.weights.items()}
+    weights = {name: values for name, values in stored.items() if name.startswith("body.")}
+    for name in stored.keys() - weights.keys():
+        weights["head.weight"] = stored[name].t()
+    try:
+        learner.start_from_policy(widen(weights, learner.average, list(policy.card["features"])))
+    except RuntimeError as error:
+        widths = " ".join(str(len(weights[name])) for name in weights if name.endswith(".bias"))
+        raise LuxkitError(f"{path} has another network; try --hidden {widths}") from error

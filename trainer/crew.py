@@ -30,6 +30,12 @@ class Diverged(LuxkitError):
     pass
 
 
+def _prepare_thread() -> None:
+    """A cold softmax is full of denormal numbers, which are slow to compute with."""
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+
+
 class Crew(ExitStack):
     """Threads that each play and compute a gradient; the gradients' mean makes one update.
 
@@ -45,7 +51,7 @@ class Crew(ExitStack):
         self.library = Library(Path(settings.demos), settings.teams) if settings.demos else None
         torch.set_num_threads(1)
         self.pool = self.enter_context(
-            ThreadPoolExecutor(self._threads, initializer=torch.set_num_threads, initargs=(1,))
+            ThreadPoolExecutor(self._threads, initializer=_prepare_thread)
         )
         self._workers: list[Worker] = []
 
@@ -66,6 +72,8 @@ class Crew(ExitStack):
         else:
             gradients = self._learn(phase, schedule.learning_rate(done), schedule.demo_weight(done))
             turns = learner.settings.games * learner.settings.chunk_turns * self._ranks.count
+        # Machines of different makes may not find the same axes for SOAP.
+        self._ranks.copy_from_leader(learner.online.parameters())
         learner.finish_step()
         largest_q = max(gradient.largest_q for gradient in gradients)
         counters.turns += turns

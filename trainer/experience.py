@@ -10,9 +10,12 @@ import torch
 from torch import Tensor
 
 from arena.batch import Observation
+from arena.batch_env import Outcome
 from bot.actions import ACTIONS
 from bot.choice import legal_mask
 from bot.features import FEATURE_NAMES
+from trainer.reward import reward
+from trainer.settings import Settings
 
 
 def _compact(rows: np.ndarray) -> Tensor:
@@ -29,12 +32,20 @@ class Frame:
     """[actor, action]: which actions have a row."""
     action: Tensor
     rows: Tensor
+    scores: Tensor
+    """What the learner made of each row as it played. Empty for recorded games."""
     piece_seat: Tensor
     piece_weight: Tensor
     piece_rows: Tensor
 
     @classmethod
-    def of(cls, seen: Observation, actions: np.ndarray, considered: np.ndarray) -> Self:
+    def of(
+        cls,
+        seen: Observation,
+        actions: np.ndarray,
+        considered: np.ndarray,
+        scores: np.ndarray | None = None,
+    ) -> Self:
         """Keeps the rows of the `considered` [actor, action] pairs, for actors with two or more."""
         has_choice = np.count_nonzero(considered, axis=1) > 1
         kept_rows = (considered & has_choice[:, None])[legal_mask(seen.legal)]
@@ -43,6 +54,7 @@ class Frame:
             legal=torch.from_numpy(considered[has_choice]),
             action=torch.tensor(actions[has_choice], dtype=torch.int64),
             rows=_compact(seen.rows.compress(kept_rows, axis=0)),
+            scores=torch.zeros(0) if scores is None else torch.from_numpy(scores[kept_rows]),
             piece_seat=torch.tensor(seen.pieces.seat, dtype=torch.int64),
             piece_weight=torch.tensor(seen.pieces.weight, dtype=torch.float32),
             piece_rows=_compact(seen.pieces.rows),
@@ -116,6 +128,11 @@ class Rollout(NamedTuple):
     rewards: list[np.ndarray]
     dones: list[np.ndarray]
 
+    def add(self, outcome: Outcome, next_frame: Frame, settings: Settings) -> None:
+        self.rewards.append(reward(outcome, settings))
+        self.dones.append(outcome.done)
+        self.frames.append(next_frame)
+
 
 class ReplayBuffer:
     """The newest chunks, within a count and a size. It always keeps at least one.
@@ -132,12 +149,9 @@ class ReplayBuffer:
 
     def add(self, rollout: Rollout) -> None:
         span = self._make_room(sum(len(f.rows) + len(f.piece_rows) for f in rollout.frames))
-        reward, done = (
-            torch.tensor(np.stack(rollout.rewards)),
-            torch.tensor(np.stack(rollout.dones)),
-        )
-        frame = Frame.join(rollout.frames, reward.shape[1], self._ring[span.start : span.stop])
-        self._chunks.append((span, Chunk(frame, reward.float(), done)))
+        rewards, done = (torch.from_numpy(np.stack(part)) for part in rollout[1:])
+        frame = Frame.join(rollout.frames, done.shape[1], self._ring[span.start : span.stop])
+        self._chunks.append((span, Chunk(frame, rewards.float(), done)))
 
     def sample(self, rng: np.random.Generator) -> Chunk:
         """Valid until the next `add`."""

@@ -15,7 +15,7 @@ from arena.baselines import BASELINES
 from arena.errors import LuxkitError
 from arena.players import NetworkPlayer, Player
 from arena.referee import both_seats, mean_outcome
-from trainer.checkpoint import load_checkpoint, save_checkpoint
+from trainer.checkpoint import load_checkpoint, load_policy, save_checkpoint
 from trainer.demos import Library, agreement
 from trainer.export import export_policy
 from trainer.learner import Learner
@@ -38,14 +38,19 @@ class Keeper(ExitStack):
         self._learner, self._folder, self._pool = learner, RunFolder(path), pool
         folder, settings = self._folder, learner.settings
         folder.check_fits(settings)
+        code_is_new = True
         if folder.checkpoint.exists():
-            load_checkpoint(folder.checkpoint, learner.resume)
+            code_is_new = load_checkpoint(learner, folder.checkpoint, resume=True)
+        elif settings.starts_from_policy:
+            load_policy(learner, Path(settings.init))
         elif settings.init:
-            load_checkpoint(RunFolder(Path(settings.init)).checkpoint, learner.start_from)
+            load_checkpoint(learner, RunFolder(Path(settings.init)).checkpoint, resume=False)
         if library:
             library.draw(np.random.default_rng(0))  # Refuses a useless one before files are made.
         self._held_out = library.held_out() if library else []
         self._claim_folder()
+        if code_is_new:
+            folder.save_code()
         self._board = SummaryWriter(str(folder.tensorboard), purge_step=learner.counters.steps + 1)
         self.callback(self._board.close)
         self._saved_at, self._evaluating = time.monotonic(), 0.0
@@ -107,8 +112,6 @@ class Keeper(ExitStack):
                 f"{folder.path} is being trained now; choose another --out"
             ) from error
         folder.save_settings(self._learner.settings)
-        if not folder.checkpoint.exists():
-            folder.save_code()
 
     def _play(self, opponent: Player, first_map: int) -> tuple[float, float]:
         """The averaged weights' mean score and city tiles."""

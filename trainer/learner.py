@@ -12,6 +12,7 @@ from trainer.network import Advantage, QNetwork
 from trainer.progress import Counters, Evaluation
 from trainer.ranks import Ranks
 from trainer.settings import Settings
+from trainer.soap import Soap
 from trainer.targets import blend
 
 _LEAGUE_SIZE = 8
@@ -30,7 +31,7 @@ class Learner:
         self.average: Advantage = _frozen(self.online.advantage)
         self.best: Advantage = _frozen(self.average)
         self.league: list[Advantage] = []
-        self.optimiser = torch.optim.Adam(self.online.parameters(), betas=(0.9, 0.99), fused=True)
+        self.optimiser = _optimiser(self.online, settings)
 
     def descend(self, flat: Tensor, learning_rate: float, only: torch.nn.Module | None) -> None:
         """One Adam step along a flat gradient, for the whole network or `only` a part of it."""
@@ -75,6 +76,12 @@ class Learner:
         for member, weights in zip(self.league, state["league"], strict=True):
             member.load_state_dict(weights)
 
+    def start_from_policy(self, weights: dict[str, Tensor]) -> None:
+        """Take an advantage network, which also founds the league."""
+        for network in (self.online.advantage, self.target.advantage, self.average, self.best):
+            network.load_state_dict(weights)
+        self.join_league()
+
     def resume(self, state: dict[str, Any]) -> None:
         self.start_from(state)
         self.optimiser.load_state_dict(state["optimiser"])
@@ -90,10 +97,16 @@ class Learner:
             ranks.copy_from_leader(network.parameters())
         for parameter in self.online.parameters() if ranks.count > 1 else ():
             moments = self.optimiser.state[parameter]
-            moments.setdefault("step", parameter.new_zeros(()))
-            for name in ("exp_avg", "exp_avg_sq"):
-                moments.setdefault(name, torch.zeros_like(parameter))
+            if not moments:  # Adam makes them at its first step.
+                moments["step"] = parameter.new_zeros(())
+                moments |= {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
             ranks.copy_from_leader(moments[name] for name in sorted(moments))
+
+
+def _optimiser(network: QNetwork, settings: Settings) -> torch.optim.Optimizer:
+    if settings.optimiser == "soap":
+        return Soap(network.parameters())
+    return torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
 
 
 def _frozen(network: Any) -> Any:

@@ -38,9 +38,11 @@ def minibatches(
 ) -> list[Minibatch]:
     """The chunk's positions with their returns, dealt at random into `settings.minibatches`."""
     frame = chunk.frame
-    advantages = frame.table(online.advantage.score(frame.rows))
-    returns = _returns(chunk, advantages, online, target, settings).flatten()
-    credit = _credit(frame, advantages, settings.temperature)
+    just_played = settings.replay_chunks == 0 and not settings.offline
+    advantages = frame.table(frame.scores if just_played else online.advantage.score(frame.rows))
+    pi = targets.policy(advantages, settings.temperature)
+    returns = _returns(chunk, _centred(advantages, pi), online, target, settings).flatten()
+    credit = _credit(frame, pi)
     credit, position = credit[frame.legal], (frame.seat // 2).repeat_interleave(frame.legal.sum(1))
     crowd = torch.bincount(frame.piece_seat // 2, minlength=chunk.positions)
     shuffled = torch.from_numpy(rng.permutation(len(returns)))
@@ -83,12 +85,14 @@ def imitation_loss(network: QNetwork, frame: Frame, temperature: float) -> Tenso
 
 
 def _returns(
-    chunk: Chunk, advantages: Tensor, online: QNetwork, target: QNetwork, settings: Settings
+    chunk: Chunk, by_online: Tensor, online: QNetwork, target: QNetwork, settings: Settings
 ) -> Tensor:
     """[turn, game] targets for Q."""
     frame, temperature = chunk.frame, settings.temperature
-    by_online = _centred(advantages, temperature)
-    by_target = _centred(frame.table(target.advantage.score(frame.rows)), temperature)
+    by_target = by_online
+    if settings.bootstrap != "q":
+        scores = frame.table(target.advantage.score(frame.rows))
+        by_target = _centred(scores, targets.policy(scores, temperature))
     uses_target = settings.bootstrap in targets.SCORED_BY_TARGET
     judge, judged = (target, by_target) if uses_target else (online, by_online)
     pieces = (
@@ -110,15 +114,13 @@ def _returns(
     return targets.lambda_returns(chunk.reward, discount, next_value, next_q, settings.trace_decay)
 
 
-def _centred(advantages: Tensor, temperature: float) -> Tensor:
+def _centred(advantages: Tensor, pi: Tensor) -> Tensor:
     """Shifted so that the network's own policy expects 0, which leaves V as the state's value."""
-    pi = targets.policy(advantages, temperature)
     return advantages - targets.expected(advantages, pi)[:, None]
 
 
-def _credit(frame: Frame, advantages: Tensor, temperature: float) -> Tensor:
+def _credit(frame: Frame, pi: Tensor) -> Tensor:
     """[actor, action] weights that turn raw advantages into the centred one of the action taken."""
-    pi = targets.policy(advantages, temperature)
     pi = pi * (pi >= _NEGLIGIBLE)
     taken = torch.zeros_like(pi).scatter_(1, frame.action[:, None], 1.0)
     return _sign(frame)[:, None] * (taken - pi / pi.sum(dim=1, keepdim=True))

@@ -11,7 +11,6 @@ from bot.state import Game
 from trainer.demos import Library, recorded_moves
 from trainer.experience import Frame, Rollout
 from trainer.network import Advantage
-from trainer.reward import reward
 from trainer.settings import Settings
 from trainer.stopwatch import Stopwatch
 
@@ -40,14 +39,12 @@ class RecordedPlay:
         self._tapes = [self._insert(index, staggered=True) for index in range(games)]
 
     def collect(self, learner: Advantage, rival: Advantage) -> Rollout:
-        frames, rewards, dones = [self._frame()], [], []
+        rollout = Rollout([self._frame()], [], [])
         for _ in range(self._settings.chunk_turns):
             with self._watch("engine"):
                 outcome = self._advance()
-            rewards.append(reward(outcome, self._settings))
-            dones.append(outcome.done)
-            frames.append(self._frame())
-        return Rollout(frames, rewards, dones)
+            rollout.add(outcome, self._frame(), self._settings)
+        return rollout
 
     def _insert(self, index: int, staggered: bool) -> _Tape:
         replay = self._library.draw(self._rng).replay
@@ -69,7 +66,7 @@ class RecordedPlay:
             games[index] = next(tape.states)[0]
             tape.turn += 1
         done = np.array([tape.turn == tape.replay.result.turns for tape in self._tapes])
-        outcome = Outcome(before, games["tile_count"].copy(), games["unit_count"].copy(), done)
+        outcome = Outcome.of(before, games, done)
         for index in np.flatnonzero(done).tolist():
             self._tapes[index] = self._insert(index, staggered=False)
         return outcome

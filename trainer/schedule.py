@@ -13,6 +13,9 @@ class Schedule:
         self._settings = settings
         clones = settings.demos and not settings.offline and not settings.init
         self._cloned = settings.clone_share if clones else 0.0
+        self._warm = self._cloned * (1 + _WARM_UP_SHARE)
+        if settings.starts_from_policy:
+            self._warm = settings.clone_share
 
     def done(self, counters: Counters) -> float:
         if self._settings.steps:
@@ -27,7 +30,7 @@ class Schedule:
     def phase(self, done: float) -> Phase:
         if done < self._cloned:
             return "cloning"
-        return "warming up" if done < self._cloned * (1 + _WARM_UP_SHARE) else "learning"
+        return "warming up" if done < self._warm else "learning"
 
     def learning_rate(self, done: float) -> float:
         if done < self._cloned:

@@ -11,8 +11,8 @@ from arena.batch_env import BatchEnv
 from arena.imitation import recognise
 from bot.choice import score_table
 from trainer.experience import Frame, Rollout
+from trainer.exploration import Explorer
 from trainer.network import Advantage
-from trainer.reward import reward
 from trainer.settings import Settings
 from trainer.stopwatch import Stopwatch
 
@@ -41,29 +41,38 @@ class SelfPlay:
             len(sizes) - int(share * len(sizes) + rounding)
             for share in (settings.rules_share, settings.rules_share + settings.league_share)
         )
+        self._explorer = Explorer(settings, len(sizes), rng)
         self._rules = BASELINES["rules"]
         self._next: _Turn | None = None
 
     def collect(self, learner: Advantage, rival: Advantage) -> Rollout:
         turn = self._next or self._decide(learner, rival)
-        frames, rewards, dones = [turn.frame], [], []
+        rollout = Rollout([turn.frame], [], [])
+        self._explorer.draw_urges()
         for _ in range(self._settings.chunk_turns):
             with self._watch("engine"):
                 outcome = self._env.step(turn.moves)
-            rewards.append(reward(outcome, self._settings))
-            dones.append(outcome.done)
             turn = self._decide(learner, rival)
-            frames.append(turn.frame)
-        self._next = turn
-        return Rollout(frames, rewards, dones)
+            rollout.add(outcome, turn.frame, self._settings)
+        self._next = None if self._abandon_some() else turn
+        return rollout
+
+    def _abandon_some(self) -> bool:
+        """Between chunks, so that returns bootstrap and do not take the game for over."""
+        units = self._env.games["n_units"]
+        abandoned = self._rng.random(len(units)) < self._settings.abandon * units
+        self._env.restart(abandoned)
+        return bool(abandoned.any())
 
     def _decide(self, learner: Advantage, rival: Advantage) -> _Turn:
         games = self._env.games
         with self._watch("features"):
             seen = self._env.observe(with_pieces=True)
         with self._watch("acting"):
-            scores = self._scores(seen, learner, rival)
-            noisy = score_table(seen.legal, self._explore(seen, scores))
+            by_learner = learner.score_array(seen.rows)
+            scores = by_learner if rival is learner else self._with_rival(seen, by_learner, rival)
+            urged = self._explorer.urged(games, seen, scores)
+            noisy = score_table(seen.legal, self._explorer.noisy(seen, urged))
             table = score_table(seen.legal, scores)
             actions, was_open = choose(games, seen, table, noisy)
             ours = ~_team_1_from(seen.seat, self._first_rules)
@@ -77,7 +86,8 @@ class SelfPlay:
                 was_open = np.where(ours[:, None], was_open, their_open)
                 moves = join_moves([moves, theirs])
         with self._watch("replay"):
-            return _Turn(Frame.of(seen, actions, self._shortlist(table, actions, was_open)), moves)
+            considered = self._shortlist(table, actions, was_open)
+            return _Turn(Frame.of(seen, actions, considered, by_learner), moves)
 
     def _shortlist(
         self, table: np.ndarray, actions: np.ndarray, was_open: np.ndarray
@@ -90,22 +100,12 @@ class SelfPlay:
         considered[np.arange(len(actions)), actions] = True
         return considered
 
-    def _scores(self, seen: Observation, learner: Advantage, rival: Advantage) -> np.ndarray:
-        scores = learner.score_array(seen.rows)
-        if rival is not learner:
-            theirs = _team_1_from(seen.seat, self._first_league) & (
-                seen.seat < 2 * self._first_rules
-            )
-            their_rows = np.flatnonzero(np.repeat(theirs, np.bitwise_count(seen.legal)))
-            scores[their_rows] = rival.score_array(seen.rows[their_rows])
+    def _with_rival(self, seen: Observation, scores: np.ndarray, rival: Advantage) -> np.ndarray:
+        theirs = _team_1_from(seen.seat, self._first_league) & (seen.seat < 2 * self._first_rules)
+        their_rows = np.flatnonzero(np.repeat(theirs, np.bitwise_count(seen.legal)))
+        scores = scores.copy()
+        scores[their_rows] = rival.score_array(seen.rows[their_rows])
         return scores
-
-    def _explore(self, seen: Observation, scores: np.ndarray) -> np.ndarray:
-        """Scores whose best is a softmax sample (the Gumbel trick) or, at epsilon, any action."""
-        noise = -np.log(self._rng.standard_exponential(len(scores), np.float32) + 1e-20)
-        at_random = self._rng.random(len(seen.legal)) < self._settings.epsilon
-        at_random = np.repeat(at_random, np.bitwise_count(seen.legal))
-        return np.where(at_random, noise, scores + self._settings.temperature * noise)
 
 
 def _team_1_from(seat: np.ndarray, first_game: int) -> np.ndarray:

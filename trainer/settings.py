@@ -30,12 +30,14 @@ class Settings:
     """Games played side by side."""
     chunk_turns: int = 24
     """Turns played in every game between rounds of learning."""
+    abandon: float = 0.0
+    """Chance, for each unit in it, that a game is dropped after a chunk. Favours openings."""
     hidden: tuple[int, ...] = (128, 64)
     """Layer widths of the advantage network, which is the policy."""
     critic_hidden: tuple[int, ...] = (128, 64)
     """Layer widths of the network that values units and cities."""
     init: str = ""
-    """A run folder whose weights to start from."""
+    """A run folder, or a .onnx policy, whose weights to start from."""
 
     bootstrap: Literal["q", "target", "double", "inverse-double"] = "double"
     """Which network picks the next action, and which one scores it."""
@@ -57,6 +59,8 @@ class Settings:
     """The same for the exported policy. A little keeps it from putting jobs off for ever."""
     epsilon: float = 0.02
     """Chance that an actor takes a uniformly random legal action."""
+    wanderlust: float = 0.0
+    """Share of units that are urged towards an unclaimed cluster, for a chunk at a time."""
     win_bonus: float = 5.0
     """Reward for winning, in city tiles."""
 
@@ -68,8 +72,10 @@ class Settings:
     """Forget untaken actions that score this far below the best, for speed; 0 keeps them all."""
     minibatches: int = 6
     """Gradient steps on each replayed chunk."""
+    optimiser: Literal["adam", "soap"] = "adam"
+    """SOAP is Adam along the gradients' principal axes."""
     learning_rate: float = 1e-3
-    """Adam's first step size."""
+    """The first step size."""
     final_learning_rate: float = 1e-4
     """Its last; the decay between them is geometric."""
     averaging: float = 0.05
@@ -80,7 +86,7 @@ class Settings:
     teams: tuple[str, ...] = ()
     """The teams to imitate in those replays; by default each game's winner."""
     clone_share: float = 0.15
-    """Share of the budget spent cloning the demonstrations before Q-learning."""
+    """Share of the budget spent cloning before Q-learning or, after a .onnx, fitting V to it."""
     demo_weight: float = 0.004
     """Weight of the imitation loss when Q-learning starts."""
     final_demo_weight: float = 0.001
@@ -98,6 +104,10 @@ class Settings:
     """The most times that the run measures that win rate, and challenges its best policy."""
     evaluation_maps: int = 16
     """Maps for each of those matches, played from both seats."""
+
+    @property
+    def starts_from_policy(self) -> bool:
+        return self.init.endswith(".onnx")
 
 
 BUDGET_AND_MACHINE = ("minutes", "steps", "threads", "device", "precision", "replay_megabytes")
@@ -136,7 +146,10 @@ PRESETS = {
     ),
 }
 
-_SHARES = ("polyak", "trace_decay", "gamma", "epsilon", "averaging", "clone_share")
+_SHARES = (
+    *("polyak", "trace_decay", "gamma", "epsilon", "averaging", "clone_share"),
+    *("abandon", "wanderlust"),
+)
 _POSITIVE = (
     *("minutes", "games", "chunk_turns", "target_period", "minibatches", "replay_megabytes"),
     *("learning_rate", "final_learning_rate", "evaluations", "evaluation_maps"),

@@ -11,7 +11,7 @@ import numpy as np
 
 from arena.baselines import BASELINES
 from arena.errors import LuxkitError
-from arena.files import write_atomically
+from arena.files import with_tuples, write_atomically
 from arena.players import NetworkPlayer
 from arena.referee import Fixture, both_seats, mean_outcome
 from arena.workers import Workers
@@ -107,7 +107,10 @@ def _stored(trial: Trial) -> Outcome | None:
             raise LuxkitError(
                 f"{trial.outcome_file} has format {document['format']}; upgrade luxkit"
             )
-        return Outcome(**document["outcome"]) if document["recipe"] == trial.recipe else None
+        stored, fixtures = document["recipe"]
+        settings = Settings(**with_tuples(stored))  # Settings added since then take their defaults.
+        fits = settings == trial.settings and fixtures == trial.recipe[1]
+        return Outcome(**document["outcome"]) if fits else None
     except (ValueError, LookupError, TypeError) as error:
         raise LuxkitError(
             f"{trial.outcome_file} is not an outcome; choose another --out"

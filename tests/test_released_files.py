@@ -1,0 +1,71 @@
+"""What users stored with an earlier release still opens. `released/` holds a tiny run of each."""
+
+import json
+import shutil
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from arena.errors import LuxkitError
+from arena.referee import Fixture
+from bot.features import FEATURE_NAMES
+from bot.policy import Policy, probe_rows
+from tests.helpers import ROOT, write
+from trainer.ablation.runs import Outcome, Trial, _stored
+from trainer.checkpoint import load_checkpoint, load_policy
+from trainer.learner import Learner
+from trainer.run_folder import RunFolder
+from trainer.train import train
+
+
+@pytest.fixture(params=sorted((ROOT / "tests" / "released").iterdir()), ids=lambda path: path.name)
+def run(request):
+    return RunFolder(shutil.copytree(request.param, Path("run")))
+
+
+def assert_scores_alike(network, path):
+    policy = Policy(path)
+    rows = probe_rows(policy.card["probes"])
+    assert len(policy.card["features"]) < len(FEATURE_NAMES) and policy(rows).std() > 1e-4
+    np.testing.assert_allclose(network.score_array(rows), policy(rows), atol=1e-6)
+
+
+def test_a_checkpoint_opens_whole_with_no_weight_on_newer_features(run):
+    learner = Learner(replace(run.stored_settings(), precision="float32"))
+    load_checkpoint(learner, run.checkpoint, resume=True)
+    assert_scores_alike(learner.best, run.policy)
+    old, new = torch.load(run.checkpoint), learner.state()
+    assert new["counters"] == old["counters"] and len(new["league"]) == len(old["league"]) > 0
+    columns = [FEATURE_NAMES.index(name) for name in old["features"]]
+    for name in ("exp_avg", "exp_avg_sq"):
+        before, after = (state["optimiser"]["state"][0][name] for state in (old, new))
+        assert after[:, columns].equal(before)
+
+
+def test_a_run_trains_on_and_takes_the_code_that_its_next_policy_needs(run):
+    write(run.code / "features.py", "# The release's own.")
+    settings = run.stored_settings()
+    assert train(replace(settings, steps=settings.steps + 1), run.path).steps == settings.steps + 1
+    assert (run.code / "features.py").read_bytes() == (ROOT / "bot" / "features.py").read_bytes()
+
+
+def test_a_policy_starts_a_run(run):
+    settings = replace(run.stored_settings(), precision="float32")
+    learner = Learner(replace(settings, seed=9))
+    load_policy(learner, run.policy)
+    assert_scores_alike(learner.online.advantage, run.policy)
+    with pytest.raises(LuxkitError, match=r"try --hidden 4$"):
+        load_policy(Learner(replace(settings, hidden=(5,))), run.policy)
+
+
+def test_an_ablations_outcome_still_counts(run):
+    trial = Trial("v", run.stored_settings(), Path("trial"), [Fixture(1, 12)])
+    outcome = Outcome("v", 0, 10, 0.5, 4.0, 9.0, False, [])
+    recipe = [json.loads(run.config.read_text())["settings"], trial.recipe[1]]
+    stored = {"format": 1, "outcome": asdict(outcome), "recipe": recipe}
+    write(trial.outcome_file, json.dumps(stored))
+    assert _stored(trial) == outcome
+    assert _stored(replace(trial, settings=replace(trial.settings, gamma=0.5))) is None
