@@ -130,11 +130,13 @@ def test_streaming_learns_the_same_from_the_scores_that_it_played_by():
 
 
 def test_an_abandoned_game_is_not_taken_for_a_finished_one():
-    settings = replace(TINY, abandon=1.0, chunk_turns=5)
-    _, (_, second, third) = rollouts(settings, 3)
-    turns = [frame.piece_rows[:, FEATURE_NAMES.index("turn")].max() for frame in third.frames]
-    assert turns[0] == 0 < turns[-1]
-    assert not np.any(second.dones) and second.frames[-1].piece_rows.shape[0] > 0
+    def games_at_turn_0(frame):
+        fresh = frame.piece_rows[:, FEATURE_NAMES.index("turn")] == 0
+        return len(set((frame.piece_seat[fresh] // 2).tolist()))
+
+    _, (_, second, third) = rollouts(replace(TINY, abandon=1.0, chunk_turns=2), 3)
+    assert games_at_turn_0(second.frames[-1]) == 0 and not np.any(second.dones)
+    assert games_at_turn_0(third.frames[0]) == 3  # The fourth is in the patient place.
 
 
 def test_an_urge_points_one_way_for_a_whole_chunk(game):
@@ -196,6 +198,8 @@ def test_every_method_is_a_setting_that_changes_what_is_learnt():
         {"optimiser": "soap"},
         {"wanderlust": 0.5},
         {"abandon": 0.5},
+        {"opening_heat": 0.5},
+        {"huber": 0.1},
     ]
     learnt = [weights_after(f"run-{index}", **change) for index, change in enumerate(changes)]
     assert all(weights.isfinite().all() for weights in learnt)

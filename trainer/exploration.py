@@ -11,6 +11,7 @@ _URGES = [FEATURE_NAMES.index(name) for name in ("new_forest_step", "new_mine_st
 _STRONGEST_URGE = 0.25
 """In city tiles a step: more than a step is usually worth, and less than a unit's life."""
 _URGES_A_GAME = 64
+_COOLING_TURNS = 10
 
 
 class Explorer:
@@ -42,9 +43,18 @@ class Explorer:
         scores[moved] += strength[moved] * steps
         return scores
 
-    def noisy(self, seen: Observation, scores: np.ndarray) -> np.ndarray:
+    def noisy(self, games: np.ndarray, seen: Observation, scores: np.ndarray) -> np.ndarray:
         """Scores whose best is a softmax sample (the Gumbel trick) or, at epsilon, any action."""
         noise = -np.log(self._rng.standard_exponential(len(scores), np.float32) + 1e-20)
         at_random = self._rng.random(len(seen.legal)) < self._settings.epsilon
-        at_random = np.repeat(at_random, np.bitwise_count(seen.legal))
-        return np.where(at_random, noise, scores + self._settings.temperature * noise)
+        options = np.bitwise_count(seen.legal)
+        temperature = np.repeat(self.temperature(games["turn"])[seen.seat // 2], options)
+        return np.where(np.repeat(at_random, options), noise, scores + temperature * noise)
+
+    def temperature(self, turn: np.ndarray) -> np.ndarray:
+        """A move matters about a hundred times more on the first turn than in the last cycle.
+
+        At one temperature, the opening would never be explored and the endgame would be a blur.
+        """
+        warmth = self._settings.opening_heat * (_COOLING_TURNS / (_COOLING_TURNS + turn)) ** 1.5
+        return (self._settings.temperature + warmth).astype(np.float32)

@@ -12,7 +12,6 @@ from trainer.experience import Chunk, Frame
 from trainer.network import QNetwork
 from trainer.settings import Settings
 
-_HUBER_TILES = 3.0
 _NEGLIGIBLE = 0.01
 """Actions less likely than this are left out of the policy's mean, which saves most rows."""
 _CLONING_TEMPERATURE = 0.03
@@ -72,9 +71,9 @@ def q_values(network: QNetwork, batch: Minibatch) -> Tensor:
     )
 
 
-def td_loss(q: Tensor, batch: Minibatch) -> Tensor:
+def td_loss(q: Tensor, batch: Minibatch, huber: float) -> Tensor:
     """Huber loss. Crowded positions count for less, as their returns are noisier."""
-    errors = functional.huber_loss(q, batch.returns, reduction="none", delta=_HUBER_TILES)
+    errors = functional.huber_loss(q, batch.returns, reduction="none", delta=huber)
     return (batch.importance * errors).mean()
 
 

@@ -42,6 +42,7 @@ class SelfPlay:
             for share in (settings.rules_share, settings.rules_share + settings.league_share)
         )
         self._explorer = Explorer(settings, len(sizes), rng)
+        self._impatience = settings.abandon * rng.permutation(np.linspace(0, 2, len(sizes)))
         self._rules = BASELINES["rules"]
         self._next: _Turn | None = None
 
@@ -58,9 +59,12 @@ class SelfPlay:
         return rollout
 
     def _abandon_some(self) -> bool:
-        """Between chunks, so that returns bootstrap and do not take the game for over."""
+        """Between chunks, so that returns bootstrap and do not take the game for over.
+
+        Some places in the batch are patient, so that there are always games that reach the end.
+        """
         units = self._env.games["n_units"]
-        abandoned = self._rng.random(len(units)) < self._settings.abandon * units
+        abandoned = self._rng.random(len(units)) < self._impatience * units
         self._env.restart(abandoned)
         return bool(abandoned.any())
 
@@ -72,7 +76,7 @@ class SelfPlay:
             by_learner = learner.score_array(seen.rows)
             scores = by_learner if rival is learner else self._with_rival(seen, by_learner, rival)
             urged = self._explorer.urged(games, seen, scores)
-            noisy = score_table(seen.legal, self._explorer.noisy(seen, urged))
+            noisy = score_table(seen.legal, self._explorer.noisy(games, seen, urged))
             table = score_table(seen.legal, scores)
             actions, was_open = choose(games, seen, table, noisy)
             ours = ~_team_1_from(seen.seat, self._first_rules)

@@ -57,6 +57,8 @@ class Settings:
     """Softmax temperature, in city tiles; 0 is the hard max."""
     play_temperature: float = 0.012
     """The same for the exported policy. A little keeps it from putting jobs off for ever."""
+    opening_heat: float = 0.0
+    """Added to the temperature of exploring on the first turn; a tenth is left by turn 36."""
     epsilon: float = 0.02
     """Chance that an actor takes a uniformly random legal action."""
     wanderlust: float = 0.0
@@ -70,6 +72,8 @@ class Settings:
     """The buffer also drops old chunks past this size."""
     shortlist: float = 0.14
     """Forget untaken actions that score this far below the best, for speed; 0 keeps them all."""
+    huber: float = 3.0
+    """Errors past this many tiles pull no harder. Too few, and rare disasters are overlooked."""
     minibatches: int = 6
     """Gradient steps on each replayed chunk."""
     optimiser: Literal["adam", "soap"] = "adam"
@@ -153,7 +157,7 @@ _SHARES = (
 _POSITIVE = (
     *("minutes", "games", "chunk_turns", "target_period", "minibatches", "replay_megabytes"),
     *("learning_rate", "final_learning_rate", "evaluations", "evaluation_maps"),
-    *("polyak", "averaging"),
+    *("polyak", "averaging", "huber"),
 )
 
 

@@ -62,7 +62,7 @@ class Worker:
         with self.watch("learning"):
             batch = self._batches[index % len(self._batches)]
             q = q_values(online, batch)
-            total = loss = td_loss(q, batch)
+            total = loss = td_loss(q, batch, self.settings.huber)
         if self._lessons and demo_weight:
             with self.watch("demos"):
                 lesson = self._lessons.draw(_LESSONS_A_STEP, _REMINDER_REUSE)
