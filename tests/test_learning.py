@@ -142,11 +142,23 @@ def test_an_abandoned_game_is_not_taken_for_a_finished_one():
 def test_an_urge_points_one_way_for_a_whole_chunk(game):
     games = game.states([3])
     seen = observe(games, np.arange(2))
-    explorer = Explorer(replace(TINY, wanderlust=1.0), 1, np.random.default_rng(0))
+    explorer = Explorer(replace(TINY, urges=1.0), 1, np.random.default_rng(0))
     first, again = (explorer.urged(games, seen, np.zeros(len(seen.rows))) for _ in range(2))
     steps = seen.rows[:, [FEATURE_NAMES.index(f"new_{kind}_step") for kind in ("forest", "mine")]]
-    assert first.any() and first.tolist() == again.tolist()
-    assert (np.sign(first)[:, None] == steps).any(axis=1).all()
+    assert first.tolist() == again.tolist()
+    moves = seen.rows[:, FEATURE_NAMES.index("move")] == 1
+    assert first[moves].any() and (np.sign(first)[:, None] == steps)[moves].any(axis=1).all()
+
+
+def test_a_teams_urge_moves_all_its_tiles_alike(game):
+    games = game.states([40] * 20)
+    seen = observe(games, np.arange(40))
+    explorer = Explorer(replace(TINY, urges=0.5), 20, np.random.default_rng(0))
+    bonus = explorer.urged(games, seen, np.zeros(len(seen.rows)))
+    studies = seen.rows[:, FEATURE_NAMES.index("study")] == 1
+    seats = np.repeat(seen.seat, np.bitwise_count(seen.legal))[studies]
+    assert len(set(zip(seats, bonus[studies], strict=True))) == len(set(seats)) < len(seats)
+    assert bonus[studies].min() < 0 < bonus[studies].max()
 
 
 def test_soap_fits_correlated_features_that_adam_is_slow_on():
@@ -196,7 +208,7 @@ def test_every_method_is_a_setting_that_changes_what_is_learnt():
         {"target_update": "periodic"},
         {"replay_chunks": 0},
         {"optimiser": "soap"},
-        {"wanderlust": 0.5},
+        {"urges": 0.5},
         {"abandon": 0.5},
         {"opening_heat": 0.5},
         {"huber": 0.1},

@@ -7,40 +7,52 @@ from bot.actions import TILE
 from bot.features import FEATURE_NAMES
 from trainer.settings import Settings
 
-_URGES = [FEATURE_NAMES.index(name) for name in ("new_forest_step", "new_mine_step")]
+_UNIT_URGES = [FEATURE_NAMES.index(name) for name in ("new_forest_step", "new_mine_step")]
+_TEAM_URGES = [FEATURE_NAMES.index(name) for name in ("study", "study", "make_worker", "build")]
 _STRONGEST_URGE = 0.25
-"""In city tiles a step: more than a step is usually worth, and less than a unit's life."""
-_URGES_A_GAME = 64
+"""In city tiles: more than an action is usually worth, and less than a unit's life."""
+_UNIT_SLOTS = 64
 _COOLING_TURNS = 10
 
 
-class Explorer:
-    """A cluster ten steps off is out of reach of noise that is drawn anew each turn.
+class _Urges:
+    """A bonus for each slot: a strength, mostly 0, times one feature of the row."""
 
-    So some units also have an urge, for a whole chunk, to step towards one of their ventures.
+    def __init__(
+        self, slots: int, features: list[int], share: float, least: float, rng: np.random.Generator
+    ) -> None:
+        self._strength = (rng.random(slots) < share) * rng.uniform(least, _STRONGEST_URGE, slots)
+        self._feature = rng.choice(features, slots)
+
+    def add(self, scores: np.ndarray, rows: np.ndarray, slot: np.ndarray) -> None:
+        urged = np.flatnonzero(self._strength[slot])
+        scores[urged] += self._strength[slot[urged]] * rows[urged, self._feature[slot[urged]]]
+
+
+class Explorer:
+    """Noise that is drawn anew each turn never walks ten steps, nor puts off research for a day.
+
+    So there are also urges, which last a chunk: a unit's towards one of its ventures, and a whole
+    team's for or against research, workers or building.
     """
 
     def __init__(self, settings: Settings, games: int, rng: np.random.Generator) -> None:
-        self._settings, self._rng = settings, rng
-        self._shape = games, _URGES_A_GAME
+        self._settings, self._games, self._rng = settings, games, rng
         self.draw_urges()
 
     def draw_urges(self) -> None:
-        restless = self._rng.random(self._shape) < self._settings.wanderlust
-        self._strength = restless * self._rng.uniform(0, _STRONGEST_URGE, self._shape)
-        self._feature = self._rng.choice(_URGES, self._shape)
+        share, rng = self._settings.urges, self._rng
+        self._of_units = _Urges(self._games * _UNIT_SLOTS, _UNIT_URGES, share, 0, rng)
+        self._of_teams = _Urges(2 * self._games, _TEAM_URGES, 2 * share, -_STRONGEST_URGE, rng)
 
     def urged(self, games: np.ndarray, seen: Observation, scores: np.ndarray) -> np.ndarray:
-        """[row] scores, with the urges added."""
-        if not self._settings.wanderlust:
+        """[row] scores, with the urges added. A tile never steps, so its slot does not matter."""
+        if not self._settings.urges:
             return scores
-        game, options = seen.seat // 2, np.bitwise_count(seen.legal)
-        slot = game, games["unit_id"][game, seen.actor % TILE] % _URGES_A_GAME
-        strength = np.repeat(self._strength[slot] * (seen.actor < TILE), options)
-        moved = np.flatnonzero(strength)
-        steps = seen.rows[moved, np.repeat(self._feature[slot], options)[moved]]
-        scores = scores.copy()
-        scores[moved] += strength[moved] * steps
+        game, options, scores = seen.seat // 2, np.bitwise_count(seen.legal), scores.copy()
+        slot = game * _UNIT_SLOTS + games["unit_id"][game, seen.actor % TILE] % _UNIT_SLOTS
+        self._of_units.add(scores, seen.rows, np.repeat(slot, options))
+        self._of_teams.add(scores, seen.rows, np.repeat(seen.seat, options))
         return scores
 
     def noisy(self, games: np.ndarray, seen: Observation, scores: np.ndarray) -> np.ndarray:
@@ -48,11 +60,11 @@ class Explorer:
         noise = -np.log(self._rng.standard_exponential(len(scores), np.float32) + 1e-20)
         at_random = self._rng.random(len(seen.legal)) < self._settings.epsilon
         options = np.bitwise_count(seen.legal)
-        temperature = np.repeat(self.temperature(games["turn"])[seen.seat // 2], options)
+        temperature = np.repeat(self._temperature(games["turn"])[seen.seat // 2], options)
         return np.where(np.repeat(at_random, options), noise, scores + temperature * noise)
 
-    def temperature(self, turn: np.ndarray) -> np.ndarray:
-        """A move matters about a hundred times more on the first turn than in the last cycle.
+    def _temperature(self, turn: np.ndarray) -> np.ndarray:
+        """A move matters hundreds of times more on the first turn than in the last cycle.
 
         At one temperature, the opening would never be explored and the endgame would be a blur.
         """

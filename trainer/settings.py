@@ -1,6 +1,6 @@
 """Every setting of a training run. Flags, `config.json` and ablation files all use these names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from arena.errors import LuxkitError
@@ -31,7 +31,7 @@ class Settings:
     chunk_turns: int = 24
     """Turns played in every game between rounds of learning."""
     abandon: float = 0.0
-    """Chance, for each unit in it, that a game is dropped after a chunk. Favours openings."""
+    """Mean chance, for each unit in it, that a game is dropped after a chunk. Favours openings."""
     hidden: tuple[int, ...] = (128, 64)
     """Layer widths of the advantage network, which is the policy."""
     critic_hidden: tuple[int, ...] = (128, 64)
@@ -61,8 +61,8 @@ class Settings:
     """Added to the temperature of exploring on the first turn; a tenth is left by turn 36."""
     epsilon: float = 0.02
     """Chance that an actor takes a uniformly random legal action."""
-    wanderlust: float = 0.0
-    """Share of units that are urged towards an unclaimed cluster, for a chunk at a time."""
+    urges: float = 0.0
+    """Share of units that follow one urge for a whole chunk. Twice that share of teams do."""
     win_bonus: float = 5.0
     """Reward for winning, in city tiles."""
 
@@ -149,10 +149,36 @@ PRESETS = {
         evaluation_maps=24,
     ),
 }
+PRESETS["refine"] = replace(
+    PRESETS["shipped"],
+    minutes=33,
+    sizes=(12,) * 6 + (16,) * 6 + (24,) * 3 + (32,),
+    chunk_turns=32,
+    abandon=0.007,
+    bootstrap="q",
+    temperature=0.006,
+    play_temperature=0.004,
+    opening_heat=0.4,
+    epsilon=0.002,
+    urges=0.1,
+    replay_chunks=0,
+    shortlist=0.035,
+    huber=6.0,
+    minibatches=4,
+    optimiser="soap",
+    learning_rate=2.2e-4,
+    final_learning_rate=4e-5,
+    averaging=0.015,
+    demo_weight=0.0002,
+    final_demo_weight=0.0001,
+    league_share=0.08,
+    rules_share=0.08,
+    evaluations=4,
+)
 
 _SHARES = (
     *("polyak", "trace_decay", "gamma", "epsilon", "averaging", "clone_share"),
-    *("abandon", "wanderlust"),
+    *("abandon", "urges"),
 )
 _POSITIVE = (
     *("minutes", "games", "chunk_turns", "target_period", "minibatches", "replay_megabytes"),

@@ -25,8 +25,8 @@ class Train:
 
     out: Path | None = None
     """The run's folder; by default a new one under runs/."""
-    preset: Literal["quick", "lecture", "shipped"] = "quick"
-    """Defaults for the other flags: a laptop's, the lectures' plain DQN, or the shipped recipe."""
+    preset: Literal["quick", "lecture", "shipped", "refine"] = "quick"
+    """Defaults for the other flags: a laptop's, the lectures' DQN, or the shipped policy's two."""
     settings: OmitArgPrefixes[Settings] = field(default_factory=Settings)
 
 
