@@ -14,6 +14,7 @@ from arena.referee import Fixture
 from bot.features import FEATURE_NAMES
 from bot.policy import Policy, probe_rows
 from tests.helpers import ROOT, write
+from tests.test_learning import TINY
 from trainer.ablation.runs import Outcome, Trial, _stored
 from trainer.checkpoint import load_checkpoint, load_policy
 from trainer.learner import Learner
@@ -50,6 +51,21 @@ def test_a_run_trains_on_and_takes_the_code_that_its_next_policy_needs(run):
     settings = run.stored_settings()
     assert train(replace(settings, steps=settings.steps + 1), run.path).steps == settings.steps + 1
     assert (run.code / "features.py").read_bytes() == (ROOT / "bot" / "features.py").read_bytes()
+
+
+def test_a_soap_run_resumes_after_a_feature_is_added():
+    settings = replace(TINY, optimiser="soap")
+    train(settings, Path("run"))
+    state = torch.load("run/checkpoint.pt")
+    del state["features"][FEATURE_NAMES[-1]]
+    networks = [state[name] for name in ("online", "target", "average", "best")]
+    for tensors in (*networks, *state["optimiser"]["state"].values()):
+        for name, values in tensors.items():
+            tensors[name] = values[
+                tuple(slice(-1 if size == len(FEATURE_NAMES) else None) for size in values.shape)
+            ]
+    torch.save(state, "run/checkpoint.pt")
+    assert train(replace(settings, steps=4), Path("run")).steps == 4
 
 
 def test_a_policy_starts_a_run(run):

@@ -1,4 +1,4 @@
-"""Brings a checkpoint's contents up to today's features and networks, changing no score."""
+"""Brings a checkpoint's contents up to today's features, changing no score."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,7 +20,11 @@ def add_features(state: dict[str, Any], learner: Learner) -> None:
     state["league"] = [widen(member, learner.average, known) for member in state["league"]]
     for number, parameter in enumerate(learner.online.parameters()):
         moments = state["optimiser"]["state"].get(number, {})
-        moments |= {name: _widened(old, parameter, known) for name, old in moments.items()}
+        if "momentum" not in moments:
+            moments |= {name: _widened(old, parameter, known) for name, old in moments.items()}
+        elif moments["momentum"].numel() != parameter.numel():
+            # SOAP's axes mix all the features, so a wider matrix finds its own anew.
+            moments |= learner.optimiser.state.get(parameter, {})
 
 
 def widen(weights: Weights, network: torch.nn.Module, known: Sequence[str]) -> Weights:
