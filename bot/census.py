@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .constants import FOREST_CAP, FUEL_VALUE, MINING_RATE, NO_RESOURCE, RESEARCH_NEEDED, WOOD
+from .constants import (
+    ADJACENCY_BONUS,
+    FOREST_CAP,
+    FUEL_VALUE,
+    MINING_RATE,
+    NO_RESOURCE,
+    RESEARCH_NEEDED,
+    TILE_UPKEEP,
+    WOOD,
+)
 from .record import ints
 from .state import (
     MAX_CELLS,
@@ -91,6 +100,11 @@ def shortfall_tonight(game: Game, city: int) -> int:
 
 def shortfall_to_end(game: Game, city: int) -> int:
     return game.city_upkeep[city] * dark_turns_left(game.turn) - game.city_fuel[city]
+
+
+def added_upkeep(census: Census, team: int, cell: int) -> int:
+    """What a tile built here would add to the team's upkeep; negative if it fills a hole."""
+    return TILE_UPKEEP - 2 * ADJACENCY_BONUS * census.tiles_near[team][cell]
 
 
 def is_worth_reaching(game: Game, team: int, resource: int) -> bool:

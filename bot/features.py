@@ -23,7 +23,7 @@ from .actions import (
     main_cargo,
     transfer_amount,
 )
-from .census import shortfall_to_end, shortfall_tonight, usable_fuel
+from .census import added_upkeep, shortfall_to_end, shortfall_tonight, usable_fuel
 from .constants import CART, COAL, CYCLE_TURNS, FOREST_CAP, FUEL_VALUE, TURNS, URANIUM, WOOD
 from .density import CARRIED_FUEL, FORESTS, FUEL_NEED, MINERALS, TILES, UNCLAIMED_DEPOSITS, UNITS
 from .routes import (
@@ -273,7 +273,7 @@ def describe_city(row: Row, view: View, cell: int) -> None:
         city = game.city_at[cell]
         size, fuel, upkeep = game.city_size[city], game.city_fuel[city], game.city_upkeep[city]
     elif size:
-        upkeep += 23 - 10 * view.census.tiles_near[us][cell]
+        upkeep += added_upkeep(view.census, us, cell)
     upkeep = max(upkeep, 1)
     tonight, to_end = upkeep * dark_turns_tonight(game.turn), upkeep * dark_turns_left(game.turn)
     row.tiles_beside = view.census.tiles_near[us][cell] / 2
@@ -301,7 +301,7 @@ def describe_city_prospects(row: Row, view: View, cell: int) -> None:
         income, supply = census.city_income[city], census.city_supply[city]
         tonight, to_end = shortfall_tonight(game, city), shortfall_to_end(game, city)
         outlook = income * min(CYCLE_TURNS - game.turn % CYCLE_TURNS, 12) + supply - tonight
-        extra = is_vacant(game, cell) * (23 - 10 * census.tiles_near[view.team][cell])
+        extra = is_vacant(game, cell) * added_upkeep(census, view.team, cell)
         spoils_night = -extra * dark_turns_tonight(game.turn) < tonight <= 0
         spoils_game = -extra * dark_turns_left(game.turn) < to_end <= 0
     row.city_income, row.city_supply = squash(income, 60), squash(supply, 300)

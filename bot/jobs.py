@@ -11,13 +11,13 @@ from typing import NamedTuple
 from .census import (
     MAX_CLUSTERS,
     Census,
+    added_upkeep,
     fuel_yield,
     is_worth_reaching,
     shortfall_to_end,
     shortfall_tonight,
 )
 from .constants import (
-    ADJACENCY_BONUS,
     COAL,
     CYCLE_TURNS,
     FOREST_CAP,
@@ -124,7 +124,7 @@ def mining_value(outlook: Outlook, cell: int) -> float:
 def building_value(outlook: Outlook, unit: int, cell: int, steps: int) -> float:
     game, team, census, _, weights = outlook
     beside, mined = census.tiles_near[team][cell], fuel_mined(outlook, cell)
-    upkeep = max(TILE_UPKEEP - 2 * ADJACENCY_BONUS * beside, 0)
+    upkeep = max(added_upkeep(census, team, cell), 0)
     spare_tonight = spare_to_end = -1
     for other in neighbours(cell):
         if game.owner[other] == team:

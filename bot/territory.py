@@ -97,7 +97,7 @@ def pick_ventures(census: Census, land: Territory, team: int, cell: int, mobile:
 
 
 def _steps(land: Territory, cluster: int, x: int, y: int) -> int:
-    """To the cells beside the box. As plain Python, `max` would double the time."""
+    """To the cells beside the box."""
     left, right = land.left[cluster], land.right[cluster]
     top, bottom = land.top[cluster], land.bottom[cluster]
     across = left - x if x < left else x - right if x > right else 0
