@@ -23,6 +23,7 @@ from bot.observe import (
     write_rows,
 )
 from bot.record import member
+from bot.regions import Regions, survey_regions
 from bot.routes import Routes, find_routes
 from bot.territory import Territory, survey_territory
 from bot.view import View
@@ -72,7 +73,7 @@ def observe(
         piece_rows + MOST_UNIT_ACTIONS * units + 2 * MOST_TILE_ACTIONS * tiles, recycle
     )
     pieces, rows = Pieces(piece_seat, weight, memory[:piece_rows]), memory[piece_rows:]
-    working = *scratch(Census, Routes, Density, Territory), np.zeros(1, _ROW)
+    working = *scratch(Census, Routes, Density, Territory, Regions), np.zeros(1, _ROW)
     options = Options(actor, legal, rows)
     actors, used, n_pieces = observe_kernel(
         games, seats.astype(np.int64), seat, options, pieces, *working
@@ -125,10 +126,11 @@ def observe_kernel(
     route_maps: np.ndarray,
     densities: np.ndarray,
     lands: np.ndarray,
+    region_maps: np.ndarray,
     rows: np.ndarray,
 ) -> tuple[int, int, int]:
     census, routes, density = member(censuses, 0), member(route_maps, 0), member(densities, 0)
-    land, row, surveyed = member(lands, 0), member(rows, 0), -1
+    land, regions, row, surveyed = member(lands, 0), member(region_maps, 0), member(rows, 0), -1
     actors = used = n_pieces = 0
     for seat in seats:
         game, team = member(games, seat // 2), seat % 2
@@ -136,9 +138,10 @@ def observe_kernel(
             take_census(game, census)
             measure_density(game, census, density)
             survey_territory(game, census, land)
+            survey_regions(game, census, regions)
             surveyed = seat // 2
         find_routes(game, census, team, routes)
-        view, first = View(game, team, census, routes, density, land), actors
+        view, first = View(game, team, census, routes, density, land, regions), actors
         actors, used = list_options(view, row, options, actors, used)
         for index in range(first, actors):
             seat_of[index] = seat

@@ -63,6 +63,13 @@ class Census:
     city_supply: list[int] = ints(MAX_TILES)
     """Fuel carried by the team's units that stand beside it."""
 
+    city_forests: list[int] = ints(MAX_TILES)
+    """Forests that touch it."""
+    shortfall: list[int] = ints(2)
+    """What a team's cities lack to last the game, and below, what its others have to spare."""
+    surplus: list[int] = ints(2)
+    carried: list[int] = ints(2)
+
     n_clusters: int = ints()
     cluster: list[int] = ints(MAX_CELLS)
     """The cluster of touching deposits that a worker here can reach."""
@@ -89,6 +96,7 @@ def take_census(game: Game, census: Census) -> None:
     _count_units(game, census)
     _count_deposits(game, census)
     _count_fuel_for_cities(game, census)
+    _count_stores(game, census)
     _find_clusters(game, census)
     _survey_clusters(game, census)
 
@@ -172,6 +180,24 @@ def _count_fuel_for_cities(game: Game, census: Census) -> None:
             if game.owner[other] == team and game.city_at[other] != counted:
                 counted = game.city_at[other]
                 census.city_supply[counted] += cargo_fuel(game, unit)
+
+
+def _count_stores(game: Game, census: Census) -> None:
+    for team in range(2):
+        census.shortfall[team] = census.surplus[team] = census.carried[team] = 0
+    for unit in range(game.n_units):
+        census.carried[game.unit_team[unit]] += cargo_fuel(game, unit)
+    for city in range(game.n_cities):
+        census.city_forests[city] = 0
+        census.shortfall[game.city_team[city]] += max(shortfall_to_end(game, city), 0)
+        census.surplus[game.city_team[city]] -= min(shortfall_to_end(game, city), 0)
+    for index in range(game.n_deposits):
+        deposit, counted = game.deposit_cell[index], -1
+        for cell in neighbours(deposit):
+            wooded = game.resource[deposit] == WOOD
+            if wooded and is_city(game, cell) and game.city_at[cell] != counted:
+                counted = game.city_at[cell]
+                census.city_forests[counted] += 1
 
 
 def _find_clusters(game: Game, census: Census) -> None:

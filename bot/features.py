@@ -26,6 +26,7 @@ from .actions import (
 from .census import added_upkeep, shortfall_to_end, shortfall_tonight, usable_fuel
 from .constants import CART, COAL, CYCLE_TURNS, FOREST_CAP, FUEL_VALUE, TURNS, URANIUM, WOOD
 from .density import CARRIED_FUEL, FORESTS, FUEL_NEED, MINERALS, TILES, UNCLAIMED_DEPOSITS, UNITS
+from .regions import forests_sealed, is_outlet, openness
 from .routes import (
     ANY_MINING,
     BIG_NEEDY_CITY,
@@ -81,6 +82,9 @@ from .view import (
     steps_in_time,
 )
 
+_UPKEEP_A_FOREST_PAYS = 40
+"""From its regrowth alone, when it is kept nearly full."""
+
 
 def describe_clock(row: Row, view: View) -> None:
     turn = view.game.turn
@@ -111,6 +115,20 @@ def describe_teams(row: Row, view: View) -> None:
     row.wood_left = squash(view.census.resource_left[WOOD], 6000)
     row.coal_left = squash(view.census.resource_left[COAL], 2000)
     row.uranium_left = squash(view.census.resource_left[URANIUM], 1000)
+
+
+def describe_economy(row: Row, view: View) -> None:
+    """Whether the team is short of fuel, or of wood that it can build with."""
+    census, regions, us = view.census, view.regions, view.team
+    row.open_forests, row.shut_forests = (
+        squash(regions.held_open[us], 8),
+        squash(regions.held_shut[us], 5),
+    )
+    row.enemy_open_forests = squash(regions.held_open[1 - us], 8)
+    scale = 10 * (1 + view.game.tile_count[us]) * (1 + dark_turns_left(view.game.turn))
+    row.team_shortfall = squash(census.shortfall[us], scale)
+    row.team_surplus = squash(census.surplus[us], scale / 2)
+    row.team_supply = squash(census.carried[us], 500 + census.shortfall[us] / 2)
 
 
 def describe_actor(row: Row, view: View, actor: int) -> None:
@@ -228,6 +246,18 @@ def describe_cluster(row: Row, view: View, cell: int) -> None:
     row.cluster_threat = 3 / (3 + view.land.nearest[1 - view.team][cluster])
 
 
+def describe_way_out(row: Row, view: View, cell: int) -> None:
+    """Whether wood can leave for building sites, and whether a tile on the cell would stop it."""
+    game, census, regions, cluster = view.game, view.census, view.regions, view.census.cluster[cell]
+    row.openness, row.seals = (
+        openness(regions, cell),
+        squash(forests_sealed(game, regions, cell), 2),
+    )
+    row.cluster_open = regions.cluster_open[cluster] / max(census.cluster_size[cluster], 1)
+    row.cluster_outlets = squash(regions.outlets[cluster], 3)
+    row.outlet_share = is_outlet(game, census, cell) / max(regions.outlets[cluster], 1)
+
+
 def describe_company(row: Row, view: View, here: int, cell: int) -> None:
     """The units on and around the cell, not counting those where the actor stands."""
     game, census, us, them = view.game, view.census, view.team, 1 - view.team
@@ -295,16 +325,18 @@ def describe_city_prospects(row: Row, view: View, cell: int) -> None:
             found = game.city_at[other]
             if city < 0 or shortfall_tonight(game, found) > shortfall_tonight(game, city):
                 city = found
-    income = supply = outlook = 0
+    income = supply = outlook = forests = upkeep = 0
     spoils_night = spoils_game = False
     if city >= 0:
         income, supply = census.city_income[city], census.city_supply[city]
+        forests, upkeep = census.city_forests[city], game.city_upkeep[city]
         tonight, to_end = shortfall_tonight(game, city), shortfall_to_end(game, city)
         outlook = income * min(CYCLE_TURNS - game.turn % CYCLE_TURNS, 12) + supply - tonight
         extra = is_vacant(game, cell) * added_upkeep(census, view.team, cell)
         spoils_night = -extra * dark_turns_tonight(game.turn) < tonight <= 0
         spoils_game = -extra * dark_turns_left(game.turn) < to_end <= 0
     row.city_income, row.city_supply = squash(income, 60), squash(supply, 300)
+    row.city_forests = squash(_UPKEEP_A_FOREST_PAYS * forests, max(upkeep, 1))
     row.city_outlook = squash(outlook, 200)
     row.spoils_night, row.spoils_game = spoils_night, spoils_game
 
@@ -371,6 +403,7 @@ def describe_action(row: Row, view: View, actor: int, action: int, cell: int) ->
     if game.owner[cell] == view.team:
         saves_night = 0 < shortfall_tonight(game, game.city_at[cell]) <= handed
         saves_game = 0 < shortfall_to_end(game, game.city_at[cell]) <= handed
+    row.build_seals = (action == BUILD) * squash(forests_sealed(game, view.regions, cell), 2)
     row.saves_night, row.saves_game = saves_night, saves_game
     stand = cell_of(game, actor) if is_transfer(action) else cell
     in_time = steps_in_time(game.turn, 0 if game.owner[stand] == view.team else endurance)

@@ -22,12 +22,14 @@ from .features import (
     describe_clock,
     describe_cluster,
     describe_company,
+    describe_economy,
     describe_errands,
     describe_ground,
     describe_routes,
     describe_surroundings,
     describe_teams,
     describe_ventures,
+    describe_way_out,
     describe_yield,
 )
 from .record import store
@@ -50,6 +52,7 @@ def list_options(view: View, row: Row, options: Options, count: int, at: int) ->
     game = view.game
     describe_clock(row, view)
     describe_teams(row, view)
+    describe_economy(row, view)
     for index in range(game.n_units + game.n_tiles):
         actor, legal = nth_actor(game, view.census, view.team, index)
         if legal > ONLY_STAY:
@@ -72,6 +75,7 @@ def write_rows(view: View, row: Row, actor: int, legal: int, rows: np.ndarray, a
                 describe_ground(row, view, cell)
                 describe_yield(row, view, cell)
                 describe_cluster(row, view, cell)
+                describe_way_out(row, view, cell)
                 describe_company(row, view, here, cell)
                 describe_city(row, view, cell)
                 describe_city_prospects(row, view, cell)

@@ -13,6 +13,7 @@ from .commands import new_commands
 from .density import Density, measure_density
 from .features import FEATURE_NAMES, Row
 from .observe import MOST_TILE_ACTIONS, MOST_UNIT_ACTIONS, Options, list_options
+from .regions import Regions, survey_regions
 from .routes import Routes, find_routes
 from .state import Game
 from .territory import Territory, survey_territory
@@ -27,15 +28,18 @@ class PlainTurn:
 
     def __init__(self) -> None:
         self._census, self._routes, self._density = Census(), Routes(), Density()
-        self._land, self._claims = Territory(), Claims()
+        self._land, self._regions, self._claims = Territory(), Regions(), Claims()
         self._row = Row(**dict.fromkeys(FEATURE_NAMES, 0.0))
 
     def options(self, game: Game, team: int) -> Options:
         take_census(game, self._census)
         measure_density(game, self._census, self._density)
         survey_territory(game, self._census, self._land)
+        survey_regions(game, self._census, self._regions)
         find_routes(game, self._census, team, self._routes)
-        view = View(game, team, self._census, self._routes, self._density, self._land)
+        view = View(
+            game, team, self._census, self._routes, self._density, self._land, self._regions
+        )
         actor, legal = np.empty((2, game.n_units + game.n_tiles), np.int32)
         most = MOST_UNIT_ACTIONS * game.n_units + MOST_TILE_ACTIONS * game.n_tiles
         rows = np.empty((most, len(FEATURE_NAMES)), np.float32)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .census import Census, fuel_yield, pieces_mined
 from .constants import COAL, UNIT_UPKEEP, URANIUM, WOOD
 from .density import LAYERS, Density
+from .regions import Regions
 from .routes import FAR, GOALS, STEP, Routes
 from .state import Game, dark_turns_tonight, turns_to_night
 from .territory import Territory
@@ -21,6 +22,7 @@ class View(NamedTuple):
     routes: Routes
     density: Density
     land: Territory
+    regions: Regions
 
 
 def squash(value: float, half: float) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,15 +16,18 @@ from bot.choice import score_table
 from bot.features import FEATURE_NAMES
 from bot.policy import Policy, probe_rows
 from tests.helpers import play
+from trainer.demos import Library
 from trainer.experience import ReplayBuffer
 from trainer.exploration import Explorer
 from trainer.export import export_policy
 from trainer.learner import Learner
-from trainer.learning import minibatches, q_values
-from trainer.network import Advantage
+from trainer.learning import minibatches, q_values, td_loss
+from trainer.network import Advantage, Sides, Spread
+from trainer.schedule import Schedule
 from trainer.selfplay import SelfPlay
-from trainer.settings import PRESETS, Settings
+from trainer.settings import PRESETS, Settings, Shape
 from trainer.soap import Soap
+from trainer.starts import RecordedStarts
 from trainer.stopwatch import Stopwatch
 from trainer.train import train
 
@@ -59,9 +63,8 @@ def weights_after(folder, **changes):
 def rollouts(settings, count):
     learner = Learner(settings)
     source = SelfPlay(settings, [12] * 4, np.random.default_rng(0), Stopwatch())
-    return learner, [
-        source.collect(learner.online.advantage, learner.online.advantage) for _ in range(count)
-    ]
+    score = learner.online.advantage.score_array
+    return learner, [source.collect(score, score) for _ in range(count)]
 
 
 def test_the_networks_own_commands_are_recognised_as_its_actions(game):
@@ -111,7 +114,7 @@ def test_with_every_extra_off_the_target_is_the_lectures():
         1 - 2 * (frame.seat % 2)
     )
     played = learner.online.critic(*pieces).index_add(0, frame.seat // 2, regret)
-    assert q_values(learner.online, batch).tolist() == pytest.approx(
+    assert q_values(learner.online, batch)[0].tolist() == pytest.approx(
         played[order].tolist(), abs=1e-4
     )
 
@@ -120,7 +123,9 @@ def test_streaming_learns_the_same_from_the_scores_that_it_played_by():
     settings = replace(TINY, league_share=0.5, precision="float32")
     learner, buffer = Learner(settings), ReplayBuffer(1, 10**7)
     source = SelfPlay(settings, [12] * 4, np.random.default_rng(0), Stopwatch())
-    buffer.add(source.collect(learner.online.advantage, Advantage((8,))))
+    buffer.add(
+        source.collect(learner.online.advantage.score_array, Advantage(Shape((8,))).score_array)
+    )
     chunk, networks = buffer.sample(np.random.default_rng(0)), (learner.online, learner.target)
     kept, recomputed = (
         minibatches(chunk, *networks, replace(settings, replay_chunks=n), np.random.default_rng(0))
@@ -177,14 +182,38 @@ def test_soap_fits_correlated_features_that_adam_is_slow_on():
     assert errors[0] < errors[1] / 3
 
 
-def test_a_run_from_a_policy_file_first_fits_the_critic_to_it(run_folder):
-    phases, start = [], run_folder / "policy.onnx"
-    settings = replace(TINY, init=str(start), clone_share=1.0)
-    train(settings, Path("run"), lambda progress: phases.append(progress.phase))
-    before, after = Policy(start), Policy(Path("run/policy.onnx"))
-    rows = probe_rows(before.card["probes"])
-    assert phases == ["warming up"] * 3
-    np.testing.assert_allclose(after(rows), before(rows), atol=1e-6)
+def test_the_spread_of_returns_is_forecast_so_that_noisy_ones_pull_no_harder():
+    torch.manual_seed(0)
+    forecaster, noisy = Spread(1), torch.arange(400) % 2
+    sides = Sides(noisy.repeat_interleave(2)[:, None].float(), torch.ones(800, 1))
+    batch = SimpleNamespace(returns=(1 + 7 * noisy) * torch.tensor([1.0, 1, -1, -1]).repeat(100))
+    q, optimiser = (
+        torch.zeros(400, requires_grad=True),
+        torch.optim.Adam(forecaster.parameters(), 0.01),
+    )
+    for _ in range(300):
+        q.grad = None
+        optimiser.zero_grad()
+        td_loss(q, forecaster(sides), batch, 3.0).backward()
+        optimiser.step()
+    assert (q.grad[:2] / q.grad[0]).tolist() == pytest.approx([1, 1], rel=0.1)
+
+
+def test_games_can_start_from_recorded_positions(demos):
+    library = Library(Path(demos), ())
+    for share, recorded in ((0.0, False), (1.0, True)):
+        env = RecordedStarts([16] * 6, np.random.default_rng(0), library, share)
+        env.restart(np.arange(6) < 5)
+        assert (env.games["turn"] > 0).tolist() == [recorded] * 5 + [False]
+        assert (env.games["width"] == 12).tolist() == [recorded] * 5 + [False]
+    assert not weights_after("a", demos=demos, abandon=1.0, clone_share=0.0).equal(
+        weights_after("b", demos=demos, abandon=1.0, clone_share=0.0, demo_starts=1.0)
+    )
+
+
+def test_thrift_is_gone_before_a_run_ends():
+    schedule = Schedule(replace(TINY, thrift=2.0))
+    assert [schedule.thrift(done) for done in (0, 0.6, 0.9)] == pytest.approx([2, 1, 0])
 
 
 def test_a_periodic_target_moves_only_on_its_step():
@@ -212,6 +241,9 @@ def test_every_method_is_a_setting_that_changes_what_is_learnt():
         {"abandon": 0.5},
         {"opening_heat": 0.5},
         {"huber": 0.1},
+        {"activation": "silu"},
+        {"late_scale": 0.1},
+        {"thrift": 5.0},
     ]
     learnt = [weights_after(f"run-{index}", **change) for index, change in enumerate(changes)]
     assert all(weights.isfinite().all() for weights in learnt)
@@ -266,7 +298,7 @@ def test_export_refuses_a_network_that_onnx_computes_differently():
         def forward(self, rows):
             return rows[:, :4] + (0 if torch.onnx.is_in_onnx_export() else 100)
 
-    network = Advantage((4,))
+    network = Advantage(Shape((4,)))
     network.body = Moody()
     with pytest.raises(LuxkitError, match="differ"):
         export_policy(network, Path("policy.onnx"), 0, {})
@@ -277,7 +309,7 @@ def test_export_refuses_a_network_that_onnx_computes_differently():
     "layer", ["GELU", "SiLU", "Tanh", "LeakyReLU", "ELU", "Softplus", "LayerNorm"]
 )
 def test_numpy_runs_the_common_layers(layer):
-    network = Advantage((8,))
+    network = Advantage(Shape((8,)))
     network.body[1] = torch.nn.LayerNorm(8) if layer == "LayerNorm" else getattr(torch.nn, layer)()
     torch.nn.init.normal_(network.head.weight)
     export_policy(network, Path("policy.onnx"), 0, {})

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 import torch
 
-from arena.errors import LuxkitError
 from arena.referee import Fixture
 from bot.features import FEATURE_NAMES
 from bot.policy import Policy, probe_rows
 from tests.helpers import ROOT, write
 from tests.test_learning import TINY
 from trainer.ablation.runs import Outcome, Trial, _stored
-from trainer.checkpoint import load_checkpoint, load_policy
+from trainer.checkpoint import load_checkpoint
+from trainer.inheritance import inherit
 from trainer.learner import Learner
 from trainer.run_folder import RunFolder
 from trainer.train import train
@@ -70,11 +70,9 @@ def test_a_soap_run_resumes_after_a_feature_is_added():
 
 def test_a_policy_starts_a_run(run):
     settings = replace(run.stored_settings(), precision="float32")
-    learner = Learner(replace(settings, seed=9))
-    load_policy(learner, run.policy)
+    learner = Learner(replace(settings, seed=9, init=str(run.policy)))
+    inherit(learner, copy=pytest.fail)
     assert_scores_alike(learner.online.advantage, run.policy)
-    with pytest.raises(LuxkitError, match=r"try --hidden 4$"):
-        load_policy(Learner(replace(settings, hidden=(5,))), run.policy)
 
 
 def test_an_ablations_outcome_still_counts(run):

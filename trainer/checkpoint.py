@@ -8,10 +8,10 @@ import torch
 from arena.errors import LuxkitError
 from arena.files import write_atomically
 from bot.features import FEATURE_NAMES
-from bot.policy import Policy, PolicyError, differing_features, probe_rows
+from bot.policy import differing_features, probe_rows
 from trainer.export import feature_card
 from trainer.learner import Learner
-from trainer.migration import add_features, widen
+from trainer.migration import add_features
 
 CHECKPOINT_FORMAT = 1
 
@@ -45,21 +45,3 @@ def load_checkpoint(learner: Learner, path: Path, resume: bool) -> bool:
     except RuntimeError as error:
         raise LuxkitError(f"{path} holds a network of another shape; use the same one") from error
     return len(state["features"]) < len(FEATURE_NAMES)
-
-
-def load_policy(learner: Learner, path: Path) -> None:
-    """Take a policy file's advantage network. It holds no critic, so ours stays as it is."""
-    try:
-        policy = Policy(path)
-    except PolicyError as error:
-        raise LuxkitError(f"the policy {path} {error}; give --init another") from error
-    # The exporter keeps the names of the body's weights, and transposes the head's.
-    stored = {name: torch.tensor(values) for name, values in policy.model.weights.items()}
-    weights = {name: values for name, values in stored.items() if name.startswith("body.")}
-    for name in stored.keys() - weights.keys():
-        weights["head.weight"] = stored[name].t()
-    try:
-        learner.start_from_policy(widen(weights, learner.average, list(policy.card["features"])))
-    except RuntimeError as error:
-        widths = " ".join(str(len(weights[name])) for name in weights if name.endswith(".bias"))
-        raise LuxkitError(f"{path} has another network; try --hidden {widths}") from error

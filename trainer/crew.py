@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,9 +13,11 @@ import torch
 
 from arena.cores import core_count
 from arena.errors import LuxkitError
+from bot.plain import Scorer
+from trainer.copying import copy_scores
 from trainer.demos import Library
 from trainer.learner import Learner
-from trainer.progress import Phase, Progress
+from trainer.progress import Progress
 from trainer.ranks import Ranks
 from trainer.schedule import Schedule
 from trainer.worker import Gradient, Worker
@@ -54,14 +56,23 @@ class Crew(ExitStack):
             ThreadPoolExecutor(self._threads, initializer=_prepare_thread)
         )
         self._workers: list[Worker] = []
+        sizes = np.resize(settings.sizes, settings.games)
+        self._shares = [share.tolist() for share in np.array_split(sizes, self._threads)]
+
+    def copy(self, teacher: Scorer) -> Iterator[Progress]:
+        """Teach the online advantage network the teacher's scores, before the budget starts."""
+        learner, started = self._learner, time.perf_counter()
+        pupil, settings = learner.online.advantage, learner.settings
+        for done, loss in copy_scores(pupil, teacher, settings, self.pool, self._shares):
+            seconds_left = (time.perf_counter() - started) * (1 - done) / done
+            yield Progress("copying", done, seconds_left, 0.0, loss, 0.0, {}, learner.counters)
 
     def hire(self) -> None:
         """A resumed run draws new maps, since its step count is part of each worker's seed."""
         settings, steps = self._learner.settings, self._learner.counters.steps
-        sizes = np.resize(settings.sizes, settings.games).tolist()
-        for index, share in enumerate(np.array_split(sizes, self._threads)):
+        for index, sizes in enumerate(self._shares):
             rng = np.random.default_rng([settings.seed, steps, self._ranks.index, index])
-            self._workers.append(Worker(settings, share.tolist(), self._threads, rng, self.library))
+            self._workers.append(Worker(settings, sizes, self._threads, rng, self.library))
 
     def step(self, schedule: Schedule, done: float) -> Progress:
         """One chunk of play and learning or, while cloning, some imitation steps."""
@@ -70,7 +81,7 @@ class Crew(ExitStack):
         if phase == "cloning":
             gradients = self._clone(schedule.learning_rate(done))
         else:
-            gradients = self._learn(phase, schedule.learning_rate(done), schedule.demo_weight(done))
+            gradients = self._learn(schedule, done)
             turns = learner.settings.games * learner.settings.chunk_turns * self._ranks.count
         # Machines of different makes may not find the same axes for SOAP.
         self._ranks.copy_from_leader(learner.online.parameters())
@@ -97,17 +108,17 @@ class Crew(ExitStack):
             gradients += self._descend(shares, learning_rate, online.advantage)
         return gradients
 
-    def _learn(self, phase: Phase, learning_rate: float, demo_weight: float) -> list[Gradient]:
+    def _learn(self, schedule: Schedule, done: float) -> list[Gradient]:
         learner, gradients = self._learner, list[Gradient]()
         online = learner.online
         league = learner.league or [online.advantage]
         turn = learner.counters.steps // _CHUNKS_A_RIVAL
         rival = league[np.random.default_rng(turn).integers(len(league))]
-        self._each(Worker.play, online, learner.target, rival)
+        self._each(Worker.play, online, learner.target, rival, schedule.thrift(done))
+        only = online.critic if schedule.phase(done) == "warming up" else None
         for index in range(learner.settings.minibatches):
-            shares = self._each(Worker.q_gradient, online, index, demo_weight)
-            only = online.critic if phase == "warming up" else None
-            gradients += self._descend(shares, learning_rate, only)
+            shares = self._each(Worker.q_gradient, online, index, schedule.demo_weight(done))
+            gradients += self._descend(shares, schedule.learning_rate(done), only)
         return gradients
 
     def _each(self, job: Callable[..., Any], *args: Any) -> list[Any]:

@@ -87,18 +87,23 @@ class Frame:
         return table.masked_scatter(self.legal, scores)
 
     def split(self, groups: Sequence[Tensor]) -> list[Self]:
-        """A frame for each group of actors. Pieces are not divided."""
+        """A frame for each group of actors, without the pieces."""
         row_of = self.legal.flatten().cumsum(0).view_as(self.legal) - 1
-        return [
-            replace(
+
+        def part(actors: Tensor) -> Self:
+            rows = row_of[actors][self.legal[actors]]
+            return replace(
                 self,
                 seat=self.seat[actors],
                 legal=self.legal[actors],
                 action=self.action[actors],
-                rows=self.rows.index_select(0, row_of[actors][self.legal[actors]]),
+                rows=self.rows.index_select(0, rows),
+                scores=self.scores[rows] if len(self.scores) else self.scores,
+                **{name: values[:0].clone() for name, values in pieces.items()},
             )
-            for actors in groups
-        ]
+
+        pieces = {name: values for name, values in vars(self).items() if name.startswith("piece")}
+        return [part(actors) for actors in groups]
 
     @property
     def nbytes(self) -> int:

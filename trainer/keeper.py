@@ -15,9 +15,10 @@ from arena.baselines import BASELINES
 from arena.errors import LuxkitError
 from arena.players import NetworkPlayer, Player
 from arena.referee import both_seats, mean_outcome
-from trainer.checkpoint import load_checkpoint, load_policy, save_checkpoint
+from trainer.checkpoint import load_checkpoint, save_checkpoint
 from trainer.demos import Library, agreement
 from trainer.export import export_policy
+from trainer.inheritance import Copier, inherit
 from trainer.learner import Learner
 from trainer.progress import Evaluation, Progress
 from trainer.run_folder import RunFolder
@@ -32,21 +33,19 @@ _GAMES_A_THREAD = 16
 
 class Keeper(ExitStack):
     def __init__(
-        self, learner: Learner, path: Path, library: Library | None, pool: Executor
+        self, learner: Learner, path: Path, library: Library | None, pool: Executor, copy: Copier
     ) -> None:
         super().__init__()
         self._learner, self._folder, self._pool = learner, RunFolder(path), pool
         folder, settings = self._folder, learner.settings
         folder.check_fits(settings)
         code_is_new = True
-        if folder.checkpoint.exists():
-            code_is_new = load_checkpoint(learner, folder.checkpoint, resume=True)
-        elif settings.starts_from_policy:
-            load_policy(learner, Path(settings.init))
-        elif settings.init:
-            load_checkpoint(learner, RunFolder(Path(settings.init)).checkpoint, resume=False)
         if library:
             library.draw(np.random.default_rng(0))  # Refuses a useless one before files are made.
+        if folder.checkpoint.exists():
+            code_is_new = load_checkpoint(learner, folder.checkpoint, resume=True)
+        elif settings.init:
+            inherit(learner, copy)
         self._held_out = library.held_out() if library else []
         self._claim_folder()
         if code_is_new:

@@ -70,8 +70,14 @@ class Learner:
 
     def start_from(self, state: dict[str, Any]) -> None:
         """Take another run's networks, and nothing of its progress."""
-        for name in ("online", "target", "average", "best"):
+        for name in ("average", "best"):
             getattr(self, name).load_state_dict(state[name])
+        for name in ("online", "target"):
+            network = getattr(self, name)
+            network.advantage.load_state_dict(_part(state[name], "advantage"))
+            network.critic.load_state_dict(_part(state[name], "critic"))
+            if network.spread and (forecaster := _part(state[name], "spread")):
+                network.spread.load_state_dict(forecaster)
         self.league = [_frozen(self.average) for _ in state["league"]]
         for member, weights in zip(self.league, state["league"], strict=True):
             member.load_state_dict(weights)
@@ -107,6 +113,12 @@ def _optimiser(network: QNetwork, settings: Settings) -> torch.optim.Optimizer:
     if settings.optimiser == "soap":
         return Soap(network.parameters())
     return torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
+
+
+def _part(weights: dict[str, Tensor], name: str) -> dict[str, Tensor]:
+    """The weights of one of a `QNetwork`'s parts."""
+    prefix = f"{name}."
+    return {key.removeprefix(prefix): it for key, it in weights.items() if key.startswith(prefix)}
 
 
 def _frozen(network: Any) -> Any:

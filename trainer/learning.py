@@ -15,6 +15,10 @@ from trainer.settings import Settings
 _NEGLIGIBLE = 0.01
 """Actions less likely than this are left out of the policy's mean, which saves most rows."""
 _CLONING_TEMPERATURE = 0.03
+_LEAST_SPREAD = 0.3
+"""In tiles. Without a floor, games with next to nothing left on the board would count the most."""
+_SPREAD_LOSS_SCALE = 0.3
+"""Makes the two weightings alike in size, so that one demonstration weight suits both."""
 
 
 @dataclass
@@ -62,19 +66,29 @@ def minibatches(
     return batches
 
 
-def q_values(network: QNetwork, batch: Minibatch) -> Tensor:
-    """Q(s, a) of the joint action that was played, for team 0."""
+def q_values(network: QNetwork, batch: Minibatch) -> tuple[Tensor, Tensor | None]:
+    """Q(s, a) of the joint action played, for team 0, and the log of its error if forecast."""
     pieces = batch.piece_rows, batch.piece_seat, batch.piece_weight
-    values = network.critic(*pieces, len(batch.returns))
-    return values.index_add(
-        0, batch.row_position, batch.credit * network.advantage.in_parts(batch.rows)
-    )
+    sides = network.critic.pool(*pieces, len(batch.returns))
+    advantages = batch.credit * network.advantage.in_parts(batch.rows)
+    q = network.critic.value(sides).index_add(0, batch.row_position, advantages)
+    return q, network.spread and network.spread(sides)
 
 
-def td_loss(q: Tensor, batch: Minibatch, huber: float) -> Tensor:
-    """Huber loss. Crowded positions count for less, as their returns are noisier."""
-    errors = functional.huber_loss(q, batch.returns, reduction="none", delta=huber)
-    return (batch.importance * errors).mean()
+def td_loss(q: Tensor, log_spread: Tensor | None, batch: Minibatch, huber: float) -> Tensor:
+    """Huber loss, in which noisy positions count for less: by the forecast, or else by the crowd.
+
+    With a forecast, `huber` is in units of it, and a Laplace likelihood trains it.
+    """
+    if log_spread is None:
+        errors = functional.huber_loss(q, batch.returns, reduction="none", delta=huber)
+        return (batch.importance * errors).mean()
+    spread = log_spread.exp() + _LEAST_SPREAD
+    known = spread.detach()
+    errors = functional.huber_loss(q / known, batch.returns / known, reduction="none", delta=huber)
+    surprise = (q.detach() - batch.returns).abs() / spread + spread.log()
+    # Only its gradient is added, so that the loss still reads as Q's error.
+    return _SPREAD_LOSS_SCALE * (known * errors + surprise - surprise.detach()).mean()
 
 
 def imitation_loss(network: QNetwork, frame: Frame, temperature: float) -> Tensor:

@@ -6,11 +6,11 @@ from arena.batch import Moves, join_moves, observe
 from arena.batch_env import Outcome
 from arena.imitation import recognise
 from arena.replay import Replay
+from bot.plain import Scorer
 from bot.record import records
 from bot.state import Game
 from trainer.demos import Library, recorded_moves
 from trainer.experience import Frame, Rollout
-from trainer.network import Advantage
 from trainer.settings import Settings
 from trainer.stopwatch import Stopwatch
 
@@ -38,7 +38,7 @@ class RecordedPlay:
         self._games = records(Game, games)
         self._tapes = [self._insert(index, staggered=True) for index in range(games)]
 
-    def collect(self, learner: Advantage, rival: Advantage) -> Rollout:
+    def collect(self, learner: Scorer, rival: Scorer) -> Rollout:
         rollout = Rollout([self._frame()], [], [])
         for _ in range(self._settings.chunk_turns):
             with self._watch("engine"):

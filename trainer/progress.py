@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Phase = Literal["cloning", "warming up", "learning"]
+Phase = Literal["copying", "cloning", "warming up", "learning"]
 
 
 @dataclass

@@ -10,10 +10,12 @@ from arena.batch import Moves, Observation, choose, join_moves, to_moves
 from arena.batch_env import BatchEnv
 from arena.imitation import recognise
 from bot.choice import score_table
+from bot.plain import Scorer
+from trainer.demos import Library
 from trainer.experience import Frame, Rollout
 from trainer.exploration import Explorer
-from trainer.network import Advantage
 from trainer.settings import Settings
+from trainer.starts import RecordedStarts
 from trainer.stopwatch import Stopwatch
 
 
@@ -31,10 +33,20 @@ class SelfPlay:
     """
 
     def __init__(
-        self, settings: Settings, sizes: Sequence[int], rng: np.random.Generator, watch: Stopwatch
+        self,
+        settings: Settings,
+        sizes: Sequence[int],
+        rng: np.random.Generator,
+        watch: Stopwatch,
+        library: Library | None = None,
     ) -> None:
         self._settings, self._rng, self._watch = settings, rng, watch
-        self._env = BatchEnv(rng.permutation(sizes).tolist(), rng)
+        sizes = rng.permutation(sizes).tolist()
+        self._env = (
+            RecordedStarts(sizes, rng, library, settings.demo_starts)
+            if library and settings.demo_starts
+            else BatchEnv(sizes, rng)
+        )
         self._env.stagger()
         rounding = rng.random()  # At random, so that small shares survive many small workers.
         self._first_rules, self._first_league = (
@@ -46,7 +58,7 @@ class SelfPlay:
         self._rules = BASELINES["rules"]
         self._next: _Turn | None = None
 
-    def collect(self, learner: Advantage, rival: Advantage) -> Rollout:
+    def collect(self, learner: Scorer, rival: Scorer) -> Rollout:
         turn = self._next or self._decide(learner, rival)
         rollout = Rollout([turn.frame], [], [])
         self._explorer.draw_urges()
@@ -68,12 +80,12 @@ class SelfPlay:
         self._env.restart(abandoned)
         return bool(abandoned.any())
 
-    def _decide(self, learner: Advantage, rival: Advantage) -> _Turn:
+    def _decide(self, learner: Scorer, rival: Scorer) -> _Turn:
         games = self._env.games
         with self._watch("features"):
             seen = self._env.observe(with_pieces=True)
         with self._watch("acting"):
-            by_learner = learner.score_array(seen.rows)
+            by_learner = learner(seen.rows)
             scores = by_learner if rival is learner else self._with_rival(seen, by_learner, rival)
             urged = self._explorer.urged(games, seen, scores)
             noisy = score_table(seen.legal, self._explorer.noisy(games, seen, urged))
@@ -104,11 +116,11 @@ class SelfPlay:
         considered[np.arange(len(actions)), actions] = True
         return considered
 
-    def _with_rival(self, seen: Observation, scores: np.ndarray, rival: Advantage) -> np.ndarray:
+    def _with_rival(self, seen: Observation, scores: np.ndarray, rival: Scorer) -> np.ndarray:
         theirs = _team_1_from(seen.seat, self._first_league) & (seen.seat < 2 * self._first_rules)
         their_rows = np.flatnonzero(np.repeat(theirs, np.bitwise_count(seen.legal)))
         scores = scores.copy()
-        scores[their_rows] = rival.score_array(seen.rows[their_rows])
+        scores[their_rows] = rival(seen.rows[their_rows])
         return scores
 
 

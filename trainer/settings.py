@@ -1,10 +1,18 @@
 """Every setting of a training run. Flags, `config.json` and ablation files all use these names."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from arena.errors import LuxkitError
 from bot.constants import MAP_SIZES
+
+
+class Shape(NamedTuple):
+    """The settings that decide what an advantage network's weights mean."""
+
+    hidden: tuple[int, ...]
+    activation: Literal["relu", "silu"] = "relu"
+    late_scale: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -34,10 +42,16 @@ class Settings:
     """Mean chance, for each unit in it, that a game is dropped after a chunk. Favours openings."""
     hidden: tuple[int, ...] = (128, 64)
     """Layer widths of the advantage network, which is the policy."""
+    activation: Literal["relu", "silu"] = "relu"
+    """The advantage network's. SiLU is a little slower, and its units do not die."""
+    late_scale: float = 1.0
+    """Its output late in the game is scaled by this, as moves matter less then."""
     critic_hidden: tuple[int, ...] = (128, 64)
     """Layer widths of the network that values units and cities."""
     init: str = ""
-    """A run folder, or a .onnx policy, whose weights to start from."""
+    """A run folder, or a .onnx policy, to start from."""
+    copy_rounds: int = 100
+    """If that has another network, ours first copies its scores for this many chunks of play."""
 
     bootstrap: Literal["q", "target", "double", "inverse-double"] = "double"
     """Which network picks the next action, and which one scores it."""
@@ -63,6 +77,8 @@ class Settings:
     """Chance that an actor takes a uniformly random legal action."""
     urges: float = 0.0
     """Share of units that follow one urge for a whole chunk. Twice that share of teams do."""
+    thrift: float = 0.0
+    """How hard play leans against felling or walling in forests. Gone by the run's end."""
     win_bonus: float = 5.0
     """Reward for winning, in city tiles."""
 
@@ -74,6 +90,8 @@ class Settings:
     """Forget untaken actions that score this far below the best, for speed; 0 keeps them all."""
     huber: float = 3.0
     """Errors past this many tiles pull no harder. Too few, and rare disasters are overlooked."""
+    weighting: Literal["crowd", "spread"] = "crowd"
+    """What makes a position's error count for less: many pieces, or a noisy return as forecast."""
     minibatches: int = 6
     """Gradient steps on each replayed chunk."""
     optimiser: Literal["adam", "soap"] = "adam"
@@ -95,6 +113,8 @@ class Settings:
     """Weight of the imitation loss when Q-learning starts."""
     final_demo_weight: float = 0.001
     """Its weight at the end."""
+    demo_starts: float = 0.0
+    """With demos, the share of games that start from one of their positions, not a new map."""
     offline: bool = False
     """Fitted Q iteration on the demos' games alone, with no play and no imitation."""
 
@@ -108,6 +128,10 @@ class Settings:
     """The most times that the run measures that win rate, and challenges its best policy."""
     evaluation_maps: int = 16
     """Maps for each of those matches, played from both seats."""
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.hidden, self.activation, self.late_scale)
 
     @property
     def starts_from_policy(self) -> bool:
@@ -178,12 +202,12 @@ PRESETS["refine"] = replace(
 
 _SHARES = (
     *("polyak", "trace_decay", "gamma", "epsilon", "averaging", "clone_share"),
-    *("abandon", "urges"),
+    *("abandon", "urges", "late_scale", "demo_starts"),
 )
 _POSITIVE = (
     *("minutes", "games", "chunk_turns", "target_period", "minibatches", "replay_megabytes"),
     *("learning_rate", "final_learning_rate", "evaluations", "evaluation_maps"),
-    *("polyak", "averaging", "huber"),
+    *("polyak", "averaging", "huber", "late_scale", "copy_rounds"),
 )
 
 

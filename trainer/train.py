@@ -1,5 +1,6 @@
 """The training loop."""
 
+import functools
 import threading
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 import torch
 
 from arena.errors import LuxkitError
+from bot.plain import Scorer
 from trainer.crew import Crew
 from trainer.keeper import Keeper
 from trainer.learner import Learner
@@ -35,7 +37,8 @@ def train(
         crew = stack.enter_context(Crew(learner, ranks))
         keeper = None
         if ranks.is_leader:
-            keeper = stack.enter_context(Keeper(learner, folder, crew.library, crew.pool))
+            copy = functools.partial(_copy, crew, report, stop)
+            keeper = stack.enter_context(Keeper(learner, folder, crew.library, crew.pool, copy))
         learner.follow_leader(ranks)
         crew.hire()
         schedule, counters = Schedule(settings), learner.counters
@@ -58,3 +61,12 @@ def train(
         if keeper:
             keeper.finish(completed=not stopped)
     return counters
+
+
+def _copy(
+    crew: Crew, report: Callable[[Progress], None], stop: threading.Event | None, teacher: Scorer
+) -> None:
+    for progress in crew.copy(teacher):
+        if stop and stop.is_set():
+            raise LuxkitError("stopped while copying --init; the same command starts again")
+        report(progress)

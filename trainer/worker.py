@@ -15,6 +15,7 @@ from trainer.offline import RecordedPlay
 from trainer.selfplay import SelfPlay
 from trainer.settings import Settings
 from trainer.stopwatch import Stopwatch
+from trainer.thrift import thrifty
 
 _LESSON_BYTES = 600 * 2**20
 _LESSONS_A_STEP = 3
@@ -43,15 +44,17 @@ class Worker:
         if library and settings.offline:
             self._source = RecordedPlay(settings, library, len(sizes), rng, self.watch)
         else:
-            self._source = SelfPlay(settings, sizes, rng, self.watch)
+            self._source = SelfPlay(settings, sizes, rng, self.watch, library)
             self._lessons = Lessons(library, rng, _LESSON_BYTES // workers) if library else None
         most_bytes = settings.replay_megabytes * 2**20 // workers
         self._buffer = ReplayBuffer(settings.replay_chunks, most_bytes)
         self._batches: list[Minibatch] = []
 
-    def play(self, online: QNetwork, target: QNetwork, rival: Advantage) -> None:
+    def play(self, online: QNetwork, target: QNetwork, rival: Advantage, thrift: float) -> None:
         """Add a chunk to the buffer, and draw one to learn from."""
-        rollout = self._source.collect(online.advantage, rival)
+        ours = thrifty(online.advantage.score_array, thrift)
+        theirs = ours if rival is online.advantage else rival.score_array
+        rollout = self._source.collect(ours, theirs)
         with self.watch("replay"):
             self._buffer.add(rollout)
         with self.watch("targets"):
@@ -61,8 +64,8 @@ class Worker:
     def q_gradient(self, online: QNetwork, index: int, demo_weight: float) -> Gradient:
         with self.watch("learning"):
             batch = self._batches[index % len(self._batches)]
-            q = q_values(online, batch)
-            total = loss = td_loss(q, batch, self.settings.huber)
+            q, log_spread = q_values(online, batch)
+            total = loss = td_loss(q, log_spread, batch, self.settings.huber)
         if self._lessons and demo_weight:
             with self.watch("demos"):
                 lesson = self._lessons.draw(_LESSONS_A_STEP, _REMINDER_REUSE)
@@ -70,7 +73,7 @@ class Worker:
                     online, lesson, self.settings.temperature
                 )
         with self.watch("learning"):
-            return Gradient(_flat_gradient(total, online), loss.item(), q.abs().max().item())
+            return Gradient(flat_gradient(total, online), loss.item(), q.abs().max().item())
 
     def cloning_gradient(self, online: QNetwork) -> Gradient:
         assert self._lessons
@@ -78,10 +81,10 @@ class Worker:
             lesson = self._lessons.draw(_LESSONS_A_STEP, _CLONING_REUSE)
         with self.watch("learning"):
             loss = imitation_loss(online, lesson, self.settings.temperature)
-            return Gradient(_flat_gradient(loss, online), loss.item())
+            return Gradient(flat_gradient(loss, online), loss.item())
 
 
-def _flat_gradient(loss: Tensor, network: QNetwork) -> Tensor:
+def flat_gradient(loss: Tensor, network: torch.nn.Module) -> Tensor:
     """Returned, not accumulated, so that threads share the network without racing."""
     parts = torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
     return torch.cat([part.flatten() for part in parts])

@@ -95,7 +95,7 @@ class TrainingDisplay(ExitStack):
             f"{clock_time(progress.seconds_left)} left",
             f"loss {progress.loss:.3f}",
         ]
-        if progress.phase != "cloning":
+        if progress.phase not in ("copying", "cloning"):
             parts += [f"{self._speed:,.0f} turns/s", f"largest |Q| {progress.largest_q:.1f}"]
         return "  ".join(parts)
 
