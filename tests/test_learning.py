@@ -64,7 +64,9 @@ def rollouts(settings, count):
     learner = Learner(settings)
     source = SelfPlay(settings, [12] * 4, np.random.default_rng(0), Stopwatch())
     score = learner.online.advantage.score_array
-    return learner, [source.collect(score, score) for _ in range(count)]
+    return learner, [
+        source.collect(score, score, range(settings.chunk_turns)) for _ in range(count)
+    ]
 
 
 def test_the_networks_own_commands_are_recognised_as_its_actions(game):
@@ -124,7 +126,9 @@ def test_streaming_learns_the_same_from_the_scores_that_it_played_by():
     learner, buffer = Learner(settings), ReplayBuffer(1, 10**7)
     source = SelfPlay(settings, [12] * 4, np.random.default_rng(0), Stopwatch())
     buffer.add(
-        source.collect(learner.online.advantage.score_array, Advantage(Shape((8,))).score_array)
+        source.collect(
+            learner.online.advantage.score_array, Advantage(Shape((8,))).score_array, range(24)
+        )
     )
     chunk, networks = buffer.sample(np.random.default_rng(0)), (learner.online, learner.target)
     kept, recomputed = (
@@ -244,6 +248,7 @@ def test_every_method_is_a_setting_that_changes_what_is_learnt():
         {"activation": "silu"},
         {"late_scale": 0.1},
         {"thrift": 5.0},
+        {"openings": 0.5},
     ]
     learnt = [weights_after(f"run-{index}", **change) for index, change in enumerate(changes)]
     assert all(weights.isfinite().all() for weights in learnt)

@@ -20,6 +20,7 @@ from trainer.stopwatch import Stopwatch
 from trainer.worker import flat_gradient
 
 _RATES = 3e-3, 1e-4
+_TURNS_A_ROUND = 32
 _STEPS_A_ROUND = 40
 _DECISIONS_A_LESSON = 512
 _LESSONS_A_ROUND = 16
@@ -44,7 +45,7 @@ class _Classroom:
 
     def play(self) -> None:
         """Keep some decisions of a chunk, with fewer from crowded positions than their share."""
-        rollout = self._games.collect(self._teacher, self._teacher)
+        rollout = self._games.collect(self._teacher, self._teacher, range(_TURNS_A_ROUND))
         frame = Frame.join(rollout.frames, len(rollout.dones[0]))
         crowd = torch.bincount(frame.seat)[frame.seat].numpy()
         order = np.argsort(self._rng.standard_exponential(len(crowd)) * np.sqrt(crowd))

@@ -114,7 +114,9 @@ class Crew(ExitStack):
         league = learner.league or [online.advantage]
         turn = learner.counters.steps // _CHUNKS_A_RIVAL
         rival = league[np.random.default_rng(turn).integers(len(league))]
-        self._each(Worker.play, online, learner.target, rival, schedule.thrift(done))
+        # A thread with lighter games takes more of the turns, so that none waits for another.
+        turns = iter(range(self._threads * (learner.settings.chunk_turns - 1)))
+        self._each(Worker.play, online, learner.target, rival, schedule.thrift(done), turns)
         only = online.critic if schedule.phase(done) == "warming up" else None
         for index in range(learner.settings.minibatches):
             shares = self._each(Worker.q_gradient, online, index, schedule.demo_weight(done))

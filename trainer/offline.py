@@ -1,5 +1,7 @@
 """Chunks made from recorded games alone, for fitted Q iteration."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from arena.batch import Moves, join_moves, observe
@@ -38,9 +40,9 @@ class RecordedPlay:
         self._games = records(Game, games)
         self._tapes = [self._insert(index, staggered=True) for index in range(games)]
 
-    def collect(self, learner: Scorer, rival: Scorer) -> Rollout:
+    def collect(self, learner: Scorer, rival: Scorer, turns: Iterable[int]) -> Rollout:
         rollout = Rollout([self._frame()], [], [])
-        for _ in range(self._settings.chunk_turns):
+        for _ in turns:
             with self._watch("engine"):
                 outcome = self._advance()
             rollout.add(outcome, self._frame(), self._settings)

@@ -1,6 +1,6 @@
 """Plays the games that the learner learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from arena.batch import Moves, Observation, choose, join_moves, to_moves
 from arena.batch_env import BatchEnv
 from arena.imitation import recognise
 from bot.choice import score_table
+from bot.constants import TURNS
 from bot.plain import Scorer
 from trainer.demos import Library
 from trainer.experience import Frame, Rollout
@@ -17,6 +18,9 @@ from trainer.exploration import Explorer
 from trainer.settings import Settings
 from trainer.starts import RecordedStarts
 from trainer.stopwatch import Stopwatch
+
+_OPENING_TURNS = 30, 90
+"""The range of turns after which an opening is dropped, at the end of that chunk."""
 
 
 class _Turn(NamedTuple):
@@ -55,14 +59,17 @@ class SelfPlay:
         )
         self._explorer = Explorer(settings, len(sizes), rng)
         self._impatience = settings.abandon * rng.permutation(np.linspace(0, 2, len(sizes)))
+        self._last_turn = np.full(len(sizes), TURNS)
+        openings = round(settings.openings * len(sizes))
+        self._last_turn[:openings] = np.linspace(*_OPENING_TURNS, openings)
         self._rules = BASELINES["rules"]
         self._next: _Turn | None = None
 
-    def collect(self, learner: Scorer, rival: Scorer) -> Rollout:
+    def collect(self, learner: Scorer, rival: Scorer, turns: Iterable[int]) -> Rollout:
         turn = self._next or self._decide(learner, rival)
         rollout = Rollout([turn.frame], [], [])
         self._explorer.draw_urges()
-        for _ in range(self._settings.chunk_turns):
+        for _ in turns:
             with self._watch("engine"):
                 outcome = self._env.step(turn.moves)
             turn = self._decide(learner, rival)
@@ -75,8 +82,9 @@ class SelfPlay:
 
         Some places in the batch are patient, so that there are always games that reach the end.
         """
-        units = self._env.games["n_units"]
-        abandoned = self._rng.random(len(units)) < self._impatience * units
+        games = self._env.games
+        abandoned = self._rng.random(len(games)) < self._impatience * games["n_units"]
+        abandoned |= games["turn"] >= self._last_turn
         self._env.restart(abandoned)
         return bool(abandoned.any())
 

@@ -40,6 +40,8 @@ class Settings:
     """Turns played in every game between rounds of learning."""
     abandon: float = 0.0
     """Mean chance, for each unit in it, that a game is dropped after a chunk. Favours openings."""
+    openings: float = 0.0
+    """Share of the games that stop after a cycle or two. Those turns are cheap, and decisive."""
     hidden: tuple[int, ...] = (128, 64)
     """Layer widths of the advantage network, which is the policy."""
     activation: Literal["relu", "silu"] = "relu"
@@ -202,7 +204,7 @@ PRESETS["refine"] = replace(
 
 _SHARES = (
     *("polyak", "trace_decay", "gamma", "epsilon", "averaging", "clone_share"),
-    *("abandon", "urges", "late_scale", "demo_starts"),
+    *("abandon", "urges", "late_scale", "demo_starts", "openings"),
 )
 _POSITIVE = (
     *("minutes", "games", "chunk_turns", "target_period", "minibatches", "replay_megabytes"),

@@ -1,6 +1,7 @@
 """One core's share of the work: its own games, replay buffer and demonstrations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -50,11 +51,18 @@ class Worker:
         self._buffer = ReplayBuffer(settings.replay_chunks, most_bytes)
         self._batches: list[Minibatch] = []
 
-    def play(self, online: QNetwork, target: QNetwork, rival: Advantage, thrift: float) -> None:
-        """Add a chunk to the buffer, and draw one to learn from."""
+    def play(
+        self,
+        online: QNetwork,
+        target: QNetwork,
+        rival: Advantage,
+        thrift: float,
+        shared_turns: Iterator[int],
+    ) -> None:
+        """Add a chunk to the buffer, and draw one to learn from. It plays one turn of its own."""
         ours = thrifty(online.advantage.score_array, thrift)
         theirs = ours if rival is online.advantage else rival.score_array
-        rollout = self._source.collect(ours, theirs)
+        rollout = self._source.collect(ours, theirs, chain([0], shared_turns))
         with self.watch("replay"):
             self._buffer.add(rollout)
         with self.watch("targets"):
