@@ -91,7 +91,7 @@ class Settings:
     shortlist: float = 0.14
     """Forget untaken actions that score this far below the best, for speed; 0 keeps them all."""
     huber: float = 3.0
-    """Errors past this many tiles pull no harder. Too few, and rare disasters are overlooked."""
+    """Errors past this many tiles, or spreads, pull no harder. Too few overlooks disasters."""
     weighting: Literal["crowd", "spread"] = "crowd"
     """What makes a position's error count for less: many pieces, or a noisy return as forecast."""
     minibatches: int = 6
@@ -200,6 +200,28 @@ PRESETS["refine"] = replace(
     league_share=0.08,
     rules_share=0.08,
     evaluations=4,
+)
+PRESETS["climb"] = replace(
+    PRESETS["refine"],
+    minutes=57,
+    sizes=(12, 16, 24, 16, 12, 16, 24, 32, 12, 16, 12, 16, 24, 16, 12, 32),
+    games=192,
+    abandon=0.0005,
+    openings=0.45,
+    activation="silu",
+    late_scale=0.08,
+    temperature=0.004,
+    play_temperature=0.005,
+    thrift=1.0,
+    weighting="spread",
+    minibatches=5,
+    learning_rate=1.8e-4,
+    final_learning_rate=3e-5,
+    demo_weight=0.0,
+    demo_starts=0.05,
+    league_share=0.05,
+    rules_share=0.04,
+    evaluations=10,
 )
 
 _SHARES = (

@@ -25,8 +25,8 @@ class Train:
 
     out: Path | None = None
     """The run's folder; by default a new one under runs/."""
-    preset: Literal["quick", "lecture", "shipped", "refine"] = "quick"
-    """Defaults for the other flags: a laptop's, the lectures' DQN, or the shipped policy's two."""
+    preset: Literal["quick", "lecture", "shipped", "refine", "climb"] = "quick"
+    """Defaults for the other flags: a laptop's, the lectures' DQN, or a strong policy's three."""
     settings: OmitArgPrefixes[Settings] = field(default_factory=Settings)
 
 
