@@ -54,6 +54,7 @@ def open_forests(game):
 
 
 def test_sealing_is_what_building_there_would_do(game):
+    most = 0
     for state in game.states([30, 65, 100]):
         plain = to_plain(Game, state)
         regions, before = survey(plain), open_forests(plain)
@@ -62,3 +63,5 @@ def test_sealing_is_what_building_there_would_do(game):
             built.owner = [*plain.owner[:cell], 0, *plain.owner[cell + 1 :]]
             lost = before - open_forests(built)
             assert forests_sealed(plain, regions, cell) == pytest.approx(lost, abs=1e-6)
+            most = max(most, lost)
+    assert most > 0

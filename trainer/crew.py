@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from bot.plain import Scorer
 from trainer.copying import copy_scores
 from trainer.demos import Library
 from trainer.learner import Learner
+from trainer.network import Advantage
 from trainer.progress import Progress
 from trainer.ranks import Ranks
 from trainer.schedule import Schedule
@@ -114,14 +116,23 @@ class Crew(ExitStack):
         league = learner.league or [online.advantage]
         turn = learner.counters.steps // _CHUNKS_A_RIVAL
         rival = league[np.random.default_rng(turn).integers(len(league))]
-        # A thread with lighter games takes more of the turns, so that none waits for another.
-        turns = iter(range(self._threads * (learner.settings.chunk_turns - 1)))
-        self._each(Worker.play, online, learner.target, rival, schedule.thrift(done), turns)
+        self._play(rival, schedule.thrift(done))
         only = online.critic if schedule.phase(done) == "warming up" else None
         for index in range(learner.settings.minibatches):
             shares = self._each(Worker.q_gradient, online, index, schedule.demo_weight(done))
             gradients += self._descend(shares, schedule.learning_rate(done), only)
         return gradients
+
+    def _play(self, rival: Advantage, thrift: float) -> None:
+        """Half of the turns go to whichever thread is free, so that none waits for another."""
+        learner, turns = self._learner, self._learner.settings.chunk_turns
+        shared = iter(range(turns // 2 * self._threads))
+
+        def play(worker: Worker) -> None:
+            own = range(turns - turns // 2)
+            worker.play(learner.online, learner.target, rival, thrift, chain(own, shared))
+
+        self._each(play)
 
     def _each(self, job: Callable[..., Any], *args: Any) -> list[Any]:
         return list(self.pool.map(lambda worker: job(worker, *args), self._workers))

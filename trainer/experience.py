@@ -89,21 +89,20 @@ class Frame:
     def split(self, groups: Sequence[Tensor]) -> list[Self]:
         """A frame for each group of actors, without the pieces."""
         row_of = self.legal.flatten().cumsum(0).view_as(self.legal) - 1
-
-        def part(actors: Tensor) -> Self:
-            rows = row_of[actors][self.legal[actors]]
-            return replace(
+        pieces = {name: all_[:0].clone() for name, all_ in vars(self).items() if "piece" in name}
+        return [
+            replace(
                 self,
                 seat=self.seat[actors],
                 legal=self.legal[actors],
                 action=self.action[actors],
                 rows=self.rows.index_select(0, rows),
                 scores=self.scores[rows] if len(self.scores) else self.scores,
-                **{name: values[:0].clone() for name, values in pieces.items()},
+                **pieces,
             )
-
-        pieces = {name: values for name, values in vars(self).items() if name.startswith("piece")}
-        return [part(actors) for actors in groups]
+            for actors in groups
+            for rows in [row_of[actors][self.legal[actors]]]
+        ]
 
     @property
     def nbytes(self) -> int:

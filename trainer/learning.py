@@ -72,7 +72,7 @@ def q_values(network: QNetwork, batch: Minibatch) -> tuple[Tensor, Tensor | None
     sides = network.critic.pool(*pieces, len(batch.returns))
     advantages = batch.credit * network.advantage.in_parts(batch.rows)
     q = network.critic.value(sides).index_add(0, batch.row_position, advantages)
-    return q, network.spread and network.spread(sides)
+    return q, network.spread(sides) if network.spread else None
 
 
 def td_loss(q: Tensor, log_spread: Tensor | None, batch: Minibatch, huber: float) -> Tensor:

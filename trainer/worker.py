@@ -1,7 +1,6 @@
 """One core's share of the work: its own games, replay buffer and demonstrations."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,12 +56,12 @@ class Worker:
         target: QNetwork,
         rival: Advantage,
         thrift: float,
-        shared_turns: Iterator[int],
+        turns: Iterable[int],
     ) -> None:
-        """Add a chunk to the buffer, and draw one to learn from. It plays one turn of its own."""
+        """Add a chunk to the buffer, and draw one to learn from."""
         ours = thrifty(online.advantage.score_array, thrift)
         theirs = ours if rival is online.advantage else rival.score_array
-        rollout = self._source.collect(ours, theirs, chain([0], shared_turns))
+        rollout = self._source.collect(ours, theirs, turns)
         with self.watch("replay"):
             self._buffer.add(rollout)
         with self.watch("targets"):
