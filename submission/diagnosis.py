@@ -106,7 +106,7 @@ def _command_findings(trial: Trial) -> Iterator[Finding]:
     team = trial.setting.team
     sent = [text for turn in trial.replay.commands for sender, text in turn if sender == team]
     orders = sum(text.split(" ")[0] not in ANNOTATION_VERBS for text in sent)
-    refused = [r for r in trial.replay.rejections() if r.team == team and r.is_mistake]
+    refused = [r for r in trial.replay.rejections if r.team == team and r.is_mistake]
     reasons = Counter(rejection.reason for rejection in refused)
     if 2 * (reasons[VERDICTS[NOT_OWN_UNIT]] + reasons[VERDICTS[NOT_OWN_TILE]]) > orders:
         fix = 'take the team from observation.player: on Kaggle, updates[0] is "0" for both'

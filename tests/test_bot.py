@@ -109,7 +109,7 @@ def test_no_command_is_ever_illegal(name):
 def test_the_rule_bots_units_never_collide_with_each_other():
     replay = play("rules", "idle", size=24)
     assert replay.result.tiles[0] > 5
-    assert replay.rejections() == []
+    assert replay.rejections == []
 
 
 @pytest.mark.parametrize(

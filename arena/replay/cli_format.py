@@ -55,7 +55,7 @@ def write_cli(replay: Replay) -> bytes:
             "format": EXTRAS_FORMAT,
             "failures": [failure and asdict(failure) for failure in replay.failures],
             "stderr": [remark._asdict() for remark in replay.remarks],
-            "rejected": [rejection._asdict() for rejection in replay.rejections()],
+            "rejected": [rejection._asdict() for rejection in replay.rejections],
         },
     }
     return json.dumps(document, separators=(",", ":")).encode()

@@ -107,6 +107,7 @@ class Replay:
             return map("\n".join, self.recorded)
         return map(format_state, self.walk(range(self.result.turns + 1)))
 
+    @cached_property
     def rejections(self) -> list[Rejection]:
         """The commands that had no effect, and why. Empty for games of other rules."""
         if self.seed is None or not has_current_rules(self.rules):

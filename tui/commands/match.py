@@ -70,11 +70,10 @@ def _stderr(replay: Replay, team: int) -> str:
 
 
 def _note_trouble(replay: Replay) -> None:
-    rejections = replay.rejections()
     for team, name in enumerate(replay.names):
         if lines := _stderr(replay, team).splitlines()[-_STDERR_LINES:]:
             note(f"{name} wrote to stderr (--out keeps more):")
             note("\n".join(f"  {line[:300]}" for line in lines))
-        reasons = Counter(r.reason for r in rejections if r.team == team and r.is_mistake)
+        reasons = Counter(r.reason for r in replay.rejections if r.team == team and r.is_mistake)
         for reason, count in reasons.most_common():
             note(f"{name} had {counted(count, 'command')} rejected: {reason}")

@@ -48,7 +48,7 @@ class Recording:
     def of(cls, replay: Replay) -> Self:
         recording, states = cls(replay.names, replay.seed), replay.states()
         rejections, remarks = defaultdict(list), defaultdict(list)
-        for rejection in replay.rejections():
+        for rejection in replay.rejections:
             rejections[rejection.turn].append(rejection)
         for remark in replay.remarks:
             remarks[remark.turn].append(remark)
