@@ -13,6 +13,7 @@ from arena.errors import LuxkitError
 from bot.choice import score_table
 from bot.policy import SHIPPED_POLICY, Policy, probe_rows
 from tests.test_learning import TINY
+from trainer.thrift import waste
 from trainer.train import train
 
 FROZEN = replace(TINY, steps=1, learning_rate=1e-12, final_learning_rate=1e-12)
@@ -57,6 +58,25 @@ def test_a_copy_of_a_run_keeps_its_critic():
     train(replace(FROZEN, hidden=(8, 8), init="old", copy_rounds=1, seed=1), Path("run"))
     old, new = (torch.load(f"{folder}/checkpoint.pt")["online"] for folder in ("old", "run"))
     torch.testing.assert_close(new["critic.worth.weight"], old["critic.worth.weight"])
+
+
+def test_thrift_is_copied_into_the_weights(game):
+    train(TINY, Path("old"))
+    assert phases_of(replace(FROZEN, init="old"), "plain") == ["learning"]
+    train(replace(FROZEN, init="old", thrift=5.0, copy_rounds=8), Path("run"))
+    seen = observe(games := game.states(range(0, 60, 2)), np.arange(2 * len(games)))
+    wasted = score_table(seen.legal, waste(seen.rows))
+
+    def waste_of(folder):
+        table = score_table(seen.legal, Policy(Path(folder, "policy.onnx"))(seen.rows))
+        return np.take_along_axis(wasted, table.argmax(axis=1)[:, None], axis=1).sum()
+
+    assert waste_of("run") < 0.7 * waste_of("plain")
+
+
+def test_thrift_needs_a_policy_to_change():
+    with pytest.raises(LuxkitError, match="add --init"):
+        train(replace(TINY, thrift=1.0), Path("run"))
 
 
 def test_stopping_while_copying_leaves_no_half_copied_run():

@@ -23,7 +23,6 @@ from trainer.export import export_policy
 from trainer.learner import Learner
 from trainer.learning import minibatches, q_values, td_loss
 from trainer.network import Advantage, Sides, Spread
-from trainer.schedule import Schedule
 from trainer.selfplay import SelfPlay
 from trainer.settings import PRESETS, Settings, Shape
 from trainer.soap import Soap
@@ -215,11 +214,6 @@ def test_games_can_start_from_recorded_positions(demos):
     )
 
 
-def test_thrift_is_gone_before_a_run_ends():
-    schedule = Schedule(replace(TINY, thrift=2.0))
-    assert [schedule.thrift(done) for done in (0, 0.6, 0.9)] == pytest.approx([2, 1, 0])
-
-
 def test_a_periodic_target_moves_only_on_its_step():
     learner = Learner(replace(TINY, target_update="periodic", target_period=3))
     torch.nn.init.ones_(learner.online.advantage.head.weight)
@@ -247,7 +241,6 @@ def test_every_method_is_a_setting_that_changes_what_is_learnt():
         {"huber": 0.1},
         {"activation": "silu"},
         {"late_scale": 0.1},
-        {"thrift": 5.0},
         {"openings": 0.5},
     ]
     learnt = [weights_after(f"run-{index}", **change) for index, change in enumerate(changes)]

@@ -19,7 +19,7 @@ from trainer.soap import Soap
 from trainer.stopwatch import Stopwatch
 from trainer.worker import flat_gradient
 
-_RATES = 3e-3, 1e-4
+_FINAL_RATE_SHARE = 1 / 30
 _TURNS_A_ROUND = 32
 _STEPS_A_ROUND = 40
 _DECISIONS_A_LESSON = 512
@@ -71,6 +71,7 @@ def copying_loss(pupil: Advantage, frame: Frame) -> Tensor:
 def copy_scores(
     pupil: Advantage,
     teacher: Scorer,
+    rate: float,
     settings: Settings,
     pool: Executor,
     shares: Sequence[Sequence[int]],
@@ -81,7 +82,7 @@ def copy_scores(
     optimiser = Soap(parameters)
     for done in np.linspace(0, 1, settings.copy_rounds + 1)[1:].tolist():
         list(pool.map(_Classroom.play, rooms))
-        optimiser.param_groups[0]["lr"] = np.interp(done, (0.4, 1), _RATES).item()
+        optimiser.param_groups[0]["lr"] = rate * np.interp(done, (0.4, 1), (1, _FINAL_RATE_SHARE))
         for _ in range(_STEPS_A_ROUND):
             flats, losses = zip(*pool.map(lambda room: room.gradient(pupil), rooms), strict=True)
             parts = torch.stack(flats).mean(dim=0).split([each.numel() for each in parameters])

@@ -61,11 +61,11 @@ class Crew(ExitStack):
         sizes = np.resize(settings.sizes, settings.games)
         self._shares = [share.tolist() for share in np.array_split(sizes, self._threads)]
 
-    def copy(self, teacher: Scorer) -> Iterator[Progress]:
+    def copy(self, teacher: Scorer, rate: float) -> Iterator[Progress]:
         """Teach the online advantage network the teacher's scores, before the budget starts."""
         learner, started = self._learner, time.perf_counter()
         pupil, settings = learner.online.advantage, learner.settings
-        for done, loss in copy_scores(pupil, teacher, settings, self.pool, self._shares):
+        for done, loss in copy_scores(pupil, teacher, rate, settings, self.pool, self._shares):
             seconds_left = (time.perf_counter() - started) * (1 - done) / done
             yield Progress("copying", done, seconds_left, 0.0, loss, 0.0, {}, learner.counters)
 
@@ -116,21 +116,21 @@ class Crew(ExitStack):
         league = learner.league or [online.advantage]
         turn = learner.counters.steps // _CHUNKS_A_RIVAL
         rival = league[np.random.default_rng(turn).integers(len(league))]
-        self._play(rival, schedule.thrift(done))
+        self._play(rival)
         only = online.critic if schedule.phase(done) == "warming up" else None
         for index in range(learner.settings.minibatches):
             shares = self._each(Worker.q_gradient, online, index, schedule.demo_weight(done))
             gradients += self._descend(shares, schedule.learning_rate(done), only)
         return gradients
 
-    def _play(self, rival: Advantage, thrift: float) -> None:
+    def _play(self, rival: Advantage) -> None:
         """Half of the turns go to whichever thread is free, so that none waits for another."""
         learner, turns = self._learner, self._learner.settings.chunk_turns
         shared = iter(range(turns // 2 * self._threads))
 
         def play(worker: Worker) -> None:
             own = range(turns - turns // 2)
-            worker.play(learner.online, learner.target, rival, thrift, chain(own, shared))
+            worker.play(learner.online, learner.target, rival, chain(own, shared))
 
         self._each(play)
 

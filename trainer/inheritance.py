@@ -1,4 +1,4 @@
-"""Starts a run from `--init`: with its weights or, if its network is another, with a copy."""
+"""Starts a run from `--init`: with its weights or, for another network or thrift, with a copy."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,42 +15,50 @@ from trainer.learner import Learner
 from trainer.migration import widen
 from trainer.network import Advantage
 from trainer.run_folder import RunFolder
+from trainer.thrift import thrifty
 
-Copier = Callable[[Scorer], None]
-"""Teaches the learner's online advantage network the given scores."""
+Copier = Callable[[Scorer, float], None]
+"""Teaches the learner's online advantage network the given scores, at a learning rate."""
+
+_RATE_FROM_SCRATCH, _RATE_FROM_ITS_WEIGHTS = 3e-3, 8e-4
 
 
 def inherit(learner: Learner, copy: Copier) -> None:
-    path = Path(learner.settings.init)
-    if learner.settings.starts_from_policy:
-        _from_policy(learner, path, copy)
-    else:
-        _from_run(learner, RunFolder(path), copy)
+    settings = learner.settings
+    take = _from_policy if settings.starts_from_policy else _from_run
+    teacher, has_weights = take(learner, Path(settings.init))
+    copies = bool(settings.thrift) or not has_weights
+    if copies:
+        rate = _RATE_FROM_ITS_WEIGHTS if has_weights else _RATE_FROM_SCRATCH
+        copy(thrifty(teacher, settings.thrift), rate)
+    if copies or settings.starts_from_policy:
+        learner.start_from_policy(learner.online.advantage.state_dict())
 
 
-def _from_run(learner: Learner, folder: RunFolder, copy: Copier) -> None:
-    """A copy keeps the critic, but not the league, whose members have the old shape."""
+def _from_run(learner: Learner, path: Path) -> tuple[Scorer, bool]:
+    """The run's policy, and whether the learner now has its weights.
+
+    If not, it still has the critic, but not the league, whose members have the old shape.
+    """
+    folder = RunFolder(path)
     shape = (folder.stored_settings() or learner.settings).shape
     if shape == learner.settings.shape:
         load_checkpoint(learner, folder.checkpoint, resume=False)
-        return
+        return learner.average.score_array, True
     teacher = Learner(replace(learner.settings, **shape._asdict()))
     load_checkpoint(teacher, folder.checkpoint, resume=False)
     for network in (learner.online, learner.target):
         network.critic.load_state_dict(teacher.online.critic.state_dict())
-    copy(teacher.average.score_array)
-    learner.start_from_policy(learner.online.advantage.state_dict())
+    return teacher.average.score_array, False
 
 
-def _from_policy(learner: Learner, path: Path, copy: Copier) -> None:
-    """A policy file holds no critic, so ours stays as it is."""
+def _from_policy(learner: Learner, path: Path) -> tuple[Scorer, bool]:
+    """Likewise for a policy file. It holds no critic, so ours stays as it is."""
     try:
         policy = Policy(path)
     except PolicyError as error:
         raise LuxkitError(f"the policy {path} {error}; give --init another") from error
-    if not _take_weights(learner, policy):
-        copy(policy)
-    learner.start_from_policy(learner.online.advantage.state_dict())
+    return policy, _take_weights(learner, policy)
 
 
 def _take_weights(learner: Learner, policy: Policy) -> bool:

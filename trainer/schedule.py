@@ -1,14 +1,11 @@
 """What changes over a run. `done` is the share of the budget spent, from 0 to 1."""
 
-import numpy as np
-
 from trainer.progress import Counters, Phase
 from trainer.settings import Settings
 
 _WARM_UP_SHARE = 0.25
 """Of the time spent cloning: for this long after it, only the critic learns."""
 _CLONING_RATES = 3e-3, 2e-4
-_THRIFT_FADES = 0.4, 0.8
 
 
 class Schedule:
@@ -44,10 +41,6 @@ class Schedule:
     def demo_weight(self, done: float) -> float:
         first, last = self._settings.demo_weight, self._settings.final_demo_weight
         return first and first + (last - first) * self._learnt(done)
-
-    def thrift(self, done: float) -> float:
-        """It fades well before the end, as the exported policy is Q's alone."""
-        return self._settings.thrift * np.interp(done, _THRIFT_FADES, (1, 0)).item()
 
     def is_milestone(self, before: float, after: float) -> bool:
         """Whether a step ended the cloning, or one of the equal parts of the rest but the last."""

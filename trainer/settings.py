@@ -54,6 +54,8 @@ class Settings:
     """A run folder, or a .onnx policy, to start from."""
     copy_rounds: int = 100
     """If that has another network, ours first copies its scores for this many chunks of play."""
+    thrift: float = 0.0
+    """Start from a copy of it that leans this hard against wasting forests."""
 
     bootstrap: Literal["q", "target", "double", "inverse-double"] = "double"
     """Which network picks the next action, and which one scores it."""
@@ -79,8 +81,6 @@ class Settings:
     """Chance that an actor takes a uniformly random legal action."""
     urges: float = 0.0
     """Share of units that follow one urge for a whole chunk. Twice that share of teams do."""
-    thrift: float = 0.0
-    """How hard play leans against felling or walling in forests. Gone by the run's end."""
     win_bonus: float = 5.0
     """Reward for winning, in city tiles."""
 
@@ -212,7 +212,6 @@ PRESETS["climb"] = replace(
     late_scale=0.08,
     temperature=0.004,
     play_temperature=0.005,
-    thrift=1.0,
     weighting="spread",
     minibatches=5,
     learning_rate=1.8e-4,
@@ -254,6 +253,8 @@ def validate(settings: Settings) -> None:
         raise LuxkitError(f"n_step is over chunk_turns ({settings.chunk_turns}); raise chunk_turns")
     if (settings.offline or settings.teams) and not settings.demos:
         raise LuxkitError("offline and teams need recorded games; add --demos FOLDER")
+    if settings.thrift and not settings.init:
+        raise LuxkitError("thrift changes the policy that a run starts from; add --init")
 
 
 def changed_names(stored: Settings, wanted: Settings) -> list[str]:

@@ -64,9 +64,13 @@ def train(
 
 
 def _copy(
-    crew: Crew, report: Callable[[Progress], None], stop: threading.Event | None, teacher: Scorer
+    crew: Crew,
+    report: Callable[[Progress], None],
+    stop: threading.Event | None,
+    teacher: Scorer,
+    rate: float,
 ) -> None:
-    for progress in crew.copy(teacher):
+    for progress in crew.copy(teacher, rate):
         if stop and stop.is_set():
             raise LuxkitError("stopped while copying --init; the same command starts again")
         report(progress)

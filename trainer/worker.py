@@ -15,7 +15,6 @@ from trainer.offline import RecordedPlay
 from trainer.selfplay import SelfPlay
 from trainer.settings import Settings
 from trainer.stopwatch import Stopwatch
-from trainer.thrift import thrifty
 
 _LESSON_BYTES = 600 * 2**20
 _LESSONS_A_STEP = 3
@@ -51,15 +50,10 @@ class Worker:
         self._batches: list[Minibatch] = []
 
     def play(
-        self,
-        online: QNetwork,
-        target: QNetwork,
-        rival: Advantage,
-        thrift: float,
-        turns: Iterable[int],
+        self, online: QNetwork, target: QNetwork, rival: Advantage, turns: Iterable[int]
     ) -> None:
         """Add a chunk to the buffer, and draw one to learn from."""
-        ours = thrifty(online.advantage.score_array, thrift)
+        ours = online.advantage.score_array
         theirs = ours if rival is online.advantage else rival.score_array
         rollout = self._source.collect(ours, theirs, turns)
         with self.watch("replay"):
