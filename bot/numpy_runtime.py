@@ -51,6 +51,7 @@ OPERATORS: dict[str, Callable[..., np.ndarray]] = {
     "Neg": np.negative,
     "Pow": np.power,
     "ReduceMean": lambda x, axes, keepdims=1: x.mean(tuple(axes), keepdims=bool(keepdims)),
+    "Reciprocal": np.reciprocal,
     "Relu": lambda x: np.maximum(x, 0),
     "Reshape": lambda x, shape: x.reshape(shape),
     "Sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
