@@ -2,8 +2,11 @@
 
 import os
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from luxkit.arena.errors import LuxkitError
 
 
 def with_tuples(values: dict[str, Any]) -> dict[str, Any]:
@@ -11,6 +14,12 @@ def with_tuples(values: dict[str, Any]) -> dict[str, Any]:
     return {
         key: tuple(value) if isinstance(value, list) else value for key, value in values.items()
     }
+
+
+def check_replaceable(path: Path, is_ours: Callable[[Path], bool]) -> None:
+    """Refuse to write where something lies, unless it is a plain file and `is_ours`."""
+    if os.path.lexists(path) and not (path.is_file() and is_ours(path)):
+        raise LuxkitError(f"{path} exists, and luxkit did not make it; choose another name")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -9,16 +9,16 @@ from typing import Sequence
 
 import numpy as np
 
-from .census import Census
-from .choice import dithered, score_table
 from .clock import TURN_SECONDS, Clock, OutOfTime
-from .commands import format_commands, new_commands
-from .jobs import Ledger
-from .plain import PlainTurn
-from .policy import Policy, PolicyError
-from .protocol import parse_state
-from .rules import Search, play_by_rules
-from .state import Game
+from .game.census import Census
+from .game.commands import format_commands, new_commands
+from .game.protocol import parse_state
+from .game.state import Game
+from .policy.choice import dithered, score_table
+from .policy.decider import Decider
+from .policy.file import Policy, PolicyError
+from .rules.jobs import Ledger
+from .rules.play import Search, play_by_rules
 
 TRACE_VARIABLE = "LUXKIT_TRACE"
 """When set, every turn writes one of the two lines below to stderr, for `luxkit check` to count."""
@@ -34,7 +34,7 @@ class Agent:
         self._traces = policy is not None and TRACE_VARIABLE in os.environ
         self._policy: Policy | None = None
         self._clock = Clock(turn_seconds)
-        self._network = PlainTurn()
+        self._network = Decider()
         self._rules = Census(), Ledger(), Search()
         self._said: set[str] = set()
 

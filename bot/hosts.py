@@ -9,9 +9,9 @@ from typing import Any, Callable, Sequence
 
 from .agent import Agent
 from .clock import TURN_SECONDS
+from .game.protocol import parse_state
+from .game.state import Game
 from .pipe import Answerer, serve
-from .protocol import parse_state
-from .state import Game
 
 Strategy = Callable[[Game, int], "list[str]"]
 """A user's own bot: the state and its team -> commands."""

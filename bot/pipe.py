@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Callable, Sequence
 
-from .protocol import END_OF_COMMANDS, END_OF_STATE
+from .game.protocol import END_OF_COMMANDS, END_OF_STATE
 
 Answerer = Callable[[Sequence[str], "tuple[int, int]", int, int, float], "list[str]"]
 """Like `Agent.answer`: lines, map size, team, turn and starting time -> commands."""

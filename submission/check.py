@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from arena.archives import unpack
-from arena.errors import LuxkitError
-from arena.official import find_modules
-from arena.workers import Workers
-from bot.constants import TURNS
-from submission.diagnosis import Finding, layout_findings, trial_findings
-from submission.trial import Route, Setting, Trial, run_trial
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.workers import Workers
+from luxkit.arena.match.official import find_modules
+from luxkit.arena.programs.archives import unpack
+from luxkit.bot.game.constants import TURNS
+from luxkit.submission.diagnosis import Finding, layout_findings, trial_findings
+from luxkit.submission.trial import Route, Setting, Trial, run_trial
 
 _QUICK_TURNS = 45
 """Through the first night."""

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from arena.command_text import ANNOTATION_VERBS
-from arena.engine.orders import NOT_OWN_TILE, NOT_OWN_UNIT, VERDICTS
-from submission.trial import KIT_PACKAGES, NOT_ON_KAGGLE, Trial
+from luxkit.arena.engine.command_text import ANNOTATION_VERBS
+from luxkit.arena.engine.orders import NOT_OWN_TILE, NOT_OWN_UNIT, VERDICTS
+from luxkit.submission.trial import KIT_PACKAGES, NOT_ON_KAGGLE, Trial
 
 
 class Finding(NamedTuple):

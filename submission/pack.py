@@ -10,18 +10,18 @@ from pathlib import Path
 
 import numpy as np
 
-import bot
-from arena.archives import MAX_ARCHIVE_BYTES
-from arena.bots import Bot
-from arena.errors import LuxkitError
-from bot.policy import Policy, PolicyError, probe_rows
+from luxkit import bot
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.programs.archives import MAX_ARCHIVE_BYTES
+from luxkit.bot.policy.file import Policy, PolicyError, probe_rows
 
 Files = dict[str, bytes]
 """Contents by their path in the archive."""
 
 _TEMPLATE = Path(__file__).with_name("main_template.py")
 _OUR_CODE = Path(bot.__file__).parent
-_IMPORTS_OUR_CODE = re.compile(rb"^\s*(from|import) bot\b", re.MULTILINE)
+_IMPORTS_OUR_CODE = re.compile(rb"^\s*(from|import) luxkit\b", re.MULTILINE)
 _LEFT_OUT = {"__pycache__", "errorlogs", "replays", "evals", "runs", "venv"}
 _SUFFIXES = (".zip", ".tar.gz", ".tgz")
 
@@ -83,7 +83,7 @@ def _source(file: Path) -> bytes:
 def _own_bot(folder: Path) -> Files:
     """Everything in the folder but hidden files, logs, runs and earlier submissions.
 
-    The kit's `bot` package goes in too, if the folder's code imports it.
+    `luxkit.bot` goes in too, if the folder's code imports it.
     """
     files, total = {}, 0
     for file in folder.rglob("*"):
@@ -95,9 +95,10 @@ def _own_bot(folder: Path) -> Files:
         if total > 4 * MAX_ARCHIVE_BYTES:
             raise LuxkitError(f"{folder} is too large to submit; give the bot a folder of its own")
         files["/".join(parts)] = file.read_bytes()
-    has_own = (folder / "bot").is_dir() or (folder / "bot.py").is_file()
+    has_own = (folder / "luxkit").is_dir()
     if not has_own and any(_IMPORTS_OUR_CODE.search(files[n]) for n in files if n.endswith(".py")):
-        files |= {f"bot/{name}": source for name, source in _sources(_OUR_CODE).items()}
+        files["luxkit/__init__.py"] = b""
+        files |= {f"luxkit/bot/{name}": source for name, source in _sources(_OUR_CODE).items()}
     return files
 
 

@@ -8,19 +8,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from arena.baselines import BASELINES
-from arena.launch import LAUNCHER, Launch, entry_point, launch_program
-from arena.official import play_officially
-from arena.players import Answer, Player
-from arena.program import ProgramPlayer, TimeControl
-from arena.referee import Fixture, Referee
-from arena.replay import Replay
-from arena.results import Failure
-from bot.agent import NETWORK_TRACE, RULES_TRACE, TRACE_VARIABLE
+from luxkit.arena.match.baselines import BASELINES
+from luxkit.arena.match.official import play_officially
+from luxkit.arena.match.players import Answer, Player
+from luxkit.arena.match.referee import Fixture, Referee
+from luxkit.arena.match.results import Failure
+from luxkit.arena.programs.command import LAUNCHER, Launch, entry_point, launch_program
+from luxkit.arena.programs.player import ProgramPlayer, TimeControl
+from luxkit.arena.replay import Replay
+from luxkit.bot.agent import NETWORK_TRACE, RULES_TRACE, TRACE_VARIABLE
 
 Route = Literal["pipe", "kaggle", "official"]
 
-KIT_PACKAGES = ("bot", "arena", "trainer", "submission", "tui")
+KIT_PACKAGES = ("luxkit",)
 NOT_ON_KAGGLE = ("onnxruntime",)
 _VARIABLES = {TRACE_VARIABLE: "1", "PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
 _SEED = 2021

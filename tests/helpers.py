@@ -8,12 +8,12 @@ from pathlib import Path
 
 import psutil
 
-from arena.bots import find_bot
-from arena.program import TimeControl
-from arena.referee import Fixture, Referee
+from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.referee import Fixture, Referee
+from luxkit.arena.programs.player import TimeControl
 
 ROOT = Path(__file__).parents[1]
-LUXKIT = [sys.executable, "-m", "tui"]
+LUXKIT = [sys.executable, "-m", "luxkit"]
 TINY_RUN = "--steps 4 --games 8 --sizes 12 --hidden 16 --evaluations 1 --evaluation-maps 1".split()  # noqa: SIM905
 
 PIPE_BOT = """\

@@ -15,7 +15,7 @@ from tests.test_layout import MAY_IMPORT
 GUIDE = (ROOT / "docs" / "guide.md").read_text(encoding="utf-8")
 WATCH = """
 import asyncio
-from tests.test_viewer import shown, watching, with_q_values
+from tests.tui.test_viewer import shown, watching, with_q_values
 async def main():
     async with watching("new", "old") as pilot:
         await with_q_values(pilot)
@@ -38,10 +38,12 @@ def edit(file, old, new):
 @pytest.fixture
 def clone(monkeypatch, run_folder):
     """Commands now run a copy of the kit. The folder "old" is a run of the unedited one."""
-    for package in MAY_IMPORT:
-        shutil.copytree(ROOT / package, Path("clone", package))
+    for folder in (*MAY_IMPORT, "src"):
+        shutil.copytree(ROOT / folder, Path("clone", folder), symlinks=True)
     shutil.copytree(run_folder, "old")
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, (Path("clone").absolute(), ROOT))))
+    monkeypatch.setenv(
+        "PYTHONPATH", os.pathsep.join(map(str, (Path("clone/src").absolute(), ROOT)))
+    )
 
 
 def outcome(*bots):
@@ -81,7 +83,7 @@ def test_after_the_edits_everything_works_and_old_policies_play_as_before(clone)
 
 def test_a_changed_feature_is_refused_but_the_run_folder_and_archive_play_on(clone):
     before = outcome("old", "rules")
-    edit("bot/features.py", "row.turn = turn / TURNS", "row.turn = 1 - turn / TURNS")
+    edit("bot/features/rows.py", "row.turn = turn / TURNS", "row.turn = 1 - turn / TURNS")
     assert (
         "other features (turn)" in luxkit("match", "old/policy.onnx", "rules", check=False).stderr
     )

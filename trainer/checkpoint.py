@@ -5,13 +5,13 @@ from pathlib import Path
 
 import torch
 
-from arena.errors import LuxkitError
-from arena.files import write_atomically
-from bot.features import FEATURE_NAMES
-from bot.policy import differing_features, probe_rows
-from trainer.export import feature_card
-from trainer.learner import Learner
-from trainer.migration import add_features
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import write_atomically
+from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.policy.file import differing_features, probe_rows
+from luxkit.trainer.export import feature_card
+from luxkit.trainer.learner import Learner
+from luxkit.trainer.migration import add_features
 
 CHECKPOINT_FORMAT = 1
 
@@ -37,7 +37,7 @@ def load_checkpoint(learner: Learner, path: Path, resume: bool) -> bool:
     if differing:
         raise LuxkitError(
             f"{path.parent} was trained on other features ({', '.join(differing[:3])}); it still "
-            "plays, but train in a new --out or restore its bot/features.py"
+            "plays, but train in a new --out or restore its bot/features/rows.py"
         )
     add_features(state, learner)
     try:

@@ -10,14 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bot.plain import Scorer
-from trainer.experience import Frame
-from trainer.network import Advantage
-from trainer.selfplay import SelfPlay
-from trainer.settings import Settings
-from trainer.soap import Soap
-from trainer.stopwatch import Stopwatch
-from trainer.worker import flat_gradient
+from luxkit.bot.policy.decider import Scorer
+from luxkit.trainer.experience import Frame
+from luxkit.trainer.network import Advantage
+from luxkit.trainer.selfplay import SelfPlay
+from luxkit.trainer.settings import Settings
+from luxkit.trainer.soap import Soap
+from luxkit.trainer.stopwatch import Stopwatch
+from luxkit.trainer.worker import flat_gradient
 
 _FINAL_RATE_SHARE = 1 / 30
 _TURNS_A_ROUND = 32

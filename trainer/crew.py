@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from arena.cores import core_count
-from arena.errors import LuxkitError
-from bot.plain import Scorer
-from trainer.copying import copy_scores
-from trainer.demos import Library
-from trainer.learner import Learner
-from trainer.network import Advantage
-from trainer.progress import Progress
-from trainer.ranks import Ranks
-from trainer.schedule import Schedule
-from trainer.worker import Gradient, Worker
+from luxkit.arena.cores import core_count
+from luxkit.arena.errors import LuxkitError
+from luxkit.bot.policy.decider import Scorer
+from luxkit.trainer.copying import copy_scores
+from luxkit.trainer.demos.library import Library
+from luxkit.trainer.learner import Learner
+from luxkit.trainer.network import Advantage
+from luxkit.trainer.progress import Progress
+from luxkit.trainer.ranks import Ranks
+from luxkit.trainer.schedule import Schedule
+from luxkit.trainer.worker import Gradient, Worker
 
 _FEWEST_GAMES_A_THREAD = 8
 _CLONING_STEPS = 40

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from arena.batch import Observation
-from arena.batch_env import Outcome
-from bot.actions import ACTIONS
-from bot.choice import legal_mask
-from bot.features import FEATURE_NAMES
-from trainer.reward import reward
-from trainer.settings import Settings
+from luxkit.arena.env.batch import Outcome
+from luxkit.arena.env.decisions import Observation
+from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.game.actions import ACTIONS
+from luxkit.bot.policy.choice import legal_mask
+from luxkit.trainer.reward import reward
+from luxkit.trainer.settings import Settings
 
 
 def _compact(rows: np.ndarray) -> Tensor:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from arena.batch import Observation
-from bot.actions import TILE
-from bot.features import FEATURE_NAMES
-from trainer.settings import Settings
+from luxkit.arena.env.decisions import Observation
+from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.game.actions import TILE
+from luxkit.trainer.settings import Settings
 
 _UNIT_URGES = [FEATURE_NAMES.index(name) for name in ("new_forest_step", "new_mine_step")]
 _TEAM_URGES = [FEATURE_NAMES.index(name) for name in ("study", "study", "make_worker", "build")]

@@ -14,13 +14,20 @@ import numpy as np
 import onnx
 import torch
 
-from arena.baselines import BASELINES
-from arena.errors import LuxkitError
-from arena.files import write_atomically
-from arena.referee import Fixture, Referee
-from arena.state_text import format_state
-from bot.policy import METADATA_KEY, POLICY_FORMAT, Policy, PolicyError, probe_rows, signatures
-from trainer.network import Advantage
+from luxkit.arena.engine.state_text import format_state
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import write_atomically
+from luxkit.arena.match.baselines import BASELINES
+from luxkit.arena.match.referee import Fixture, Referee
+from luxkit.bot.policy.file import (
+    METADATA_KEY,
+    POLICY_FORMAT,
+    Policy,
+    PolicyError,
+    probe_rows,
+    signatures,
+)
+from luxkit.trainer.network import Advantage
 
 _OPSET = 13
 """Old enough for the onnxruntime that Python 3.7 can install."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from arena.errors import LuxkitError
-from arena.files import write_atomically
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import write_atomically
 
 Row = dict[str, Any]
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")

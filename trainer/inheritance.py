@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from arena.errors import LuxkitError
-from bot.plain import Scorer
-from bot.policy import Policy, PolicyError, probe_rows
-from trainer.checkpoint import load_checkpoint
-from trainer.learner import Learner
-from trainer.migration import widen
-from trainer.network import Advantage
-from trainer.run_folder import RunFolder
-from trainer.thrift import thrifty
+from luxkit.arena.errors import LuxkitError
+from luxkit.bot.policy.decider import Scorer
+from luxkit.bot.policy.file import Policy, PolicyError, probe_rows
+from luxkit.trainer.checkpoint import load_checkpoint
+from luxkit.trainer.learner import Learner
+from luxkit.trainer.migration import widen
+from luxkit.trainer.network import Advantage
+from luxkit.trainer.run_folder import RunFolder
+from luxkit.trainer.thrift import thrifty
 
 Copier = Callable[[Scorer, float], None]
 """Teaches the learner's online advantage network the given scores, at a learning rate."""

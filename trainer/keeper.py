@@ -11,18 +11,19 @@ import filelock
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
-from arena.baselines import BASELINES
-from arena.errors import LuxkitError
-from arena.players import NetworkPlayer, Player
-from arena.referee import both_seats, mean_outcome
-from trainer.checkpoint import load_checkpoint, save_checkpoint
-from trainer.demos import Library, agreement
-from trainer.export import export_policy
-from trainer.inheritance import Copier, inherit
-from trainer.learner import Learner
-from trainer.progress import Evaluation, Progress
-from trainer.run_folder import RunFolder
-from trainer.targets import blend
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.baselines import BASELINES
+from luxkit.arena.match.players import NetworkPlayer, Player
+from luxkit.arena.match.referee import both_seats, mean_outcome
+from luxkit.trainer.checkpoint import load_checkpoint, save_checkpoint
+from luxkit.trainer.demos.lessons import agreement, held_out
+from luxkit.trainer.demos.library import Library
+from luxkit.trainer.export import export_policy
+from luxkit.trainer.inheritance import Copier, inherit
+from luxkit.trainer.learner import Learner
+from luxkit.trainer.progress import Evaluation, Progress
+from luxkit.trainer.run_folder import RunFolder
+from luxkit.trainer.targets import blend
 
 _CHECKPOINT_SECONDS = 20
 _EVALUATION_SHARE = 0.08
@@ -46,7 +47,7 @@ class Keeper(ExitStack):
             code_is_new = load_checkpoint(learner, folder.checkpoint, resume=True)
         elif settings.init:
             inherit(learner, copy)
-        self._held_out = library.held_out() if library else []
+        self._held_out = held_out(library) if library else []
         self._claim_folder()
         if code_is_new:
             folder.save_code()

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from trainer.network import Advantage, QNetwork
-from trainer.progress import Counters, Evaluation
-from trainer.ranks import Ranks
-from trainer.settings import Settings
-from trainer.soap import Soap
-from trainer.targets import blend
+from luxkit.trainer.network import Advantage, QNetwork
+from luxkit.trainer.progress import Counters, Evaluation
+from luxkit.trainer.ranks import Ranks
+from luxkit.trainer.settings import Settings
+from luxkit.trainer.soap import Soap
+from luxkit.trainer.targets import blend
 
 _LEAGUE_SIZE = 8
 _LARGEST_GRADIENT = 5.0

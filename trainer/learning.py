@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from trainer import targets
-from trainer.experience import Chunk, Frame
-from trainer.network import QNetwork
-from trainer.settings import Settings
+from luxkit.trainer import targets
+from luxkit.trainer.experience import Chunk, Frame
+from luxkit.trainer.network import QNetwork
+from luxkit.trainer.settings import Settings
 
 _NEGLIGIBLE = 0.01
 """Actions less likely than this are left out of the policy's mean, which saves most rows."""

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bot.features import FEATURE_NAMES
-from trainer.learner import Learner
+from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.trainer.learner import Learner
 
 Weights = dict[str, Tensor]
 

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bot.constants import TURNS
-from bot.features import FEATURE_NAMES
-from trainer.settings import Settings, Shape
+from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.game.constants import TURNS
+from luxkit.trainer.settings import Settings, Shape
 
 _ADVANTAGE_SCALE = 0.2
 _OPENING_TURNS = 25

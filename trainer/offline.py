@@ -4,17 +4,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from arena.batch import Moves, join_moves, observe
-from arena.batch_env import Outcome
-from arena.imitation import recognise
-from arena.replay import Replay
-from bot.plain import Scorer
-from bot.record import records
-from bot.state import Game
-from trainer.demos import Library, recorded_moves
-from trainer.experience import Frame, Rollout
-from trainer.settings import Settings
-from trainer.stopwatch import Stopwatch
+from luxkit.arena.env.batch import Outcome
+from luxkit.arena.env.decisions import Moves, join_moves, observe
+from luxkit.arena.env.imitation import recognise
+from luxkit.arena.replay import Replay
+from luxkit.bot.game.record import records
+from luxkit.bot.game.state import Game
+from luxkit.bot.policy.decider import Scorer
+from luxkit.trainer.demos.lessons import recorded_moves
+from luxkit.trainer.demos.library import Library
+from luxkit.trainer.experience import Frame, Rollout
+from luxkit.trainer.settings import Settings
+from luxkit.trainer.stopwatch import Stopwatch
 
 
 class _Tape:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from arena.batch_env import Outcome
-from trainer.settings import Settings
+from luxkit.arena.env.batch import Outcome
+from luxkit.trainer.settings import Settings
 
 
 def reward(outcome: Outcome, settings: Settings) -> np.ndarray:

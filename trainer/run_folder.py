@@ -5,10 +5,10 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
-import bot
-from arena.errors import LuxkitError
-from arena.files import with_tuples, write_atomically
-from trainer.settings import Settings, changed_names
+from luxkit import bot
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import with_tuples, write_atomically
+from luxkit.trainer.settings import Settings, changed_names
 
 RUN_FORMAT = 1
 

@@ -1,7 +1,7 @@
 """What changes over a run. `done` is the share of the budget spent, from 0 to 1."""
 
-from trainer.progress import Counters, Phase
-from trainer.settings import Settings
+from luxkit.trainer.progress import Counters, Phase
+from luxkit.trainer.settings import Settings
 
 _WARM_UP_SHARE = 0.25
 """Of the time spent cloning: for this long after it, only the critic learns."""

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.baselines import BASELINES
-from arena.batch import Moves, Observation, choose, join_moves, to_moves
-from arena.batch_env import BatchEnv
-from arena.imitation import recognise
-from bot.choice import score_table
-from bot.constants import TURNS
-from bot.plain import Scorer
-from trainer.demos import Library
-from trainer.experience import Frame, Rollout
-from trainer.exploration import Explorer
-from trainer.settings import Settings
-from trainer.starts import RecordedStarts
-from trainer.stopwatch import Stopwatch
+from luxkit.arena.env.batch import BatchEnv
+from luxkit.arena.env.decisions import Moves, Observation, choose, join_moves, to_moves
+from luxkit.arena.env.imitation import recognise
+from luxkit.arena.match.baselines import BASELINES
+from luxkit.bot.game.constants import TURNS
+from luxkit.bot.policy.choice import score_table
+from luxkit.bot.policy.decider import Scorer
+from luxkit.trainer.demos.library import Library
+from luxkit.trainer.experience import Frame, Rollout
+from luxkit.trainer.exploration import Explorer
+from luxkit.trainer.settings import Settings
+from luxkit.trainer.starts import RecordedStarts
+from luxkit.trainer.stopwatch import Stopwatch
 
 _OPENING_TURNS = 30, 90
 """The range of turns after which an opening is dropped, at the end of that chunk."""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from arena.errors import LuxkitError
-from bot.constants import MAP_SIZES
+from luxkit.arena.errors import LuxkitError
+from luxkit.bot.game.constants import MAP_SIZES
 
 
 class Shape(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arena.batch_env import BatchEnv
-from trainer.demos import Library
+from luxkit.arena.env.batch import BatchEnv
+from luxkit.trainer.demos.library import Library
 
 _EARLIEST, _LATEST = 0.03, 0.6
 """As shares of the recorded game."""

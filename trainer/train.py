@@ -9,15 +9,15 @@ from pathlib import Path
 
 import torch
 
-from arena.errors import LuxkitError
-from bot.plain import Scorer
-from trainer.crew import Crew
-from trainer.keeper import Keeper
-from trainer.learner import Learner
-from trainer.progress import Counters, Progress
-from trainer.ranks import Ranks
-from trainer.schedule import Schedule
-from trainer.settings import Settings, validate
+from luxkit.arena.errors import LuxkitError
+from luxkit.bot.policy.decider import Scorer
+from luxkit.trainer.crew import Crew
+from luxkit.trainer.keeper import Keeper
+from luxkit.trainer.learner import Learner
+from luxkit.trainer.progress import Counters, Progress
+from luxkit.trainer.ranks import Ranks
+from luxkit.trainer.schedule import Schedule
+from luxkit.trainer.settings import Settings, validate
 
 
 def train(

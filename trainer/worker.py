@@ -7,14 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainer.demos import Lessons, Library
-from trainer.experience import ReplayBuffer
-from trainer.learning import Minibatch, imitation_loss, minibatches, q_values, td_loss
-from trainer.network import Advantage, QNetwork
-from trainer.offline import RecordedPlay
-from trainer.selfplay import SelfPlay
-from trainer.settings import Settings
-from trainer.stopwatch import Stopwatch
+from luxkit.trainer.demos.lessons import Lessons
+from luxkit.trainer.demos.library import Library
+from luxkit.trainer.experience import ReplayBuffer
+from luxkit.trainer.learning import Minibatch, imitation_loss, minibatches, q_values, td_loss
+from luxkit.trainer.network import Advantage, QNetwork
+from luxkit.trainer.offline import RecordedPlay
+from luxkit.trainer.selfplay import SelfPlay
+from luxkit.trainer.settings import Settings
+from luxkit.trainer.stopwatch import Stopwatch
 
 _LESSON_BYTES = 600 * 2**20
 _LESSONS_A_STEP = 3

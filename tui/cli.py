@@ -8,8 +8,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from arena.errors import LuxkitError
-from tui.text import complain
+from luxkit.arena.errors import LuxkitError
+from luxkit.tui.output.text import complain
 
 COMMANDS = {
     "train": "train a DQN by self-play",
@@ -75,4 +75,4 @@ def _dispatch(args: Sequence[str]) -> int:
         close = difflib.get_close_matches(args[0], COMMANDS, n=1)
         fix = f"did you mean {close[0]}?" if close else "luxkit --help lists them"
         raise LuxkitError(f"there is no command {args[0]!r}; {fix}")
-    return importlib.import_module(f"tui.commands.{args[0]}").main(args[1:]) or 0
+    return importlib.import_module(f"luxkit.tui.commands.{args[0]}").main(args[1:]) or 0

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import tyro
 
-from arena.errors import LuxkitError
+from luxkit.arena.errors import LuxkitError
 
 T = TypeVar("T")
 

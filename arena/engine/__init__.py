@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from arena.compiled import Kernel, scratch
-from arena.engine.mining import Requests
-from arena.engine.orders import VERDICTS, Orders
-from arena.engine.traffic import Traffic
-from arena.engine.turn import Scratch, play_turn
-from bot.constants import TURNS
-from bot.record import member
-from bot.state import is_over
+from luxkit.arena.engine.mining import Requests
+from luxkit.arena.engine.orders import VERDICTS, Orders
+from luxkit.arena.engine.traffic import Traffic
+from luxkit.arena.engine.turn import Scratch, play_turn
+from luxkit.arena.jit.kernel import Kernel, scratch
+from luxkit.bot.game.constants import TURNS
+from luxkit.bot.game.record import member
+from luxkit.bot.game.state import is_over
 
 __all__ = ["VERDICTS", "play_through", "step", "still_playing"]
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from bot.constants import (
+from luxkit.bot.game.constants import (
     FOREST_CAP,
     FOREST_GROWTH,
     FUEL_VALUE,
@@ -13,8 +13,8 @@ from bot.constants import (
     WOOD,
     WORKER,
 )
-from bot.record import ints
-from bot.state import (
+from luxkit.bot.game.record import ints
+from luxkit.bot.game.state import (
     MAX_CELLS,
     MAX_SIZE,
     MAX_UNITS,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bot.commands import (
+from luxkit.bot.game.commands import (
     ANNOTATION,
     BUILD_CITY,
     BUILD_WORKER,
@@ -15,9 +15,9 @@ from bot.commands import (
     TRANSFER,
     VERB,
 )
-from bot.constants import CENTRE, TILE_COST
-from bot.record import ints
-from bot.state import (
+from luxkit.bot.game.constants import CENTRE, TILE_COST
+from luxkit.bot.game.record import ints
+from luxkit.bot.game.state import (
     MAX_CELLS,
     MAX_UNITS,
     OFF_MAP,

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arena.engine.orders import COLLIDED, NO_ORDER, Orders
-from bot.commands import MOVE
-from bot.record import ints
-from bot.state import MAX_CELLS, Game, is_city
+from luxkit.arena.engine.orders import COLLIDED, NO_ORDER, Orders
+from luxkit.bot.game.commands import MOVE
+from luxkit.bot.game.record import ints
+from luxkit.bot.game.state import MAX_CELLS, Game, is_city
 
 
 @dataclass

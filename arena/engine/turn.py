@@ -4,14 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.engine.cities import burn_city_fuel
-from arena.engine.mining import Requests, mine, regrow
-from arena.engine.orders import NO_ORDER, Orders, file_orders
-from arena.engine.traffic import Traffic, cancel_collisions
-from arena.engine.units import burn_unit_fuel, rest_units, run_units, spawn_unit, unload_in_cities
-from bot.commands import BUILD_WORKER, RESEARCH
-from bot.constants import CART, TILE_COOLDOWN, WORKER
-from bot.state import Game, is_night
+from luxkit.arena.engine.cities import burn_city_fuel
+from luxkit.arena.engine.mining import Requests, mine, regrow
+from luxkit.arena.engine.orders import NO_ORDER, Orders, file_orders
+from luxkit.arena.engine.traffic import Traffic, cancel_collisions
+from luxkit.arena.engine.units import (
+    burn_unit_fuel,
+    rest_units,
+    run_units,
+    spawn_unit,
+    unload_in_cities,
+)
+from luxkit.bot.game.commands import BUILD_WORKER, RESEARCH
+from luxkit.bot.game.constants import CART, TILE_COOLDOWN, WORKER
+from luxkit.bot.game.state import Game, is_night
 
 
 class Scratch(NamedTuple):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from arena.engine.cities import build_tile
-from arena.engine.orders import NO_ORDER, Orders
-from bot.commands import BUILD_CITY, MOVE, TRANSFER
-from bot.constants import (
+from luxkit.arena.engine.cities import build_tile
+from luxkit.arena.engine.orders import NO_ORDER, Orders
+from luxkit.bot.game.commands import BUILD_CITY, MOVE, TRANSFER
+from luxkit.bot.game.constants import (
     CART,
     CART_PAVING,
     FUEL_VALUE,
@@ -14,7 +14,7 @@ from bot.constants import (
     UNIT_COOLDOWN,
     UNIT_UPKEEP,
 )
-from bot.state import MAX_UNITS, Game, cargo_fuel, cargo_space, is_city, is_night
+from luxkit.bot.game.state import MAX_UNITS, Game, cargo_fuel, cargo_space, is_city, is_night
 
 
 def spawn_unit(game: Game, team: int, kind: int, cell: int) -> None:

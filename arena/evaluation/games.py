@@ -4,11 +4,11 @@ import threading
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from arena.bots import Bot
-from arena.program import TimeControl
-from arena.referee import Fixture, Referee
-from arena.replay.cli_format import write_cli
-from arena.results import Result
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.referee import Fixture, Referee
+from luxkit.arena.match.results import Result
+from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.replay.cli_format import write_cli
 
 _STDERR_KEPT = 2000
 

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from arena.bots import Bot
-from arena.evaluation.games import GameRecord
-from arena.evaluation.statistics import Estimate, Sprt, elo, estimate
-from arena.referee import Fixture
+from luxkit.arena.evaluation.games import GameRecord
+from luxkit.arena.evaluation.statistics import Estimate, Sprt, elo, estimate
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.referee import Fixture
 
 
 @dataclass

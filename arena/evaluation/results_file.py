@@ -10,11 +10,11 @@ from typing import Any
 
 import filelock
 
-from arena.errors import LuxkitError
-from arena.evaluation.games import Entrant, GameRecord
-from arena.files import with_tuples, write_atomically
-from arena.program import TimeControl
-from arena.results import Failure, Result
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.games import Entrant, GameRecord
+from luxkit.arena.files import with_tuples, write_atomically
+from luxkit.arena.match.results import Failure, Result
+from luxkit.arena.programs.player import TimeControl
 
 RESULTS_FORMAT = 1
 MAX_RESULTS_BYTES = 2**30

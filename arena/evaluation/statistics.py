@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from arena.errors import LuxkitError
+from luxkit.arena.errors import LuxkitError
 
 _Z = 1.959964
 _ELO_PER_LOGIT = 400 / math.log(10)

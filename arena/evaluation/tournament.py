@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arena.bots import Bot
-from arena.evaluation.games import GameRecord, Job, play_job
-from arena.evaluation.pairing import Pairing
-from arena.evaluation.results_file import ResultsFile
-from arena.evaluation.statistics import Sprt
-from arena.program import TimeControl
-from arena.referee import GAMES_A_BATCH, Fixture
-from arena.workers import Workers
+from luxkit.arena.evaluation.games import GameRecord, Job, play_job
+from luxkit.arena.evaluation.pairing import Pairing
+from luxkit.arena.evaluation.results_file import ResultsFile
+from luxkit.arena.evaluation.statistics import Sprt
+from luxkit.arena.evaluation.workers import Workers
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.referee import GAMES_A_BATCH, Fixture
+from luxkit.arena.programs.player import TimeControl
 
 
 @dataclass

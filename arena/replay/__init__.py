@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from arena.errors import LuxkitError
-from arena.files import write_atomically
-from arena.replay.cli_format import read_cli, write_cli
-from arena.replay.kaggle_format import read_kaggle
-from arena.replay.record import Replay
-from bot.state import MAX_SIZE
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import write_atomically
+from luxkit.arena.replay.cli_format import read_cli, write_cli
+from luxkit.arena.replay.kaggle_format import read_kaggle
+from luxkit.arena.replay.record import Replay
+from luxkit.bot.game.state import MAX_SIZE
 
 __all__ = ["MAX_REPLAY_BYTES", "Replay", "read_replay", "write_replay"]
 

@@ -4,11 +4,11 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from arena.errors import LuxkitError
-from arena.replay.kaggle_format import failure_of
-from arena.replay.record import Remark, Replay, has_current_rules
-from arena.results import Failure
-from bot.constants import RULES_VERSION
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.results import Failure
+from luxkit.arena.replay.kaggle_format import failure_of
+from luxkit.arena.replay.record import Remark, Replay, has_current_rules
+from luxkit.bot.game.constants import RULES_VERSION
 
 EXTRAS_KEY = "luxkit"
 EXTRAS_FORMAT = 1

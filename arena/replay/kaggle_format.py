@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from arena.replay.record import Command, Replay
-from arena.results import Failure
+from luxkit.arena.match.results import Failure
+from luxkit.arena.replay.record import Command, Replay
 
 _RUNNING = ("ACTIVE", "INACTIVE")
 

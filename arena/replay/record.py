@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.command_text import parse_commands
-from arena.engine import VERDICTS, play_through
-from arena.engine.orders import ACCEPTED, COLLIDED
-from arena.errors import LuxkitError
-from arena.maps import restart
-from arena.results import Failures, Result
-from arena.state_text import format_state
-from bot.constants import RULES_VERSION
-from bot.protocol import parse_state
-from bot.record import records, to_batch
-from bot.state import Game
+from luxkit.arena.engine import VERDICTS, play_through
+from luxkit.arena.engine.command_text import parse_commands
+from luxkit.arena.engine.orders import ACCEPTED, COLLIDED
+from luxkit.arena.engine.state_text import format_state
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.maps import restart
+from luxkit.arena.match.results import Failures, Result
+from luxkit.bot.game.constants import RULES_VERSION
+from luxkit.bot.game.protocol import parse_state
+from luxkit.bot.game.record import records, to_batch
+from luxkit.bot.game.state import Game
 
 Command = tuple[int, str]
 """A team, and the text it sent."""

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from arena.files import write_atomically
-from trainer.ablation.runs import Outcome
-from trainer.figures import Figure, Row, save_figures, save_rows
+from luxkit.arena.files import write_atomically
+from luxkit.trainer.ablation.runs import Outcome
+from luxkit.trainer.figures import Figure, Row, save_figures, save_rows
 
 
 def table_rows(outcomes: list[Outcome]) -> list[Row]:

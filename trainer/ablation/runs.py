@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from arena.baselines import BASELINES
-from arena.errors import LuxkitError
-from arena.files import with_tuples, write_atomically
-from arena.players import NetworkPlayer
-from arena.referee import Fixture, both_seats, mean_outcome
-from arena.workers import Workers
-from bot.policy import Policy
-from trainer.ablation.study import Study
-from trainer.crew import Diverged
-from trainer.reward import largest_return
-from trainer.run_folder import RunFolder
-from trainer.settings import Settings
-from trainer.train import train
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.workers import Workers
+from luxkit.arena.files import with_tuples, write_atomically
+from luxkit.arena.match.baselines import BASELINES
+from luxkit.arena.match.players import NetworkPlayer
+from luxkit.arena.match.referee import Fixture, both_seats, mean_outcome
+from luxkit.bot.policy.file import Policy
+from luxkit.trainer.ablation.study import Study
+from luxkit.trainer.crew import Diverged
+from luxkit.trainer.reward import largest_return
+from luxkit.trainer.run_folder import RunFolder
+from luxkit.trainer.settings import Settings
+from luxkit.trainer.train import train
 
 OUTCOME_FORMAT = 1
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from arena.errors import LuxkitError
-from trainer.settings import PRESETS, Settings, validate
+from luxkit.arena.errors import LuxkitError
+from luxkit.trainer.settings import PRESETS, Settings, validate
 
 MAX_STUDY_BYTES = 2**20
 _TOP_LEVEL: dict[str, Any] = {

@@ -4,7 +4,7 @@ import importlib
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from trainer.figures import Figure, Row
+from luxkit.trainer.figures import Figure, Row
 
 Name = Literal["planning", "fqi", "q-learning", "divergence", "completeness"]
 
@@ -22,4 +22,4 @@ class Experiment:
 
 
 def run_experiment(name: Name, seed: int) -> Experiment:
-    return importlib.import_module(f"trainer.lab.{name.replace('-', '_')}").run(seed)
+    return importlib.import_module(f"luxkit.trainer.lab.{name.replace('-', '_')}").run(seed)

@@ -6,11 +6,11 @@ is the constant 1 / (1 - gamma). Constants are complete; straight lines hold the
 
 import numpy as np
 
-from trainer.figures import Figure, Row
-from trainer.lab import Claim, Experiment
-from trainer.lab.fqi import fitted_q_iteration, linear
-from trainer.lab.mdp import Mdp, Transitions
-from trainer.lab.planning import bellman, optimal_q
+from luxkit.trainer.figures import Figure, Row
+from luxkit.trainer.lab import Claim, Experiment
+from luxkit.trainer.lab.fqi import fitted_q_iteration, linear
+from luxkit.trainer.lab.mdp import Mdp, Transitions
+from luxkit.trainer.lab.planning import bellman, optimal_q
 
 POSITIONS, NEXT = np.array([-2.0, -1.0, 1.0, 2.0]), np.array([0, 0, 3, 3])
 MDP = Mdp(np.eye(4)[NEXT][:, None], np.ones((4, 1)), 0.9)

@@ -6,8 +6,8 @@ the true value is 0. Updating both equally is off-policy: the process itself liv
 
 import numpy as np
 
-from trainer.figures import Figure, Row
-from trainer.lab import Claim, Experiment
+from luxkit.trainer.figures import Figure, Row
+from luxkit.trainer.lab import Claim, Experiment
 
 PHI = np.array([1.0, 2.0])
 GAMMA, STEP_SIZE, STEPS = 0.99, 0.01, 6000

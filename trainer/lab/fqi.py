@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trainer.figures import Figure, Row
-from trainer.lab import Claim, Experiment
-from trainer.lab.mdp import DEAD, Mdp, Transitions, gather_and_survive, sample
-from trainer.lab.planning import optimal_q, value_iteration
+from luxkit.trainer.figures import Figure, Row
+from luxkit.trainer.lab import Claim, Experiment
+from luxkit.trainer.lab.mdp import DEAD, Mdp, Transitions, gather_and_survive, sample
+from luxkit.trainer.lab.planning import optimal_q, value_iteration
 
 Regressor = Callable[[Transitions, np.ndarray], np.ndarray]
 """Fits one target for each transition, and returns its prediction for every [state, action]."""

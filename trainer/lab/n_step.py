@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from trainer.figures import Figure, Row
-from trainer.lab import Claim, Experiment
-from trainer.lab.mdp import MOST_FUEL, draw_next, gather_and_survive
-from trainer.lab.planning import optimal_q
-from trainer.targets import n_step_returns
+from luxkit.trainer.figures import Figure, Row
+from luxkit.trainer.lab import Claim, Experiment
+from luxkit.trainer.lab.mdp import MOST_FUEL, draw_next, gather_and_survive
+from luxkit.trainer.lab.planning import optimal_q
+from luxkit.trainer.targets import n_step_returns
 
 LENGTHS, RUNS = (1, 2, 3, 5, 10, 20, 40), 40_000
 

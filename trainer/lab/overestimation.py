@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trainer.figures import Figure, Row
-from trainer.lab import Claim, Experiment
+from luxkit.trainer.figures import Figure, Row
+from luxkit.trainer.lab import Claim, Experiment
 
 ACTIONS, RUNS, VISITS = 10, 4000, 25
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from trainer.figures import Figure
-from trainer.lab import Claim, Experiment
-from trainer.lab.mdp import ACTION_NAMES, Mdp, gather_and_survive
+from luxkit.trainer.figures import Figure
+from luxkit.trainer.lab import Claim, Experiment
+from luxkit.trainer.lab.mdp import ACTION_NAMES, Mdp, gather_and_survive
 
 HORIZON = 20
 WATCHED_FUEL = 2

@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from trainer.figures import Figure, Row
-from trainer.lab import Claim, Experiment, n_step, overestimation
-from trainer.lab.mdp import DEAD, GATHER, Mdp, draw_next, gather_and_survive
-from trainer.lab.planning import optimal_q
+from luxkit.trainer.figures import Figure, Row
+from luxkit.trainer.lab import Claim, Experiment, n_step, overestimation
+from luxkit.trainer.lab.mdp import DEAD, GATHER, Mdp, draw_next, gather_and_survive
+from luxkit.trainer.lab.planning import optimal_q
 
 Step = tuple[int, int, float, int]
 """State, action, reward, next state."""

@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from arena.engine import play_through
-from arena.maps import new_game
-from arena.official import ask_engine, find_modules
-from arena.replay import read_replay
-from tui.bench import Measurement
+from luxkit.arena.engine import play_through
+from luxkit.arena.maps import new_game
+from luxkit.arena.match.official import ask_engine, find_modules
+from luxkit.arena.replay import read_replay
+from luxkit.tui.bench import Measurement
 
 _MAPS, _REPEATS = 300, 5
 

@@ -5,10 +5,10 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from arena.bots import find_bot
-from arena.program import TimeControl
-from arena.referee import Fixture, Referee
-from arena.replay import write_replay
+from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.referee import Fixture, Referee
+from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.replay import write_replay
 
 
 def gather(source: Path, size: int, count: int, folder: Path) -> tuple[list[Path], str]:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from arena.archives import unpack
-from arena.bots import find_bot
-from arena.cores import core_count
-from arena.official import find_modules, play_officially
-from submission.pack import build_archive
-from submission.trial import Setting, run_trial
-from tui.bench import Measurement
+from luxkit.arena.cores import core_count
+from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.official import find_modules, play_officially
+from luxkit.arena.programs.archives import unpack
+from luxkit.submission.pack import build_archive
+from luxkit.submission.trial import Setting, run_trial
+from luxkit.tui.bench import Measurement
 
 _EVAL_MAPS = 500
 
@@ -65,6 +65,6 @@ def _packed_bot(folder: Path) -> Path:
 
 def _time_command(folder: Path, arguments: str) -> float:
     started = time.perf_counter()
-    command = [sys.executable, "-m", "tui", *arguments.split()]
+    command = [sys.executable, "-m", "luxkit", *arguments.split()]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return time.perf_counter() - started

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import harmonic_mean
 
-from arena.cores import core_count
-from trainer.progress import Progress
-from trainer.settings import Settings
-from tui.bench import Measurement
-from tui.text import counted
+from luxkit.arena.cores import core_count
+from luxkit.trainer.progress import Progress
+from luxkit.trainer.settings import Settings
+from luxkit.tui.bench import Measurement
+from luxkit.tui.output.text import counted
 
 _STEPS, _SETTLING_STEPS = 45, 20
 """The first steps fill the buffer, with games that have barely begun."""
 
 
 def measure(folder: Path) -> Iterator[Measurement]:
-    from trainer.train import train
+    from luxkit.trainer.train import train
 
     for cores in sorted({1, core_count()}):
         steps: list[Progress] = []

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tui.bench import Measurement
-from tui.cli import calm_garbage_collector
+from luxkit.tui.bench import Measurement
+from luxkit.tui.cli import calm_garbage_collector
 
 _PLAYBACK_SECONDS, _SEEKS = 4, 60
 
@@ -27,8 +27,8 @@ def measure(file: Path) -> Iterator[Measurement]:
 
 
 async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
-    from tui.commands.watch import Watch, build_viewer
-    from tui.watch.panels import Inspector
+    from luxkit.tui.commands.watch import Watch, build_viewer
+    from luxkit.tui.watch.panels import Inspector
 
     viewer = build_viewer(Watch((file,)))
     screen: Any = viewer.first_game

@@ -8,14 +8,14 @@ import psutil
 from rich.console import Console
 from tyro.conf import Positional
 
-from arena.cores import core_count
-from arena.warm_up import warm_up
-from arena.workers import Workers
-from trainer.ablation.study import Study, read_study
-from tui.chart import draw_figure
-from tui.flags import parse_flags
-from tui.meter import Meter
-from tui.text import counted, note, print_json
+from luxkit.arena.cores import core_count
+from luxkit.arena.evaluation.workers import Workers
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.trainer.ablation.study import Study, read_study
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.chart import draw_figure
+from luxkit.tui.output.meter import Meter
+from luxkit.tui.output.text import counted, note, print_json
 
 _MEGABYTES_BESIDE_BUFFER = 800
 
@@ -39,8 +39,8 @@ class Ablate:
 def main(args: Sequence[str]) -> None:
     flags = parse_flags(Ablate, args)
     study, out = read_study(flags.study), flags.out or Path("ablations", flags.study.stem)
-    from trainer.ablation import report
-    from trainer.ablation.runs import run_study
+    from luxkit.trainer.ablation import report
+    from luxkit.trainer.ablation.runs import run_study
 
     warm_up()
     note(f"Training {counted(len(study.variants) * len(study.seeds), 'run')} in {out}")

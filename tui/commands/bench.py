@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from arena.errors import LuxkitError
-from arena.official import INSTALL_HINT, find_modules
-from arena.replay import read_replay
-from arena.warm_up import warm_up
-from bot.constants import MAP_SIZES
-from tui.bench import Measurement, engine, play, training, viewer
-from tui.bench.games import gather
-from tui.flags import parse_flags
-from tui.text import note, print_json
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.match.official import INSTALL_HINT, find_modules
+from luxkit.arena.replay import read_replay
+from luxkit.bot.game.constants import MAP_SIZES
+from luxkit.tui.bench import Measurement, engine, play, training, viewer
+from luxkit.tui.bench.games import gather
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.text import note, print_json
 
 Part = Literal["engine", "bot", "eval", "viewer", "training"]
 

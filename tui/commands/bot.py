@@ -11,16 +11,16 @@ import numpy as np
 import psutil
 from tyro.conf import Positional
 
-from arena.bots import find_bot, is_run_folder
-from arena.errors import LuxkitError
-from arena.players import Player
-from arena.program import TimeControl
-from bot.commands import format_commands
-from bot.hosts import run_as_program, run_strategy
-from bot.policy import SHIPPED_POLICY
-from bot.record import to_batch
-from bot.state import Game
-from tui.flags import parse_flags
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.bots import find_bot, is_run_folder
+from luxkit.arena.match.players import Player
+from luxkit.arena.programs.player import TimeControl
+from luxkit.bot.game.commands import format_commands
+from luxkit.bot.game.record import to_batch
+from luxkit.bot.game.state import Game
+from luxkit.bot.hosts import run_as_program, run_strategy
+from luxkit.bot.policy.file import SHIPPED_POLICY
+from luxkit.tui.flags import parse_flags
 
 
 @dataclass(frozen=True)

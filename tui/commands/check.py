@@ -8,12 +8,12 @@ from typing import Any
 
 from tyro.conf import Positional
 
-from arena.official import INSTALL_HINT
-from arena.warm_up import warm_up
-from submission.check import Report, check_archive
-from submission.trial import Trial
-from tui.flags import parse_flags
-from tui.text import counted, note, one_line, print_json
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.match.official import INSTALL_HINT
+from luxkit.submission.check import Report, check_archive
+from luxkit.submission.trial import Trial
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.text import counted, note, one_line, print_json
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,20 @@ from pathlib import Path
 from rich.console import Console
 from tyro.conf import Positional
 
-from arena.bots import find_bot
-from arena.errors import LuxkitError
-from arena.evaluation.statistics import Sprt
-from arena.evaluation.tournament import Tournament
-from arena.maps import check_map
-from arena.program import TimeControl
-from arena.referee import both_seats
-from arena.warm_up import warm_up
-from arena.workers import Workers
-from bot.constants import MAP_SIZES
-from tui.flags import parse_flags
-from tui.meter import Meter
-from tui.standings import cross_table, duel_report, ratings
-from tui.text import note, print_json
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.statistics import Sprt
+from luxkit.arena.evaluation.tournament import Tournament
+from luxkit.arena.evaluation.workers import Workers
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.maps import check_map
+from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.referee import both_seats
+from luxkit.arena.programs.player import TimeControl
+from luxkit.bot.game.constants import MAP_SIZES
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.meter import Meter
+from luxkit.tui.output.standings import cross_table, duel_report, ratings
+from luxkit.tui.output.text import note, print_json
 
 _DEFAULT_MAPS, _SPRT_MAPS, _MOST_MAPS = 48, 5000, 1_000_000
 

@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.text import Text
 from tyro.conf import Positional
 
-from arena.errors import LuxkitError
-from trainer.figures import save_figures, save_rows
-from trainer.lab import Name, run_experiment
-from tui.chart import draw_figure
-from tui.flags import parse_flags
-from tui.text import note, print_json
+from luxkit.arena.errors import LuxkitError
+from luxkit.trainer.figures import save_figures, save_rows
+from luxkit.trainer.lab import Name, run_experiment
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.chart import draw_figure
+from luxkit.tui.output.text import note, print_json
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from arena.bots import find_bot
-from arena.errors import LuxkitError
-from arena.program import TimeControl
-from arena.referee import Fixture, Referee
-from arena.replay import Replay, write_replay
-from arena.warm_up import warm_up
-from tui.flags import parse_flags
-from tui.summary import describe
-from tui.text import counted, note, print_json
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.referee import Fixture, Referee
+from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.replay import Replay, write_replay
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.summary import describe
+from luxkit.tui.output.text import counted, note, print_json
 
 _STDERR_LINES = 15
 

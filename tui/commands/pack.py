@@ -7,15 +7,15 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from arena.bots import find_bot
-from arena.errors import LuxkitError
-from arena.files import write_atomically
-from arena.warm_up import warm_up
-from submission.check import check_archive
-from submission.pack import build_archive
-from tui.commands.check import print_findings
-from tui.flags import parse_flags
-from tui.text import note, one_line
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import write_atomically
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.match.bots import find_bot
+from luxkit.submission.check import check_archive
+from luxkit.submission.pack import build_archive
+from luxkit.tui.commands.check import print_findings
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.text import note, one_line
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from arena.errors import LuxkitError
-from arena.replay import read_replay
-from tui.flags import parse_flags
-from tui.summary import describe
-from tui.text import complain, one_line, print_json, printable
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.replay import read_replay
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.summary import describe
+from luxkit.tui.output.text import complain, one_line, print_json, printable
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from typing import Literal
 
 from tyro.conf import OmitArgPrefixes
 
-from arena.warm_up import warm_up
-from trainer.run_folder import RunFolder, next_free_folder
-from trainer.settings import PRESETS, Settings, validate
-from tui.flags import parse_flags
-from tui.text import clock_time, note, one_line
-from tui.training import TrainingDisplay, describe_evaluation
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.trainer.run_folder import RunFolder, next_free_folder
+from luxkit.trainer.settings import PRESETS, Settings, validate
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.text import clock_time, note, one_line
+from luxkit.tui.output.training import TrainingDisplay, describe_evaluation
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Train:
 
 def main(args: Sequence[str]) -> int:
     folder, settings = _resolve(args)
-    from trainer.train import train
+    from luxkit.trainer.train import train
 
     warm_up()
     if os.environ.get("RANK", "0") != "0":

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from arena.bots import find_bot
-from arena.errors import LuxkitError
-from arena.evaluation.results_file import read_results
-from arena.program import TimeControl
-from arena.warm_up import warm_up
-from tui.flags import parse_flags
-from tui.watch.app import Viewer
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.results_file import read_results
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.match.bots import find_bot
+from luxkit.arena.programs.player import TimeControl
+from luxkit.tui.flags import parse_flags
+from luxkit.tui.watch.app import Viewer
 
 
 @dataclass(frozen=True)

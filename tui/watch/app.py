@@ -6,18 +6,18 @@ from pathlib import Path
 from textual import on
 from textual.app import App
 
-from arena.bots import Bot, find_bot
-from arena.errors import LuxkitError
-from arena.players import NetworkPlayer
-from arena.program import TimeControl
-from arena.replay import read_replay
-from tui.text import one_line
-from tui.watch.dialogs import Help
-from tui.watch.game_screen import GameScreen
-from tui.watch.insight import Insight
-from tui.watch.live import LiveGame
-from tui.watch.recording import Recording
-from tui.watch.start_screen import Browser, StartScreen
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.match.players import NetworkPlayer
+from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.replay import read_replay
+from luxkit.tui.output.text import one_line
+from luxkit.tui.watch.dialogs import Help
+from luxkit.tui.watch.game_screen import GameScreen
+from luxkit.tui.watch.insight import Insight
+from luxkit.tui.watch.live import LiveGame
+from luxkit.tui.watch.recording import Recording
+from luxkit.tui.watch.start_screen import Browser, StartScreen
 
 
 class Viewer(App[None]):

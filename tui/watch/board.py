@@ -6,10 +6,10 @@ from rich.segment import Segment
 from textual import events
 from textual.message import Message
 
-from bot.state import Game, cell_at, is_night
-from tui.watch.canvas import Canvas, Rows
-from tui.watch.paint import Look, extent, largest_scale, paint
-from tui.watch.scene import Spot
+from luxkit.bot.game.state import Game, cell_at, is_night
+from luxkit.tui.watch.canvas import Canvas, Rows
+from luxkit.tui.watch.paint import Look, extent, largest_scale, paint
+from luxkit.tui.watch.scene import Spot
 
 
 class Board(Canvas):

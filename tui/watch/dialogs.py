@@ -7,7 +7,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, Static
 
-from tui.watch import palette
+from luxkit.tui.watch import palette
 
 _KEYS = (
     ("space", "play or pause", "click, h j k l", "move the cursor"),

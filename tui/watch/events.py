@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.replay.record import Rejection, Remark
-from bot.agent import FALLBACK_NOTICE
-from bot.constants import COAL, RESEARCH_NEEDED, RESOURCE_NAMES, URANIUM
-from bot.state import Game
-from tui.text import counted
+from luxkit.arena.replay.record import Rejection, Remark
+from luxkit.bot.agent import FALLBACK_NOTICE
+from luxkit.bot.game.constants import COAL, RESEARCH_NEEDED, RESOURCE_NAMES, URANIUM
+from luxkit.bot.game.state import Game
+from luxkit.tui.output.text import counted
 
 
 class Event(NamedTuple):

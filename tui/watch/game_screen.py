@@ -12,21 +12,21 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Footer, Tab, Tabs
 
-from arena.errors import LuxkitError
-from arena.replay import write_replay
-from bot.policy import PolicyError
-from tui.text import one_line
-from tui.watch.board import Board
-from tui.watch.dialogs import Ask
-from tui.watch.events import Event
-from tui.watch.insight import Dispute, Insight
-from tui.watch.live import LiveGame
-from tui.watch.paint import extent, largest_scale
-from tui.watch.panels import Charts, Events, Inspector, Log, Panel, Score, Status
-from tui.watch.playhead import Playhead
-from tui.watch.recording import Recording
-from tui.watch.scene import spots_of
-from tui.watch.timeline import Timeline
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.replay import write_replay
+from luxkit.bot.policy.file import PolicyError
+from luxkit.tui.output.text import one_line
+from luxkit.tui.watch.board import Board
+from luxkit.tui.watch.dialogs import Ask
+from luxkit.tui.watch.events import Event
+from luxkit.tui.watch.insight import Dispute, Insight
+from luxkit.tui.watch.live import LiveGame
+from luxkit.tui.watch.paint import extent, largest_scale
+from luxkit.tui.watch.panels import Charts, Events, Inspector, Log, Panel, Score, Status
+from luxkit.tui.watch.playhead import Playhead
+from luxkit.tui.watch.recording import Recording
+from luxkit.tui.watch.scene import spots_of
+from luxkit.tui.watch.timeline import Timeline
 
 _TABS = {"Inspect": Inspector, "Charts": Charts, "Events": Events, "Log": Log}
 _FRAMES_A_SECOND = 60

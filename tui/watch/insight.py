@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.batch import Moves, Observation, join_moves, observe
-from arena.command_text import parse_commands
-from arena.imitation import recognise
-from arena.players import NetworkPlayer
-from bot.choice import score_table
-from tui.watch.recording import Recording
+from luxkit.arena.engine.command_text import parse_commands
+from luxkit.arena.env.decisions import Moves, Observation, join_moves, observe
+from luxkit.arena.env.imitation import recognise
+from luxkit.arena.match.players import NetworkPlayer
+from luxkit.bot.policy.choice import score_table
+from luxkit.tui.watch.recording import Recording
 
 _TURNS_AT_ONCE = 24
 

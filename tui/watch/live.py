@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Sequence
 
-from arena.bots import Bot
-from arena.command_text import parse_commands
-from arena.engine import step
-from arena.program import TimeControl
-from arena.referee import Fixture, Referee
-from arena.replay.record import rejections_in
-from tui.watch.recording import Recording, Turn
+from luxkit.arena.engine import step
+from luxkit.arena.engine.command_text import parse_commands
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.referee import Fixture, Referee
+from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.replay.record import rejections_in
+from luxkit.tui.watch.recording import Recording, Turn
 
 
 class LiveGame:

@@ -12,10 +12,10 @@ from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 
-from bot.constants import FOREST_CAP, MAX_ROAD, NO_RESOURCE
-from bot.state import NOBODY, cell_at
-from tui.watch import palette
-from tui.watch.scene import Spot
+from luxkit.bot.game.constants import FOREST_CAP, MAX_ROAD, NO_RESOURCE
+from luxkit.bot.game.state import NOBODY, cell_at
+from luxkit.tui.watch import palette
+from luxkit.tui.watch.scene import Spot
 
 _BARE = Spot()
 _LEVELS = "▁▂▃▄▅", "₁₂₃₄₅"

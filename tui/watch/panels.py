@@ -11,18 +11,18 @@ from rich.text import Text
 from textual.message import Message
 from textual.widgets import OptionList
 
-from bot.actions import TILE
-from bot.constants import TURNS
-from bot.policy import PolicyError
-from tui.chart import AXIS_WIDTH, Line, chart
-from tui.text import one_line, printable
-from tui.watch import palette, readouts
-from tui.watch.canvas import Canvas, Rows
-from tui.watch.events import Event
-from tui.watch.insight import Insight
-from tui.watch.playhead import Playhead
-from tui.watch.recording import SERIES
-from tui.watch.scene import side_notes
+from luxkit.bot.game.actions import TILE
+from luxkit.bot.game.constants import TURNS
+from luxkit.bot.policy.file import PolicyError
+from luxkit.tui.output.chart import AXIS_WIDTH, Line, chart
+from luxkit.tui.output.text import one_line, printable
+from luxkit.tui.watch import palette, readouts
+from luxkit.tui.watch.canvas import Canvas, Rows
+from luxkit.tui.watch.events import Event
+from luxkit.tui.watch.insight import Insight
+from luxkit.tui.watch.playhead import Playhead
+from luxkit.tui.watch.recording import SERIES
+from luxkit.tui.watch.scene import side_notes
 
 _MESSAGE_SECONDS = 4
 

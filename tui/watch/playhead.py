@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from bot.actions import TILE, cell_of
-from bot.constants import CYCLE_TURNS, DAY_TURNS
-from bot.state import Game, cell_at, find_unit, is_city, x_of, y_of
-from tui.watch.events import Event
-from tui.watch.recording import Recording
+from luxkit.bot.game.actions import TILE, cell_of
+from luxkit.bot.game.constants import CYCLE_TURNS, DAY_TURNS
+from luxkit.bot.game.state import Game, cell_at, find_unit, is_city, x_of, y_of
+from luxkit.tui.watch.events import Event
+from luxkit.tui.watch.recording import Recording
 
 SPEEDS = (1, 2, 5, 10, 20, 30, 60)
 """Turns a second."""

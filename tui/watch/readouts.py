@@ -6,10 +6,20 @@ import numpy as np
 from rich.cells import set_cell_size
 from rich.text import Text
 
-from bot.actions import ACTION_NAMES, ACTIONS, BUILD, FIRST_MOVE, RAZE, STAY, STUDY, TILE
-from bot.census import shortfall_tonight
-from bot.constants import COAL, NO_RESOURCE, RESEARCH_NEEDED, RESOURCE_NAMES, URANIUM
-from bot.state import (
+from luxkit.bot.features.view import dark_turns_affordable
+from luxkit.bot.game.actions import (
+    ACTION_NAMES,
+    ACTIONS,
+    BUILD,
+    FIRST_MOVE,
+    RAZE,
+    STAY,
+    STUDY,
+    TILE,
+)
+from luxkit.bot.game.census import shortfall_tonight
+from luxkit.bot.game.constants import COAL, NO_RESOURCE, RESEARCH_NEEDED, RESOURCE_NAMES, URANIUM
+from luxkit.bot.game.state import (
     Game,
     dark_turns_left,
     dark_turns_tonight,
@@ -19,12 +29,11 @@ from bot.state import (
     x_of,
     y_of,
 )
-from bot.view import dark_turns_affordable
-from tui.summary import verdict
-from tui.text import counted, one_line
-from tui.watch import palette
-from tui.watch.insight import Opinion
-from tui.watch.recording import Recording
+from luxkit.tui.output.summary import verdict
+from luxkit.tui.output.text import counted, one_line
+from luxkit.tui.watch import palette
+from luxkit.tui.watch.insight import Opinion
+from luxkit.tui.watch.recording import Recording
 
 _UNIT_ACTIONS = (
     STAY,

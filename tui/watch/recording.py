@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from arena.replay import Replay
-from arena.replay.record import Command, Rejection, Remark
-from arena.results import Failures, Result
-from bot.record import to_plain
-from bot.state import Game
-from tui.watch.events import Event, board_events, bot_events
+from luxkit.arena.match.results import Failures, Result
+from luxkit.arena.replay import Replay
+from luxkit.arena.replay.record import Command, Rejection, Remark
+from luxkit.bot.game.record import to_plain
+from luxkit.bot.game.state import Game
+from luxkit.tui.watch.events import Event, board_events, bot_events
 
 SERIES = ("tiles", "units", "fuel", "research")
 _QUIET_TURNS = 5

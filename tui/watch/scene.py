@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.command_text import ANNOTATION_VERBS, parse_commands
-from bot.census import shortfall_tonight
-from bot.commands import BUILD_WORKER, MOVE, RESEARCH, TRANSFER
-from bot.constants import NO_RESOURCE
-from bot.state import NOBODY, Game, cargo_total, cell_at, find_unit, reach
-from tui.text import one_line
-from tui.watch.recording import Turn
+from luxkit.arena.engine.command_text import ANNOTATION_VERBS, parse_commands
+from luxkit.bot.game.census import shortfall_tonight
+from luxkit.bot.game.commands import BUILD_WORKER, MOVE, RESEARCH, TRANSFER
+from luxkit.bot.game.constants import NO_RESOURCE
+from luxkit.bot.game.state import NOBODY, Game, cargo_total, cell_at, find_unit, reach
+from luxkit.tui.output.text import one_line
+from luxkit.tui.watch.recording import Turn
 
 _MOVES, _TRANSFERS = "↑→↓← ", "⇡⇢⇣⇠⇅"
 _OTHER_MARKS = " +× wcr"

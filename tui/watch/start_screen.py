@@ -13,12 +13,12 @@ from textual.screen import Screen
 from textual.suggester import SuggestFromList
 from textual.widgets import Button, Footer, Input, Label, OptionList, Select, Static
 
-from arena.bots import BUILT_IN_NAMES
-from arena.errors import LuxkitError
-from arena.evaluation.games import GameRecord
-from arena.evaluation.results_file import read_results
-from bot.constants import MAP_SIZES
-from tui.text import one_line
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.games import GameRecord
+from luxkit.arena.evaluation.results_file import read_results
+from luxkit.arena.match.bots import BUILT_IN_NAMES
+from luxkit.bot.game.constants import MAP_SIZES
+from luxkit.tui.output.text import one_line
 
 _MOST_LISTED = 5000
 

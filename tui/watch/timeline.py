@@ -8,10 +8,10 @@ from rich.style import Style
 from textual import events
 from textual.message import Message
 
-from bot.constants import TURNS
-from bot.state import is_night
-from tui.watch import palette
-from tui.watch.canvas import Canvas, Rows
+from luxkit.bot.game.constants import TURNS
+from luxkit.bot.game.state import is_night
+from luxkit.tui.watch import palette
+from luxkit.tui.watch.canvas import Canvas, Rows
 
 
 class Timeline(Canvas):

@@ -1,0 +1,76 @@
+"""Many games that restart by themselves: the fast interface for reinforcement learning."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from luxkit.arena.engine import step, still_playing
+from luxkit.arena.env.decisions import Moves, Observation, observe
+from luxkit.arena.maps import new_games, restart
+from luxkit.bot.game.constants import TURNS
+
+TRAINING_SEEDS = range(10**10, 10**12)
+"""Far from the seeds that people type, so evaluation maps are never trained on."""
+
+
+class Outcome(NamedTuple):
+    """What a turn did to each game, before any restart. Counts are [game, team]."""
+
+    tiles_before: np.ndarray
+    tiles: np.ndarray
+    units: np.ndarray
+    done: np.ndarray
+
+    @classmethod
+    def of(cls, tiles_before: np.ndarray, games: np.ndarray, done: np.ndarray) -> Self:
+        return cls(tiles_before, games["tile_count"].copy(), games["unit_count"].copy(), done)
+
+    @property
+    def lead_gained(self) -> np.ndarray:
+        """The change in team 0's lead in city tiles."""
+        return (self.tiles - self.tiles_before) @ np.array([1, -1])
+
+    @property
+    def verdict(self) -> np.ndarray:
+        """1 where team 0 has just won, -1 where it has just lost, and otherwise 0."""
+        tiles, units = self.tiles @ np.array([1, -1]), self.units @ np.array([1, -1])
+        return self.done * np.sign(np.where(tiles != 0, tiles, units))
+
+
+def play_turn(games: np.ndarray, moves: Moves) -> Outcome:
+    before = games["tile_count"].copy()
+    step(games, *moves)
+    return Outcome.of(before, games, ~still_playing(games))
+
+
+class BatchEnv:
+    """One game for each entry of `sizes`, on maps drawn from `rng`."""
+
+    def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
+        self._sizes, self._rng = sizes, rng
+        self.games = new_games([self._new_seed() for _ in sizes], sizes)
+        self._seen: Observation | None = None
+        self.seats = np.arange(2 * len(sizes))
+
+    def stagger(self) -> None:
+        """Start the first games part of the way through the clock, so that ends are spread out."""
+        self.games["turn"] = self._rng.integers(TURNS, size=len(self.games))
+
+    def observe(self, with_pieces: bool = False) -> Observation:
+        """Valid until the next call, which writes over its rows."""
+        self._seen = observe(self.games, self.seats, with_pieces, self._seen)
+        return self._seen
+
+    def step(self, moves: Moves) -> Outcome:
+        outcome = play_turn(self.games, moves)
+        self.restart(outcome.done)
+        return outcome
+
+    def restart(self, which: np.ndarray) -> None:
+        """Start a new map wherever `which`, a [game] mask, is true."""
+        for index in np.flatnonzero(which).tolist():
+            restart(self.games, index, self._new_seed(), self._sizes[index], self._sizes[index])
+
+    def _new_seed(self) -> int:
+        return int(self._rng.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))

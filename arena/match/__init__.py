@@ -1,0 +1,1 @@
+"""Playing games: the referee, its players, and the official referee."""

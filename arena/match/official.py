@@ -1,0 +1,107 @@
+"""The official engine and referee from npm, where they are installed."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.programs.reaper import MARK_VARIABLE, kill_marked, new_mark
+from luxkit.arena.replay import Replay, read_replay
+
+PACKAGE = "@lux-ai/2021-challenge"
+INSTALL_HINT = f"install Node.js and run npm install {PACKAGE}@3.1.1"
+
+
+class OfficialGame(NamedTuple):
+    replay: Replay | None
+    complaints: list[str]
+    """Console lines about a crash, a timeout or a bad command. The referee exits 0 regardless."""
+    stderr: tuple[str, str]
+
+
+def find_modules() -> Path | None:
+    """The `node_modules` with the referee: here or above, beside the kit, or installed globally."""
+    places = [Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2]]
+    if command := shutil.which("lux-ai-2021"):
+        places += Path(command).resolve().parents
+    found = (
+        place / "node_modules" for place in places if (place / "node_modules" / PACKAGE).is_dir()
+    )
+    return next(found, None) if shutil.which("node") else None
+
+
+def ask_engine(jobs: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """The official engine's answer to each job; `oracle.js` describes both."""
+    command = ["node", str(Path(__file__).with_name("oracle.js")), str(_modules())]
+    lines = "".join(json.dumps(job) + "\n" for job in jobs)
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            command, input=lines.encode(), capture_output=True, cwd=folder, check=True
+        )
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def play_officially(
+    bots: Sequence[Path],
+    seed: int,
+    size: int,
+    python: str = sys.executable,
+    variables: Mapping[str, str] | None = None,
+    turn_seconds: float = 3.0,
+) -> OfficialGame:
+    """One game between two entry files under the official CLI."""
+    script, mark = _modules() / PACKAGE / "lib/es5/bin/index.js", new_mark()
+    command = ["node", str(script), *map(str, bots), "--python", python, "--out", "game.json"]
+    command += [f"--seed={seed}", f"--width={size}", f"--height={size}", "--memory=4000"]
+    command += [f"--maxtime={round(1000 * turn_seconds)}"]
+    environment = {**os.environ, **(variables or {}), MARK_VARIABLE: mark}
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            console = subprocess.run(
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=400 * turn_seconds,
+                check=False,
+            ).stdout.decode(errors="replace")
+        except subprocess.TimeoutExpired:
+            console = "[ERROR] the official referee did not finish"
+        finally:
+            kill_marked(mark)
+        return _read_game(Path(folder), console)
+
+
+def _read_game(folder: Path, console: str) -> OfficialGame:
+    lines = re.sub(r"\x1b\[[0-9;]*m", "", console).splitlines()
+    complaints = [line for line in lines if re.search(r"\[(WARN|ERROR)\]|Error", line)]
+    first, second = (_read_log(folder, team) for team in range(2))
+    try:
+        replay = read_replay(folder / "game.json")
+    except LuxkitError:
+        replay = None
+    return OfficialGame(
+        replay, [line for line in complaints if "collided" not in line], (first, second)
+    )
+
+
+def _read_log(folder: Path, team: int) -> str:
+    """A bot's stderr, without the referee's headings."""
+    logs = folder.glob(f"errorlogs/*/agent_{team}.log")
+    text = "".join(log.read_text("utf-8", "replace") for log in logs)
+    return re.sub(r"=== Agent \w+ Log ===\n", "", text).lstrip("\n")
+
+
+def _modules() -> Path:
+    if (modules := find_modules()) is None:
+        raise LuxkitError(f"the official referee is not installed; {INSTALL_HINT}")
+    return modules

@@ -1,0 +1,1 @@
+"""Other people's bots, as child processes."""

@@ -1,0 +1,1 @@
+"""The policy file, its two runtimes, and choosing without collisions."""

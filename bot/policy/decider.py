@@ -1,0 +1,67 @@
+"""The network's side of a turn as plain Python, as a submission runs it."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+import numpy as np
+
+from ..features.density import Density, measure_density
+from ..features.observe import MOST_TILE_ACTIONS, MOST_UNIT_ACTIONS, Options, list_options
+from ..features.regions import Regions, survey_regions
+from ..features.routes import Routes, find_routes
+from ..features.rows import FEATURE_NAMES, Row
+from ..features.territory import Territory, survey_territory
+from ..features.view import View
+from ..game.actions import write_command
+from ..game.census import Census, take_census
+from ..game.commands import new_commands
+from ..game.state import Game
+from .choice import Claims, best_action, claim, precedence, start_claims, still_open
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+"""[row, feature] -> [row]"""
+
+
+class Decider:
+    """Holds the working memory, which is slow to make anew each turn."""
+
+    def __init__(self) -> None:
+        self._census, self._routes, self._density = Census(), Routes(), Density()
+        self._land, self._regions, self._claims = Territory(), Regions(), Claims()
+        self._row = Row(**dict.fromkeys(FEATURE_NAMES, 0.0))
+
+    def options(self, game: Game, team: int) -> Options:
+        take_census(game, self._census)
+        measure_density(game, self._census, self._density)
+        survey_territory(game, self._census, self._land)
+        survey_regions(game, self._census, self._regions)
+        find_routes(game, self._census, team, self._routes)
+        view = View(
+            game, team, self._census, self._routes, self._density, self._land, self._regions
+        )
+        actor, legal = np.empty((2, game.n_units + game.n_tiles), np.int32)
+        most = MOST_UNIT_ACTIONS * game.n_units + MOST_TILE_ACTIONS * game.n_tiles
+        rows = np.empty((most, len(FEATURE_NAMES)), np.float32)
+        count, used = list_options(view, self._row, Options(actor, legal, rows), 0, 0)
+        return Options(actor[:count], legal[:count], rows[:used])
+
+    def choose(
+        self, game: Game, team: int, options: Options, table: np.ndarray
+    ) -> tuple[list[int], list[int]]:
+        """Each actor's action, and the bits that were still open to it when its turn came."""
+        actors, was_open = options.actor.tolist(), options.legal.tolist()
+        actions = [0] * len(actors)
+        start_claims(game, team, self._claims)
+        for index in np.argsort(precedence(table), kind="stable").tolist():
+            was_open[index] = still_open(game, self._claims, actors[index], was_open[index])
+            actions[index] = best_action(table, index, was_open[index])
+            claim(game, self._claims, actors[index], actions[index])
+        return actions, was_open
+
+    def commands(self, game: Game, team: int, options: Options, table: np.ndarray) -> np.ndarray:
+        commands, count = new_commands(len(table)), 0
+        actions, _ = self.choose(game, team, options, table)
+        for index, actor in enumerate(options.actor.tolist()):
+            count = write_command(game, actor, actions[index], commands, count)
+        return commands[:count]

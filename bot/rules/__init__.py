@@ -1,0 +1,1 @@
+"""The rule bot, which also answers when the network cannot."""

@@ -1,0 +1,5 @@
+"""`python -m luxkit`, which is how `torchrun` starts the luxkit command."""
+
+from luxkit.tui.cli import main
+
+main()

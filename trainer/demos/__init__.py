@@ -1,0 +1,1 @@
+"""Learning from recorded games: reading them, cloning, and offline fitted Q iteration."""

@@ -1,5 +1,0 @@
-"""`python -m tui`, which is how `torchrun` starts the luxkit command."""
-
-from tui.cli import main
-
-main()

@@ -1,0 +1,1 @@
+"""Text, charts and progress for a plain terminal."""

@@ -1,0 +1,113 @@
+"""What a person sees of a run: one live screen in a terminal, and plain lines anywhere else."""
+
+import time
+from contextlib import ExitStack
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from luxkit.trainer.progress import Evaluation, Progress
+from luxkit.tui.output.chart import Line, chart
+from luxkit.tui.output.text import clock_time, note, one_line
+
+_SECONDS_A_LINE = 15
+_SMOOTHING = 0.2
+
+
+class TrainingDisplay(ExitStack):
+    def __init__(self, title: str, opponent: str) -> None:
+        super().__init__()
+        self._title, self._opponent = one_line(title), opponent
+        self._console = Console(stderr=True)
+        self._live: Live | None = None
+        self._speed = self._printed = 0.0
+        self._evaluations_printed: int | None = None
+
+    def show(self, progress: Progress) -> None:
+        self._speed += (_SMOOTHING if self._speed else 1) * (
+            progress.turns_per_second - self._speed
+        )
+        if not self._console.is_terminal:
+            self._print_lines(progress)
+            return
+        self._live = self._live or self.enter_context(
+            Live(console=self._console, auto_refresh=False)
+        )
+        self._live.update(self.screen(progress, *self._console.size), refresh=True)
+
+    def screen(self, progress: Progress, width: int, height: int) -> RenderableType:
+        shares = sorted(progress.time_shares.items(), key=lambda item: -item[1])
+        history = progress.counters.history
+        body = Group(
+            Padding(ProgressBar(1.0, progress.done, complete_style="#56b4e9"), 0),
+            Text(self._status(progress), no_wrap=True),
+            Text("time: " + " ".join(f"{part} {share:.0%}" for part, share in shares), "dim"),
+            Text(),
+            self._curves(progress, (width - 6) // 2, min(max(height - 14, 3), 14)),
+            Text(self._describe(history[-1]) if history else "The first evaluation is on its way."),
+        )
+        hint = "Ctrl-C stops, and the same command resumes"
+        return Panel(body, title=Text(self._title), subtitle=hint, border_style="dim")
+
+    def _curves(self, progress: Progress, width: int, height: int) -> Table:
+        history = progress.counters.history
+        minutes = [point.seconds / 60 for point in history]
+        span = 0, max(round((progress.counters.seconds + progress.seconds_left) / 60, 1), 0.1)
+        wins, tiles = [100 * p.win_rate for p in history], [p.tiles for p in history]
+        grid = Table.grid(padding=(0, 2))
+        grid.add_row(
+            *(
+                chart(
+                    title,
+                    [Line("", minutes, y)],
+                    width,
+                    height,
+                    x_range=span,
+                    y_range=(0, top),
+                    x_label="minutes",
+                )
+                for title, y, top in (
+                    (f"Win rate against {self._opponent}, %", wins, 100),
+                    ("Final city tiles", tiles, max([*tiles, 1])),
+                )
+            )
+        )
+        return grid
+
+    def _print_lines(self, progress: Progress) -> None:
+        if time.monotonic() - self._printed > _SECONDS_A_LINE:
+            self._printed = time.monotonic()
+            note(f"{progress.done:4.0%}  {self._status(progress)}")
+        history = progress.counters.history
+        if self._evaluations_printed is not None:
+            for point in history[self._evaluations_printed :]:
+                note(f"      {self._describe(point)}")
+        self._evaluations_printed = len(history)
+
+    def _status(self, progress: Progress) -> str:
+        parts = [
+            progress.phase,
+            f"{clock_time(progress.seconds_left)} left",
+            f"loss {progress.loss:.3f}",
+        ]
+        if progress.phase not in ("copying", "cloning"):
+            parts += [f"{self._speed:,.0f} turns/s", f"largest |Q| {progress.largest_q:.1f}"]
+        return "  ".join(parts)
+
+    def _describe(self, point: Evaluation) -> str:
+        return describe_evaluation(point, self._opponent)
+
+
+def describe_evaluation(point: Evaluation, opponent: str) -> str:
+    parts = [f"win rate {point.win_rate:.0%} against {opponent} ({point.games} games)"]
+    parts.append(f"{point.tiles:.1f} tiles")
+    if point.against_best is not None:
+        parts.append(f"{point.against_best:.0%} against its best")
+    if point.agreement is not None:
+        parts.append(f"{point.agreement:.1%} held-out agreement")
+    return ", ".join(parts)
