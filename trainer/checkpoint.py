@@ -7,7 +7,7 @@ import torch
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.policy.file import differing_features, probe_rows
 from luxkit.trainer.export import feature_card
 from luxkit.trainer.learner import Learner

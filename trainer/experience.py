@@ -11,7 +11,7 @@ from torch import Tensor
 
 from luxkit.arena.env.batch import Outcome
 from luxkit.arena.env.decisions import Observation
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.actions import ACTIONS
 from luxkit.bot.policy.choice import legal_mask
 from luxkit.trainer.reward import reward

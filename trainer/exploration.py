@@ -3,7 +3,7 @@
 import numpy as np
 
 from luxkit.arena.env.decisions import Observation
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.actions import TILE
 from luxkit.trainer.settings import Settings
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.trainer.learner import Learner
 
 Weights = dict[str, Tensor]

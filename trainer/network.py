@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.constants import TURNS
 from luxkit.trainer.settings import Settings, Shape
 

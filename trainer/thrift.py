@@ -7,7 +7,7 @@ it can learn what a standing forest is worth. Only the first weights hold the le
 
 import numpy as np
 
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.policy.decider import Scorer
 
 _FELLING, _SEALING, _NARROWING, _CROWDING = 0.2, 1.0, 0.15, 0.06

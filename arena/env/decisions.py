@@ -3,13 +3,15 @@
 A seat is `2 * game + team`. Seats of one game should be listed together: they share some work.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from luxkit.arena.jit.checked import check_features
 from luxkit.arena.jit.kernel import Kernel, scratch
-from luxkit.bot.features.density import Density, measure_density
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.features.observe import (
     MOST_TILE_ACTIONS,
     MOST_UNIT_ACTIONS,
@@ -17,13 +19,9 @@ from luxkit.bot.features.observe import (
     list_options,
     write_rows,
 )
-from luxkit.bot.features.regions import Regions, survey_regions
-from luxkit.bot.features.routes import Routes, find_routes
-from luxkit.bot.features.rows import FEATURE_NAMES, Row
-from luxkit.bot.features.territory import Territory, survey_territory
-from luxkit.bot.features.view import View
+from luxkit.bot.features.rows import Row
+from luxkit.bot.features.view import SURVEYS, View, survey
 from luxkit.bot.game.actions import ONLY_STAY, STAY, TILE, write_command
-from luxkit.bot.game.census import Census, take_census
 from luxkit.bot.game.commands import new_commands
 from luxkit.bot.game.record import member
 from luxkit.bot.policy.choice import (
@@ -81,7 +79,7 @@ def observe(
         piece_rows + MOST_UNIT_ACTIONS * units + 2 * MOST_TILE_ACTIONS * tiles, recycle
     )
     pieces, rows = Pieces(piece_seat, weight, memory[:piece_rows]), memory[piece_rows:]
-    working = *scratch(Census, Routes, Density, Territory, Regions), np.zeros(1, _ROW)
+    working = *scratch(*SURVEYS), np.zeros(1, _ROW)
     options = Options(actor, legal, rows)
     actors, used, n_pieces = observe_kernel(
         games, seats.astype(np.int64), seat, options, pieces, *working
@@ -123,7 +121,7 @@ def _row_memory(count: int, recycle: Observation | None) -> np.ndarray:
     return np.empty((count + count // 2, len(FEATURE_NAMES)), np.float32)
 
 
-@Kernel
+@functools.partial(Kernel, before_compiling=check_features)
 def observe_kernel(
     games: np.ndarray,
     seats: np.ndarray,
@@ -142,14 +140,9 @@ def observe_kernel(
     actors = used = n_pieces = 0
     for seat in seats:
         game, team = member(games, seat // 2), seat % 2
-        if seat // 2 != surveyed:
-            take_census(game, census)
-            measure_density(game, census, density)
-            survey_territory(game, census, land)
-            survey_regions(game, census, regions)
-            surveyed = seat // 2
-        find_routes(game, census, team, routes)
         view, first = View(game, team, census, routes, density, land, regions), actors
+        survey(view, seat // 2 != surveyed)
+        surveyed = seat // 2
         actors, used = list_options(view, row, options, actors, used)
         for index in range(first, actors):
             seat_of[index] = seat

@@ -4,41 +4,58 @@ A kernel is a plain function in the subset of Python that numba knows. Only entr
 decorated; the functions they call are found and compiled with them, and stay plain for Python.
 """
 
+import contextlib
 import functools
 import hashlib
 import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any, cast
 
 import numpy as np
 
+from luxkit.arena.jit import CHECKED
 from luxkit.bot.game.record import member, records, store
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "boundscheck": CHECKED}
+_COMPILER = [
+    Path(__file__).with_name(name).read_bytes() for name in ("kernel.py", "record_access.py")
+]
+"""These decide the machine code too."""
 _thread = threading.local()
 _lock = threading.Lock()
 _registered: set[object] = {member, store}
 
 
 class Kernel:
-    """An entry point, as machine code that releases the GIL. Arguments are positional."""
+    """An entry point, as machine code that releases the GIL. Arguments are positional.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = cast(FunctionType, function)
+    `before_compiling` runs whenever the code that it reaches is new, and may refuse that code.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], before_compiling: Callable[[], None] = lambda: None
+    ) -> None:
+        self._function, self._before_compiling = cast(FunctionType, function), before_compiling
         self._built: Any = None
 
     def __call__(self, *args: Any) -> Any:
         return (self._built or self._dispatcher())(*args)
 
-    def is_cached(self) -> bool:
+    def awaits_caching(self) -> bool:
+        """Whether compiling it in another process would save this one the work."""
         dispatcher = self._dispatcher()
-        return any(Path(dispatcher.stats.cache_path).glob(f"*{dispatcher.__qualname__}*.nbi"))
+        return bool(dispatcher.stats.cache_path) and not _is_cached(dispatcher)
 
     def _dispatcher(self) -> Any:
         with _lock:
-            self._built = self._built or _build(self._function)
+            if self._built is None:
+                dispatcher = _build(self._function)
+                if not _is_cached(dispatcher):
+                    self._before_compiling()
+                self._built = dispatcher
         return self._built
 
 
@@ -58,14 +75,18 @@ def _build(kernel: FunctionType) -> Callable[..., Any]:
 
     functions = _reachable(kernel, {})
     for function in functions.keys() - _registered:
-        register_jitable(error_model="numpy")(function)
+        register_jitable(**_OPTIONS)(function)
         _registered.add(function)
     entry = FunctionType(kernel.__code__, kernel.__globals__)
     # numba renews its cache only when the entry point's own file changes. A name that depends on
     # all the code it reaches keeps an edited feature or rule from running as its old self.
     entry.__qualname__ = f"{kernel.__name__}_{_digest(functions)}"
     _listen_for_compiling()
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(entry)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(entry)
+    # With no folder that it may write in, every process compiles for itself.
+    with contextlib.suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 def _reachable(
@@ -81,16 +102,29 @@ def _reachable(
 
 
 def _digest(functions: dict[FunctionType, list[Any]]) -> str:
-    digest = hashlib.sha256()
-    for source in dict.fromkeys(function.__code__.co_filename for function in functions):
-        digest.update(Path(source).read_bytes())
-    for values in functions.values():
-        for value in values:
-            if isinstance(value, np.ndarray):
-                digest.update(value.tobytes())
-            elif isinstance(value, int | float | tuple):
-                digest.update(repr(value).encode())
-    return digest.hexdigest()[:16]
+    """Of the code as it was imported, which a file that is being edited no longer shows."""
+    parts = [_COMPILER, CHECKED]
+    for function, values in functions.items():
+        parts += [_essence(value) for value in (function.__code__, function.__defaults__, *values)]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _essence(value: Any) -> Any:
+    """What numba takes from a value, in a form whose repr is the same in every process."""
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, value.co_varnames, _essence(value.co_consts)
+    if isinstance(value, tuple):
+        return [_essence(item) for item in value]
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, int | float | str | np.generic):
+        return value
+    return getattr(value, "__name__", None), getattr(value, "_fields", None)
+
+
+def _is_cached(dispatcher: Any) -> bool:
+    folder = dispatcher.stats.cache_path
+    return bool(folder) and any(Path(folder).glob(f"*{dispatcher.__qualname__}*.nbi"))
 
 
 @functools.cache

@@ -2,7 +2,8 @@
 
 numba's own records build a full array header for every `game.field[i]`, which makes kernels slow
 to compile. Here a field is an address, and every number read from one is widened to 64 bits, so a
-helper compiles once and not once for each integer type. As in C, indices are not checked.
+helper compiles once and not once for each integer type. As in C, indices are not checked,
+except in checked mode.
 """
 
 import hashlib
@@ -27,6 +28,7 @@ from numba.extending import (
 )
 from numba.np.numpy_support import as_dtype
 
+from luxkit.arena.jit import CHECKED
 from luxkit.bot.game.record import member, store
 
 _BYTE = ir.IntType(8)
@@ -81,6 +83,10 @@ def _write(
 
 def _item_offset(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     index = context.cast(builder, args[1], signature.args[1], types.int64)
+    if CHECKED:
+        outside = builder.icmp_unsigned(">=", index, _INDEX(signature.args[0].layout.shape[0]))
+        with cgutils.if_unlikely(builder, outside):
+            context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
     return builder.mul(index, _INDEX(signature.args[0].item.itemsize), flags=["nsw"])
 
 

@@ -1,6 +1,5 @@
 """Compiles the kernels side by side on first use, instead of one after another as they are met."""
 
-import gc
 import subprocess
 import sys
 from collections.abc import Callable
@@ -21,7 +20,7 @@ _SEATS = np.zeros(1, np.int64)
 
 
 def warm_up() -> None:
-    cold = [name for name, (kernel, _) in _JOBS.items() if not kernel.is_cached()]
+    cold = [name for name, (kernel, _) in _JOBS.items() if kernel.awaits_caching()]
     if len(cold) < 2:
         return
     print("Compiling the game for this machine (once, about 25 seconds)...", file=sys.stderr)
@@ -61,5 +60,4 @@ _JOBS: dict[str, tuple[Kernel, Callable[[np.ndarray], object]]] = {
 }
 
 if __name__ == "__main__":
-    gc.disable()
     _JOBS[sys.argv[1]][1](records(Game, 1))

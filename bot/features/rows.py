@@ -1,13 +1,12 @@
-"""The network's inputs. A row describes one actor taking one action, with no notion of north.
+"""Computes the features. A row describes one actor taking one action, with no notion of north.
 
-To add a feature, assign `row.some_name` in one of the `describe_*` functions: that is all. Each of
-them must assign all of its names on every call, and values should stay within about -1 to 1.
+Each `describe_*` function must assign all of its names on every call, with values within about -1
+to 1. `names.py` lists the names, and `observe.py` calls the functions.
 These are kernels, so they keep to numbers, tuples, loops and other kernels.
 """
 
 from __future__ import annotations
 
-import dis
 from types import SimpleNamespace as Row
 
 from ..game.actions import (
@@ -417,12 +416,3 @@ def describe_action(row: Row, view: View, actor: int, action: int, cell: int) ->
     room = cargo_space(game, actor) if mobile else 0
     row.fills_soon = rate / (rate + room) if rate and room else 0.0
     row.starves = is_night(game.turn) and endurance == 0 and shelter > 0
-
-
-def _assigned_names() -> tuple[str, ...]:
-    functions = [value for name, value in globals().items() if name.startswith("describe_")]
-    steps = (step for function in functions for step in dis.get_instructions(function))
-    return tuple(sorted({step.argval for step in steps if step.opname == "STORE_ATTR"}))
-
-
-FEATURE_NAMES = _assigned_names()

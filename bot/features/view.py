@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..game.census import Census, fuel_yield, pieces_mined
+from ..game.census import Census, fuel_yield, pieces_mined, take_census
 from ..game.constants import COAL, UNIT_UPKEEP, URANIUM, WOOD
 from ..game.state import Game, dark_turns_tonight, turns_to_night
-from .density import LAYERS, Density
-from .regions import Regions
-from .routes import FAR, GOALS, STEP, Routes
-from .territory import Territory
+from .density import LAYERS, Density, measure_density
+from .regions import Regions, survey_regions
+from .routes import FAR, GOALS, STEP, Routes, find_routes
+from .territory import Territory, survey_territory
 
 
 class View(NamedTuple):
@@ -23,6 +23,21 @@ class View(NamedTuple):
     density: Density
     land: Territory
     regions: Regions
+
+
+SURVEYS = Census, Routes, Density, Territory, Regions
+"""The working memory of a `View`, in its order."""
+
+
+def survey(view: View, new_position: bool) -> None:
+    """Fill in the view. Only the routes depend on the team, so the second team needs no more."""
+    game, census = view.game, view.census
+    if new_position:
+        take_census(game, census)
+        measure_density(game, census, view.density)
+        survey_territory(game, census, view.land)
+        survey_regions(game, census, view.regions)
+    find_routes(game, census, view.team, view.routes)
 
 
 def squash(value: float, half: float) -> float:

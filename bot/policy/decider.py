@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Any, Callable
 
 import numpy as np
 
-from ..features.density import Density, measure_density
+from ..features.names import FEATURE_NAMES
 from ..features.observe import MOST_TILE_ACTIONS, MOST_UNIT_ACTIONS, Options, list_options
-from ..features.regions import Regions, survey_regions
-from ..features.routes import Routes, find_routes
-from ..features.rows import FEATURE_NAMES, Row
-from ..features.territory import Territory, survey_territory
-from ..features.view import View
+from ..features.rows import Row
+from ..features.view import SURVEYS, View, survey
 from ..game.actions import write_command
-from ..game.census import Census, take_census
 from ..game.commands import new_commands
 from ..game.state import Game
 from .choice import Claims, best_action, claim, precedence, start_claims, still_open
@@ -27,23 +23,17 @@ class Decider:
     """Holds the working memory, which is slow to make anew each turn."""
 
     def __init__(self) -> None:
-        self._census, self._routes, self._density = Census(), Routes(), Density()
-        self._land, self._regions, self._claims = Territory(), Regions(), Claims()
-        self._row = Row(**dict.fromkeys(FEATURE_NAMES, 0.0))
+        self.surveys: list[Any] = [kind() for kind in SURVEYS]
+        self.row = Row(**dict.fromkeys(FEATURE_NAMES, 0.0))
+        self._claims = Claims()
 
     def options(self, game: Game, team: int) -> Options:
-        take_census(game, self._census)
-        measure_density(game, self._census, self._density)
-        survey_territory(game, self._census, self._land)
-        survey_regions(game, self._census, self._regions)
-        find_routes(game, self._census, team, self._routes)
-        view = View(
-            game, team, self._census, self._routes, self._density, self._land, self._regions
-        )
+        view = View(game, team, *self.surveys)
+        survey(view, True)
         actor, legal = np.empty((2, game.n_units + game.n_tiles), np.int32)
         most = MOST_UNIT_ACTIONS * game.n_units + MOST_TILE_ACTIONS * game.n_tiles
         rows = np.empty((most, len(FEATURE_NAMES)), np.float32)
-        count, used = list_options(view, self._row, Options(actor, legal, rows), 0, 0)
+        count, used = list_options(view, self.row, Options(actor, legal, rows), 0, 0)
         return Options(actor[:count], legal[:count], rows[:used])
 
     def choose(

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..features.rows import FEATURE_NAMES
+from ..features.names import FEATURE_NAMES
 from ..game.protocol import parse_state
 from .decider import Decider, Scorer
 from .numpy_runtime import evaluate, unknown_operators
@@ -37,7 +38,7 @@ class Policy:
     """Scores rows of this code's features: the advantage of each action, in city tiles."""
 
     def __init__(self, path: Path, use_onnxruntime: bool = True) -> None:
-        content, self.model, self.card = _open(path)
+        content, self.model, self.card = open_policy(path)
         self.temperature = float(self.card["temperature"])
         names = list(self.card["features"])
         rows = probe_rows(self.card["probes"])
@@ -87,7 +88,8 @@ def differing_features(trained: dict[str, float], rows: np.ndarray) -> list[str]
     return [name for name in trained if not abs(current.get(name, np.inf) - trained[name]) < 1e-3]
 
 
-def _open(path: Path) -> tuple[bytes, Model, dict[str, Any]]:
+def open_policy(path: Path) -> tuple[bytes, Model, dict[str, Any]]:
+    """The file, its graph and its card, whatever features it was made for."""
     if not path.is_file():
         raise PolicyError("is missing")
     if path.stat().st_size > MAX_POLICY_BYTES:
@@ -96,7 +98,7 @@ def _open(path: Path) -> tuple[bytes, Model, dict[str, Any]]:
     try:
         model = read_model(content)
         card = json.loads(model.metadata.get(METADATA_KEY, "null"))
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise PolicyError("is corrupt, or not an ONNX file") from error
     if (
         not isinstance(card, dict)
@@ -109,10 +111,12 @@ def _open(path: Path) -> tuple[bytes, Model, dict[str, Any]]:
 
 
 def _onnxruntime(content: bytes) -> Scorer | None:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     try:
         import onnxruntime
     except ImportError:
         return None
+    onnxruntime.disable_telemetry_events()  # The host may have imported it before us.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.referee import Referee, both_seats, mean_outcome
 from luxkit.arena.programs.player import TimeControl
 from luxkit.bot.agent import FALLBACK_NOTICE, Agent
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.actions import ACTIONS
 from luxkit.bot.game.commands import format_commands
 from luxkit.bot.game.constants import MAP_SIZES
@@ -223,3 +224,17 @@ def test_the_bot_answers_a_state_it_cannot_read_and_plays_on(game):
 
 def test_a_baseline_speaks_the_protocol_too(game):
     assert luxkit("bot", "greedy", input=dialogue(game, 1)).stdout.startswith("r ")
+
+
+def test_onnxruntime_is_loaded_with_its_telemetry_off():
+    script = """
+import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+def hook(event, args):
+    if event == "import" and args[0] == "onnxruntime":
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"))
+sys.addaudithook(hook)
+from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
+Policy(SHIPPED_POLICY)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.actions import ACTION_NAMES
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.policy.choice import score_table

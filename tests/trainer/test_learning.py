@@ -12,7 +12,7 @@ from luxkit.arena.env.decisions import choose, observe, to_moves
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.replay import write_replay
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.policy.choice import score_table
 from luxkit.bot.policy.file import Policy, probe_rows
 from luxkit.trainer.demos.library import Library

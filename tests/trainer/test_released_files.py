@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from luxkit.arena.match.referee import Fixture
-from luxkit.bot.features.rows import FEATURE_NAMES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.policy.file import Policy, probe_rows
 from luxkit.trainer.ablation.runs import Outcome, Trial, _stored
 from luxkit.trainer.checkpoint import load_checkpoint

@@ -1,0 +1,100 @@
+"""Compiling kernels, and catching a student's mistakes before they are compiled."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.jit import checked, kernel
+from luxkit.bot.features import observe, rows
+from tests.helpers import write
+
+KERNEL = """
+import sys
+from luxkit.arena.jit.kernel import Kernel
+from luxkit.bot.game.record import member, records
+from luxkit.bot.game.state import Game
+def research(games, team):
+    return member(games, 0).research[team]
+{before}
+print(Kernel(research, lambda: print("new"))(records(Game, 1), int(sys.argv[1])))
+"""
+
+
+def run_kernel(index, **variables):
+    command = [sys.executable, "kernels.py", str(index)]
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+
+def digest(source, **scope):
+    exec(source, scope)
+    return kernel._digest(kernel._reachable(scope["entry"], {}))
+
+
+def test_the_cache_key_follows_all_that_is_compiled(monkeypatch):
+    source = "def helper(x, y=1): return x * 2 + LIMIT\ndef entry(x): return helper(x)"
+    first = digest(source, LIMIT=3)
+    assert first == digest("# A comment.\n" + source, LIMIT=3)
+    edits = [source.replace(*edit) for edit in (("* 2", "* 4"), ("+", "-"), ("y=1", "y=2"))]
+    assert len({first, digest(source, LIMIT=4), *(digest(edit, LIMIT=3) for edit in edits)}) == 5
+    assert any(b"class Pointer" in source for source in kernel._COMPILER)
+    monkeypatch.setattr(kernel, "_COMPILER", [b"edited"])
+    assert digest(source, LIMIT=3) != first
+
+
+@pytest.mark.slow
+def test_new_code_is_checked_once_and_checked_mode_catches_a_bad_index():
+    write("kernels.py", KERNEL.format(before=""))
+    assert [run_kernel(2).stdout for _ in range(2)] == ["new\n0\n", "0\n"]
+    assert run_kernel(1, LUXKIT_CHECKED="1").stdout == "new\n0\n"
+    for index in (2, -1):
+        assert "IndexError" in run_kernel(index, LUXKIT_CHECKED="1").stderr
+
+
+@pytest.mark.slow
+def test_kernels_run_where_no_cache_can_be_written():
+    """A file in a folder's place stops root too, which permissions would not."""
+    write("kernels.py", KERNEL.format(before="assert not Kernel(research).awaits_caching()"))
+    home = str(write("__pycache__", "").absolute())
+    assert run_kernel(0, HOME=home, XDG_CACHE_HOME=home).stdout == "new\n0\n"
+
+
+def with_mistake(monkeypatch, line):
+    """As if `line` were the whole of a new function in rows.py, which is called."""
+    scope, file = {}, rows.__file__
+    exec(compile(f"def more(row, game):\n    {line}", file, "exec"), scope)
+
+    def describe(row, view):
+        rows.describe_clock(row, view)
+        scope["more"](row, view.game)
+
+    monkeypatch.setattr(observe, "describe_clock", describe)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("row.turn = game.research[2]", r"bot/features/rows.py, line 2: index 2 is outside"),
+        ("row.turn = game.cargo[0][-1]", "index -1 is outside"),
+        ("row.turn = game.owner[game.unit_cell[1] + 2 * 34]", "is outside"),
+        ("row.turn = 1 / game.turn", "line 2: division by zero"),
+        ("row.turn = float('nan')", "turn is nan"),
+        ("row.novel = 1", "novel is not listed"),
+    ],
+)
+def test_a_mistake_in_a_feature_is_named(monkeypatch, line, message):
+    with_mistake(monkeypatch, line)
+    with pytest.raises(LuxkitError, match=message):
+        checked.check_features()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("line", ["pass", "row.turn = 0\n    if game.turn: row.novel = 1"])
+def test_a_listed_feature_must_be_assigned_every_time(monkeypatch, line):
+    with_mistake(monkeypatch, line)
+    monkeypatch.setattr(checked, "FEATURE_NAMES", (*checked.FEATURE_NAMES, "novel"))
+    monkeypatch.setattr(observe, "store", lambda *_: None)
+    with pytest.raises(LuxkitError, match="novel is not always assigned"):
+        checked.check_features()
