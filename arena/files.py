@@ -1,12 +1,16 @@
-"""Shared by the formats that users keep."""
+"""Writes users' files without ever losing one."""
 
+import hashlib
 import os
+import stat
 import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from luxkit.arena.errors import LuxkitError
+
+_RECEIPT_HEADING = b"luxkit receipt 1\n"
 
 
 def with_tuples(values: dict[str, Any]) -> dict[str, Any]:
@@ -16,16 +20,47 @@ def with_tuples(values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def expand_path(text: str | Path) -> Path:
+    """A path as a user typed it, with `~` read as a shell would."""
+    if "\0" in str(text):
+        raise LuxkitError("a path cannot hold a null character; type it again")
+    try:
+        return Path(text).expanduser()
+    except RuntimeError as error:
+        user = Path(text).parts[0]
+        raise LuxkitError(f"{user} names no home folder; give the path in full") from error
+
+
 def check_replaceable(path: Path, is_ours: Callable[[Path], bool]) -> None:
-    """Refuse to write where something lies, unless it is a plain file and `is_ours`."""
-    if os.path.lexists(path) and not (path.is_file() and is_ours(path)):
-        raise LuxkitError(f"{path} exists, and luxkit did not make it; choose another name")
+    """Refuse a path that cannot be written, or that holds anything but a plain file of ours."""
+    check_folder(path.parent)
+    try:
+        mode = path.lstat().st_mode
+    except FileNotFoundError:
+        return
+    if stat.S_ISDIR(mode):
+        raise LuxkitError(f"{path} is a folder; give a file name")
+    if not (stat.S_ISREG(mode) and is_ours(path)):
+        raise LuxkitError(
+            f"{path} exists, and is not as luxkit wrote it; move it, or choose another name"
+        )
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder that can be neither written in nor made."""
+    nearest = next(place for place in (folder, *folder.parents) if os.path.lexists(place))
+    if not nearest.is_dir():
+        raise LuxkitError(f"{nearest} is not a folder; move it, or choose another name")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise LuxkitError(f"{nearest.absolute()} cannot be written in; choose another folder")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path` with `content` in one step, so that a kill never leaves half a file."""
+    if path.exists() and not path.is_file():
+        raise LuxkitError(f"{path} is not a plain file; choose another name")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+    draft = path.with_name(f".{path.name[:40]}.{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("wb") as file:
             file.write(content)
@@ -34,3 +69,30 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_with_receipt(path: Path, content: bytes) -> None:
+    """For a table or picture, which cannot say who made it: a hidden file keeps its checksum.
+
+    The receipt is written first and covers the old content too, so a kill disowns neither.
+    """
+    check_replaceable(path, has_receipt)
+    check_replaceable(_receipt(path), lambda file: file.read_bytes().startswith(_RECEIPT_HEADING))
+    sums = [hashlib.sha256(content).hexdigest(), *([checksum(path)] if path.exists() else [])]
+    write_atomically(_receipt(path), _RECEIPT_HEADING + "\n".join(sums).encode())
+    write_atomically(path, content)
+
+
+def has_receipt(path: Path) -> bool:
+    """Whether `write_with_receipt` wrote the file, and nobody has edited it since."""
+    receipt = _receipt(path)
+    return receipt.is_file() and checksum(path).encode() in receipt.read_bytes().split()
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _receipt(path: Path) -> Path:
+    return path.with_name(f".{path.name}.luxkit")

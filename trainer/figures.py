@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.files import write_atomically
+from luxkit.arena.files import write_with_receipt
 
 Row = dict[str, Any]
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -42,7 +42,7 @@ def save_rows(path: Path, rows: Sequence[Row]) -> None:
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
     writer.writeheader()
     writer.writerows(rows)
-    write_atomically(path, text.getvalue().encode())
+    write_with_receipt(path, text.getvalue().encode())
 
 
 def save_figures(path: Path, figures: Sequence[Figure]) -> None:
@@ -64,4 +64,4 @@ def save_figures(path: Path, figures: Sequence[Figure]) -> None:
         axes.legend(fontsize="small")
     image = io.BytesIO()
     canvas.savefig(image, format=path.suffix[1:], dpi=150)
-    write_atomically(path, image.getvalue())
+    write_with_receipt(path, image.getvalue())

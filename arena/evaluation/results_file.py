@@ -12,13 +12,14 @@ import filelock
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.games import Entrant, GameRecord
-from luxkit.arena.files import with_tuples, write_atomically
+from luxkit.arena.files import check_folder, check_replaceable, with_tuples, write_atomically
 from luxkit.arena.match.results import Failure, Result
 from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.replay import is_our_replay
 
 RESULTS_FORMAT = 1
 MAX_RESULTS_BYTES = 2**30
-_LINE_START = b'{"format": '
+_LINE_START = b'{"format": 1, "a": {"name": "'
 
 
 def read_results(path: Path) -> list[GameRecord]:
@@ -31,6 +32,9 @@ class ResultsFile(ExitStack):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path = path
+        check_folder(path.parent)
+        if os.path.lexists(path):
+            _read(path)  # Another file is refused before a lock is left beside it.
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             self.enter_context(filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=0))
@@ -58,12 +62,15 @@ class ResultsFile(ExitStack):
             seed, size, swapped = record.fixture
             bots = f"{record.a.digest[:6]}-{record.b.digest[:6]}"
             record.replay = f"{self.path.stem}-losses/{bots}-{size}-{seed}-{int(swapped)}.json"
+            check_replaceable(self.path.parent / record.replay, is_our_replay)
             write_atomically(self.path.parent / record.replay, record.replay_content)
             record.replay_content = None
 
 
 def _read(path: Path) -> tuple[list[GameRecord], int]:
     """The games, and the length of a last line that a kill cut short."""
+    if not path.is_file():
+        raise LuxkitError(f"{path} is not a file of results; name another")
     if path.stat().st_size > MAX_RESULTS_BYTES:
         raise LuxkitError(f"{path} is over the limit of 1 GB; choose another results file")
     lines, records = path.read_bytes().splitlines(keepends=True), []
@@ -72,7 +79,8 @@ def _read(path: Path) -> tuple[list[GameRecord], int]:
             if line.strip():
                 records.append(_from_json(path, json.loads(line)))
         except (ValueError, LookupError, TypeError) as error:
-            if not line.endswith(b"\n") and _LINE_START.startswith(line[: len(_LINE_START)]):
+            begun = _LINE_START[: len(line)] if records else _LINE_START
+            if not line.endswith(b"\n") and line.startswith(begun):
                 return records, len(line)
             raise LuxkitError(
                 f"line {number} of {path} is not a game; name another file"

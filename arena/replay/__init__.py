@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.files import write_atomically
+from luxkit.arena.files import check_replaceable, write_atomically
 from luxkit.arena.replay.cli_format import read_cli, write_cli
 from luxkit.arena.replay.kaggle_format import read_kaggle
 from luxkit.arena.replay.record import Replay
 from luxkit.bot.game.state import MAX_SIZE
 
-__all__ = ["MAX_REPLAY_BYTES", "Replay", "read_replay", "write_replay"]
+__all__ = ["MAX_REPLAY_BYTES", "Replay", "is_our_replay", "read_replay", "write_replay"]
 
 MAX_REPLAY_BYTES = 256 * 2**20
 MAX_REPLAY_TURNS = 2000
@@ -28,7 +28,14 @@ def read_replay(path: Path) -> Replay:
 
 def write_replay(path: Path, replay: Replay) -> None:
     """Save a game of our referee's in the official CLI format."""
+    check_replaceable(path, is_our_replay)
     write_atomically(path, write_cli(replay))
+
+
+def is_our_replay(path: Path) -> bool:
+    """Whether the file is laid out as `write_replay` leaves it, which no other tool's is."""
+    content = path.read_bytes() if path.stat().st_size <= MAX_REPLAY_BYTES else b""
+    return content.startswith(b'{"seed":') and b',"luxkit":{"format":' in content
 
 
 def _load(path: Path) -> object:

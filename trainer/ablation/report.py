@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from luxkit.arena.files import write_atomically
+from luxkit.arena.files import check_replaceable, has_receipt, write_with_receipt
 from luxkit.trainer.ablation.runs import Outcome
 from luxkit.trainer.figures import Figure, Row, save_figures, save_rows
 
@@ -49,9 +49,14 @@ def figures(outcomes: list[Outcome]) -> list[Figure]:
     ]
 
 
+def check_report_folder(folder: Path) -> None:
+    for name in ("table.md", "table.csv", "curves.csv", "curves.png"):
+        check_replaceable(folder / name, has_receipt)
+
+
 def write_report(outcomes: list[Outcome], folder: Path) -> None:
     rows = table_rows(outcomes)
-    write_atomically(folder / "table.md", markdown(rows).encode())
+    write_with_receipt(folder / "table.md", markdown(rows).encode())
     save_rows(folder / "table.csv", rows)
     points = [
         {"variant": o.variant, "seed": o.seed, **point} for o in outcomes for point in o.curve

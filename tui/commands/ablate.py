@@ -6,13 +6,12 @@ from pathlib import Path
 
 import psutil
 from rich.console import Console
-from tyro.conf import Positional
 
 from luxkit.arena.cores import core_count
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.jit.warm_up import warm_up
 from luxkit.trainer.ablation.study import Study, read_study
-from luxkit.tui.flags import parse_flags
+from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.chart import draw_figure
 from luxkit.tui.output.meter import Meter
 from luxkit.tui.output.text import counted, note, print_json
@@ -42,6 +41,7 @@ def main(args: Sequence[str]) -> None:
     from luxkit.trainer.ablation import report
     from luxkit.trainer.ablation.runs import run_study
 
+    report.check_report_folder(out)
     warm_up()
     note(f"Training {counted(len(study.variants) * len(study.seeds), 'run')} in {out}")
     jobs = flags.jobs if flags.jobs > 0 else _runs_at_once(study)

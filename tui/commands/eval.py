@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
-from tyro.conf import Positional
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.statistics import Sprt
@@ -17,7 +16,7 @@ from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.referee import both_seats
 from luxkit.arena.programs.player import TimeControl
 from luxkit.bot.game.constants import MAP_SIZES
-from luxkit.tui.flags import parse_flags
+from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.meter import Meter
 from luxkit.tui.output.standings import cross_table, duel_report, ratings
 from luxkit.tui.output.text import note, print_json

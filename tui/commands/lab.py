@@ -6,14 +6,16 @@ from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
-from tyro.conf import Positional
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import check_replaceable, has_receipt
 from luxkit.trainer.figures import save_figures, save_rows
 from luxkit.trainer.lab import Name, run_experiment
-from luxkit.tui.flags import parse_flags
+from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.chart import draw_figure
 from luxkit.tui.output.text import note, print_json
+
+_LARGEST_SEED = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Lab:
     """Run one of the lectures' experiments, and check its claims."""
 
     name: Positional[Name]
+    """planning, fqi, q-learning, divergence or completeness."""
     seed: int = 0
     """For the experiments that sample."""
     out: Path | None = None
@@ -31,8 +34,11 @@ class Lab:
 
 def main(args: Sequence[str]) -> None:
     flags = parse_flags(Lab, args)
-    if flags.seed < 0:
-        raise LuxkitError("give --seed 0 or more")
+    if not 0 <= flags.seed <= _LARGEST_SEED:
+        raise LuxkitError(f"give --seed from 0 to {_LARGEST_SEED}")
+    if flags.out:
+        for suffix in (".csv", ".png"):
+            check_replaceable(flags.out / f"{flags.name}{suffix}", has_receipt)
     experiment = run_experiment(flags.name, flags.seed)
     if flags.json:
         for row in experiment.rows:

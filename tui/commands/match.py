@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tyro.conf import Positional
-
-from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import check_replaceable
 from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.maps import check_map
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.programs.player import TimeControl
-from luxkit.arena.replay import Replay, write_replay
-from luxkit.tui.flags import parse_flags
+from luxkit.arena.replay import Replay, is_our_replay, write_replay
+from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.summary import describe
 from luxkit.tui.output.text import counted, note, print_json
 
@@ -46,10 +45,11 @@ class Match:
 def main(args: Sequence[str]) -> None:
     flags = parse_flags(Match, args)
     names, clock = (flags.first, flags.second), TimeControl(flags.turn_seconds, flags.overage)
-    if flags.out and flags.out.is_dir():
-        raise LuxkitError(f"{flags.out} is a folder; give --out a file name")
-    players = [find_bot(name).player(clock) for name in names]
     seed = random.randrange(10**9) if flags.seed is None else flags.seed
+    check_map(seed, flags.size)
+    if flags.out:
+        check_replaceable(flags.out, is_our_replay)
+    players = [find_bot(name).player(clock) for name in names]
     warm_up()
     with Referee(players, [Fixture(seed, flags.size)]) as referee:
         (result,) = referee.play()

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tyro.conf import Positional
-
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.replay import read_replay
-from luxkit.tui.flags import parse_flags
+from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.summary import describe
 from luxkit.tui.output.text import complain, one_line, print_json, printable
 

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tyro.conf import Positional
-
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.results_file import read_results
 from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.programs.player import TimeControl
-from luxkit.tui.flags import parse_flags
+from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.watch.app import Viewer
 
 
