@@ -12,6 +12,8 @@ import pytest
 from tests.helpers import ROOT, TINY_RUN, json_lines, luxkit, write
 from tests.test_layout import MAY_IMPORT
 
+pytestmark = pytest.mark.slow
+
 GUIDE = (ROOT / "docs" / "guide.md").read_text(encoding="utf-8")
 WATCH = """
 import asyncio

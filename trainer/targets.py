@@ -1,43 +1,36 @@
-"""The targets of Q-learning, one pure function each.
+"""The targets of Q-learning, an equation to a function.
 
-Tables are [actor, action], with minus infinity for illegal actions. Sequences are [turn, game], and
-`discount` is gamma, or 0 on the turn that ends a game.
+Sequences are [turn, game], and `discount` is gamma, or 0 on the turn that ends a game. Q' is the
+target network. Above temperature 0, read each max as the mean under the softmax.
 """
 
 import torch
 from torch import Tensor
 
-
-def policy(q: Tensor, temperature: float) -> Tensor:
-    """pi(a) = softmax(q / temperature); at temperature 0, all on the best action."""
-    if temperature == 0:
-        return torch.zeros_like(q).scatter_(-1, q.argmax(dim=-1, keepdim=True), 1.0)
-    return torch.softmax(q / temperature, dim=-1)
+from luxkit.trainer.networks.rows import QNetwork
+from luxkit.trainer.q_values import QValues, Sample
+from luxkit.trainer.run.stopwatch import timed
+from luxkit.trainer.settings import Settings
 
 
-def expected(q: Tensor, pi: Tensor) -> Tensor:
-    """sum_a pi(a) q(a), in which illegal actions count for nothing."""
-    return (pi * q.nan_to_num(neginf=0.0)).sum(dim=-1)
+def q_bootstrap(online: QValues, target: QValues) -> Tensor:
+    """max_a Q(s', a), which is V(s'): the online network picks and scores (Watkins, 1989)."""
+    return online.value
 
 
-def q_bootstrap(online: Tensor, target: Tensor, temperature: float = 0) -> Tensor:
-    """max_a Q(s', a): the online network picks and scores (Watkins, 1989)."""
-    return expected(online, policy(online, temperature))
+def target_bootstrap(online: QValues, target: QValues) -> Tensor:
+    """max_a Q'(s', a), which is V'(s'): the target network picks and scores (Mnih et al., 2015)."""
+    return target.value
 
 
-def target_bootstrap(online: Tensor, target: Tensor, temperature: float = 0) -> Tensor:
-    """max_a Q'(s', a): the target network picks and scores (Mnih et al., 2015)."""
-    return expected(target, policy(target, temperature))
-
-
-def double_bootstrap(online: Tensor, target: Tensor, temperature: float = 0) -> Tensor:
+def double_bootstrap(online: QValues, target: QValues) -> Tensor:
     """Q'(s', argmax_a Q(s', a)): online picks, target scores (van Hasselt et al., 2016)."""
-    return expected(target, policy(online, temperature))
+    return target.expected(online.policy)
 
 
-def inverse_double_bootstrap(online: Tensor, target: Tensor, temperature: float = 0) -> Tensor:
+def inverse_double_bootstrap(online: QValues, target: QValues) -> Tensor:
     """Q(s', argmax_a Q'(s', a)): target picks, online scores (van Hasselt et al., 2018)."""
-    return expected(online, policy(target, temperature))
+    return online.expected(target.policy)
 
 
 BOOTSTRAPS = {
@@ -46,15 +39,31 @@ BOOTSTRAPS = {
     "double": double_bootstrap,
     "inverse-double": inverse_double_bootstrap,
 }
-SCORED_BY_TARGET = ("target", "double")
 
 
-def n_step_returns(reward: Tensor, discount: Tensor, next_value: Tensor, n: int) -> Tensor:
-    """G_t = r_t + gamma r_t+1 + ... + gamma^n v(s_t+n), with fewer steps at the sequence's end."""
-    returns = reward + discount * next_value
+@timed("targets")
+def td_targets(sample: Sample, online: QNetwork, target: QNetwork, settings: Settings) -> Tensor:
+    """y = r + gamma max_a Q'(s', a), with the chosen bootstrap in place of the max."""
+    by_online = sample.q_values(online, sample.next_frame, is_online=True)
+    by_target = sample.q_values(target, sample.next_frame, is_online=False)
+    next_value = sample.after(BOOTSTRAPS[settings.bootstrap](by_online, by_target))
+    if settings.n_step:
+        return sample.reward + sample.discount * next_value
+    scorer = by_target if settings.bootstrap in ("target", "double") else by_online
+    next_q = sample.after(scorer.expected(scorer.played))
+    return lambda_returns(sample.reward, sample.discount, next_value, next_q, settings.trace_decay)
+
+
+def n_step_rewards(reward: Tensor, discount: Tensor, n: int) -> tuple[Tensor, Tensor]:
+    """r_t + gamma r_t+1 + ... over n turns, and gamma^n; over fewer at the sequence's end.
+
+    With these as its reward and discount, a transition to s_t+n has the n-step return as target.
+    """
+    total, factor = reward, discount
     for _ in range(n - 1):
-        returns = reward + discount * torch.cat([returns[1:], next_value[-1:]])
-    return returns
+        total = reward + discount * torch.cat([total[1:], torch.zeros_like(total[:1])])
+        factor = discount * torch.cat([factor[1:], torch.ones_like(factor[:1])])
+    return total, factor
 
 
 def lambda_returns(

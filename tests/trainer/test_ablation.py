@@ -1,11 +1,15 @@
 import csv
+import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.workers import Workers
+from luxkit.trainer.ablation import digests, runs
 from luxkit.trainer.ablation.report import table_rows
-from luxkit.trainer.ablation.runs import Outcome
+from luxkit.trainer.ablation.runs import Outcome, read_outcome, run_study
 from luxkit.trainer.ablation.study import read_study
 from tests.helpers import ROOT, json_lines, luxkit, write
 
@@ -39,6 +43,8 @@ learning_rate = 3
         ("[variants.calm]", '[variants."../calm"]', "plain name"),
         ("maps = 2", "gamma = 0.9", r"move it under \[base\]"),
         ("maps = 2", "maps = ", "line 3"),
+        ("maps = 2", "maps = 1000000000", "1 to 10,000 maps"),
+        pytest.param("maps = 2", "maps = " + "[" * 9999, "nests too deeply", id="nested"),
     ],
 )
 def test_a_mistake_is_refused_before_any_training(old, new, message):
@@ -53,21 +59,22 @@ def test_the_documented_study_reads_the_same_from_notepad():
 
 
 def test_the_table_by_hand():
-    runs = [
+    outcomes = [
         Outcome("v", seed, 10, score, 4.0 * seed, 9.0 * seed, seed == 2, [])
         for seed, score in enumerate((0.4, 0.5, 0.6))
     ]
-    (row,) = table_rows(runs)
+    (row,) = table_rows(outcomes)
     assert (row["score"], row["tiles"], row["largest_q"], row["diverged"]) == pytest.approx(
         (0.5, 4, 18, 1 / 3)
     )
     assert row["high"] == pytest.approx(0.5 + 4.303 * 0.1 / 3**0.5, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_study_resumes_and_a_cluster_gives_the_same_table(cluster):
     write("study.toml", STUDY.replace("[0, 1]", "[0]"))
     luxkit("ablate", "study.toml")
-    finished = Path("ablations/study/calm/seed-0/checkpoint.pt")
+    (finished,) = Path("ablations/study/calm").glob("seed-0-*/checkpoint.pt")
     before = finished.stat().st_mtime_ns
     write("study.toml", STUDY)
     local = json_lines(luxkit("ablate", "study.toml", "--json").stdout)
@@ -90,3 +97,51 @@ def test_a_study_resumes_and_a_cluster_gives_the_same_table(cluster):
         )
         == local
     )
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """Runs a study with a trainer that only notes its call, and says which runs were trained."""
+
+    def run(text):
+        called, said = [], []
+
+        def run_trial(trial, stop):
+            called.append((trial.variant, trial.folder))
+            return trial, Outcome(trial.variant, trial.settings.seed, 4, 0.5, 1, 1, False, [])
+
+        monkeypatch.setattr(runs, "run_trial", run_trial)
+        study = read_study(write("study.toml", text.replace("[0, 1]", "[0]")))
+        with Workers(count=1) as workers:
+            run_study(study, Path("out"), workers, lambda *_: None, said.append)
+        return dict(called), " ".join(said)
+
+    return run
+
+
+def test_a_result_is_reused_only_for_the_same_settings_code_and_inputs(trained, monkeypatch):
+    first, _ = trained(STUDY)
+    again, said = trained(STUDY)
+    assert not again and "2 reused, and 0 of other" in said
+    assert list(trained(STUDY.replace("n_step = 3", "n_step = 4"))[0]) == ["calm"]
+    assert trained(STUDY.replace("maps = 2", "maps = 3"))[0] == first  # In the same folders.
+    folders = [first["calm"], trained(STUDY.replace("steps = 3", "steps = 2"))[0]["calm"]]
+    for content in ("one", "two"):
+        write("games/1.json", content)
+        folders.append(trained(STUDY.replace("n_step = 3", 'demos = "games"'))[0]["calm"])
+    monkeypatch.setattr(runs, "CODE", "edited")
+    assert len({*folders, trained(STUDY)[0]["calm"]}) == 5
+
+
+def test_the_codes_digest_covers_the_reward_the_features_and_the_engine():
+    folders = [ROOT / name for name in ("bot", "arena", "trainer")]
+    files = [file for folder in folders for file in folder.rglob("*.py")]
+    assert digests._digest(ROOT, files) == digests.CODE
+
+
+def test_an_earlier_releases_outcome_opens_and_is_kept_but_not_reused(trained):
+    Path("out/calm").mkdir(parents=True)
+    old = Path(shutil.copy(ROOT / "tests/released/0.3.0/outcome.json", "out/calm/seed-0.json"))
+    called, said = trained(STUDY)
+    assert "calm" in called and "0 reused, and 1 of other" in said
+    assert vars(read_outcome(old)[0]) == json.loads(old.read_text())["outcome"]

@@ -1,86 +1,68 @@
 """Starting a run from another run, or from a policy file."""
 
-import threading
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
-from luxkit.arena.env.decisions import observe
 from luxkit.arena.errors import LuxkitError
-from luxkit.bot.policy.choice import score_table
-from luxkit.bot.policy.file import SHIPPED_POLICY, Policy, probe_rows
-from luxkit.trainer.thrift import waste
-from luxkit.trainer.train import train
-from tests.trainer.test_learning import TINY
+from luxkit.bot.policy.file import SHIPPED_POLICY
+from luxkit.trainer.networks import rows
+from luxkit.tui.commands.train import _resolve
+from tests.trainer.helpers import same, scores_of, tiny_run
 
-FROZEN = replace(TINY, steps=1, learning_rate=1e-12, final_learning_rate=1e-12)
-OTHER_NETWORK = {"activation": "silu", "late_scale": 0.1, "weighting": "spread"}
+FROZEN = {"steps": 1, "learning_rate": 1e-12, "final_learning_rate": 0.0}
 
 
-def phases_of(settings, folder="run"):
-    phases = []
-    train(settings, Path(folder), lambda progress: phases.append(progress.phase))
-    return phases
-
-
-@pytest.mark.parametrize("network", [{}, OTHER_NETWORK])
-def test_a_run_from_a_policy_file_takes_its_weights_and_first_fits_the_critic(network):
-    train(replace(TINY, **network), Path("old"))
-    settings = replace(TINY, **network, init="old/policy.onnx", clone_share=1.0)
-    assert phases_of(settings) == ["warming up"] * 3
-    before, after = (Policy(Path(folder, "policy.onnx")) for folder in ("old", "run"))
-    rows = probe_rows(before.card["probes"])
-    np.testing.assert_allclose(after(rows), before(rows), atol=1e-6)
-
-
-def test_a_policy_of_another_shape_is_copied(game):
-    settings = replace(FROZEN, **OTHER_NETWORK, init=str(SHIPPED_POLICY), copy_rounds=12)
-    assert phases_of(settings) == ["copying"] * 12 + ["warming up"]
-    seen = observe(games := game.states(range(0, 60, 2)), np.arange(2 * len(games)))
-    wanted, got = (
-        score_table(seen.legal, Policy(path)(seen.rows)).argmax(axis=1)
-        for path in (SHIPPED_POLICY, Path("run/policy.onnx"))
+def test_a_run_gives_its_best_policy_not_its_last_and_its_critic(challenges):
+    challenges.append(0.0)
+    old = tiny_run("old", steps=2, evaluations=2)
+    new = tiny_run(init="old", seed=1, **FROZEN)
+    assert "best policy of old" in new["said"] and not same(old["best"], old["average"])
+    np.testing.assert_allclose(
+        scores_of("run/policy.onnx"), scores_of("old/policy.onnx"), atol=1e-7
     )
-    assert (wanted == got).mean() > 1.5 * (1 / np.bitwise_count(seen.legal)).mean()
+    for name in ("online", "target"):
+        np.testing.assert_allclose(new[name]["advantage.head.weight"], old["best"]["head.weight"])
+        np.testing.assert_allclose(
+            *(run["critic.worth.weight"] for run in (new[name], old["online"]))
+        )
+    assert same(new["league"][0], old["best"])
 
 
-@pytest.mark.parametrize("init", ["", "policy.onnx"])
-def test_weights_that_fit_are_not_taken_if_they_would_mean_something_else(run_folder, init):
-    settings = replace(FROZEN, init=str(run_folder / init), critic_hidden=(128, 64), copy_rounds=1)
-    assert phases_of(replace(settings, activation="silu"))[0] == "copying"
+def test_the_inherited_policy_stays_until_it_is_beaten(challenges):
+    old = tiny_run("old")
+    challenges.append(0.2)
+    new = tiny_run(init="old")
+    assert same(new["best"], old["best"]) and not same(new["average"], old["best"])
+    assert np.array_equal(scores_of("run/policy.onnx"), scores_of("old/policy.onnx"))
 
 
-def test_a_copy_of_a_run_keeps_its_critic():
-    train(TINY, Path("old"))
-    train(replace(FROZEN, hidden=(8, 8), init="old", copy_rounds=1, seed=1), Path("run"))
-    old, new = (torch.load(f"{folder}/checkpoint.pt")["online"] for folder in ("old", "run"))
-    torch.testing.assert_close(new["critic.worth.weight"], old["critic.worth.weight"])
+@pytest.mark.parametrize("hidden", [(192, 96), (200, 128)])
+def test_a_policy_file_gives_its_scores_and_then_only_v_learns_for_a_while(challenges, hidden):
+    network = {"hidden": hidden, "activation": "silu", "late_scale": 0.08}
+    state = tiny_run(**network, init=str(SHIPPED_POLICY), clone_share=1.0, steps=2)
+    assert [progress.phase for progress in state["progress"]] == ["warming up"] * 2
+    np.testing.assert_allclose(scores_of("run/policy.onnx"), scores_of(SHIPPED_POLICY), atol=1e-5)
+    assert state["best"]["body.2.weight"][-1].abs().min() > 0  # A new unit can learn.
 
 
-def test_thrift_is_copied_into_the_weights(game):
-    train(TINY, Path("old"))
-    assert phases_of(replace(FROZEN, init="old"), "plain") == ["learning"]
-    train(replace(FROZEN, init="old", thrift=5.0, copy_rounds=8), Path("run"))
-    seen = observe(games := game.states(range(0, 60, 2)), np.arange(2 * len(games)))
-    wasted = score_table(seen.legal, waste(seen.rows))
-
-    def waste_of(folder):
-        table = score_table(seen.legal, Policy(Path(folder, "policy.onnx"))(seen.rows))
-        return np.take_along_axis(wasted, table.argmax(axis=1)[:, None], axis=1).sum()
-
-    assert waste_of("run") < 0.7 * waste_of("plain")
+def test_the_command_takes_the_network_of_init_unless_told_otherwise():
+    _, settings = _resolve(["--preset", "lecture", "--init", str(SHIPPED_POLICY)])
+    assert (settings.hidden, settings.activation, settings.late_scale) == ((192, 96), "silu", 0.08)
+    assert _resolve(["--init", str(SHIPPED_POLICY), "--hidden", "256", "96"])[1].hidden == (256, 96)
 
 
-def test_thrift_needs_a_policy_to_change():
-    with pytest.raises(LuxkitError, match="add --init"):
-        train(replace(TINY, thrift=1.0), Path("run"))
-
-
-def test_stopping_while_copying_leaves_no_half_copied_run():
-    stop = threading.Event()
-    with pytest.raises(LuxkitError, match="stopped while copying"):
-        train(replace(TINY, init=str(SHIPPED_POLICY)), Path("run"), lambda _: stop.set(), stop)
+@pytest.mark.parametrize("change", [{"hidden": (4,)}, {"hidden": (8, 8)}, {"late_scale": 0.5}])
+def test_weights_are_not_taken_where_they_would_mean_something_else(challenges, change):
+    tiny_run("old")
+    with pytest.raises(LuxkitError, match="leave out --" + next(iter(change)).replace("_", "-")):
+        tiny_run(init="old", **change)
     assert not Path("run").exists()
+
+
+def test_a_policy_of_an_edited_network_is_refused(challenges, monkeypatch):
+    tiny_run("old")
+    monkeypatch.setattr(rows, "_ACTIVATIONS", dict.fromkeys(("relu", "silu"), rows.nn.Tanh))
+    with pytest.raises(LuxkitError, match="other layers"):
+        tiny_run(init="old/policy.onnx")

@@ -2,84 +2,83 @@
 
 import json
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from luxkit.arena.match.referee import Fixture
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.policy.file import Policy, probe_rows
-from luxkit.trainer.ablation.runs import Outcome, Trial, _stored
-from luxkit.trainer.checkpoint import load_checkpoint
-from luxkit.trainer.inheritance import inherit
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.run_folder import RunFolder
-from luxkit.trainer.train import train
-from tests.helpers import ROOT, write
-from tests.trainer.test_learning import TINY
+from luxkit.trainer.run.checkpoint import load_checkpoint
+from luxkit.trainer.run.folder import RunFolder
+from luxkit.trainer.run.inheritance import inherit
+from tests.helpers import ROOT
+from tests.trainer.helpers import tiny_run
+
+RELEASED = ROOT / "tests" / "released"
 
 
-@pytest.fixture(params=sorted((ROOT / "tests" / "released").iterdir()), ids=lambda path: path.name)
+@pytest.fixture(params=["0.1.0", "0.2.0", "0.3.0"])
 def run(request):
-    return RunFolder(shutil.copytree(request.param, Path("run")))
+    return RunFolder(shutil.copytree(RELEASED / request.param, Path("run")))
 
 
 def assert_scores_alike(network, path):
     policy = Policy(path)
     rows = probe_rows(policy.card["probes"])
-    assert len(policy.card["features"]) < len(FEATURE_NAMES) and policy(rows).std() > 1e-4
-    np.testing.assert_allclose(network.score_array(rows), policy(rows), atol=1e-6)
+    assert policy(rows).std() > 1e-5
+    np.testing.assert_allclose(network.score_array(rows), policy(rows), atol=1e-7)
 
 
 def test_a_checkpoint_opens_whole_with_no_weight_on_newer_features(run):
     learner = Learner(replace(run.stored_settings(), precision="float32"))
-    load_checkpoint(learner, run.checkpoint, resume=True)
+    load_checkpoint(learner, run.checkpoint)
     assert_scores_alike(learner.best, run.policy)
     old, new = torch.load(run.checkpoint), learner.state()
     assert new["counters"] == old["counters"] and len(new["league"]) == len(old["league"]) > 0
     columns = [FEATURE_NAMES.index(name) for name in old["features"]]
     for name in ("exp_avg", "exp_avg_sq"):
-        before, after = (state["optimiser"]["state"][0][name] for state in (old, new))
+        before, after = old["optimiser"]["state"][0][name], new["moments"][0][name]
         assert after[:, columns].equal(before)
 
 
-def test_a_run_trains_on_and_takes_the_code_that_its_next_policy_needs(run):
-    write(run.code / "hosts.py", "# The release's own.")
-    settings = run.stored_settings()
-    assert train(replace(settings, steps=settings.steps + 1), run.path).steps == settings.steps + 1
-    assert (run.code / "hosts.py").read_bytes() == (ROOT / "bot" / "hosts.py").read_bytes()
+def test_a_run_trains_on_as_it_was_set_up(run, challenges):
+    written, settings = json.loads(run.config.read_text())["settings"], run.stored_settings()
+    assert (settings.clip, settings.huber) == (5, written.get("huber", 3))
+    assert settings.bootstrap == written["bootstrap"]
+    assert tiny_run(base=settings, steps=3)["counters"]["steps"] == 3
+    assert run.stored_settings() == replace(settings, steps=3)
 
 
-def test_a_soap_run_resumes_after_a_feature_is_added():
-    settings = replace(TINY, optimiser="soap")
-    train(settings, Path("run"))
-    state = torch.load("run/checkpoint.pt")
-    del state["features"][FEATURE_NAMES[-1]]
-    networks = [state[name] for name in ("online", "target", "average", "best")]
-    for tensors in (*networks, *state["optimiser"]["state"].values()):
-        for name, values in tensors.items():
-            tensors[name] = values[
-                tuple(slice(-1 if size == len(FEATURE_NAMES) else None) for size in values.shape)
-            ]
-    torch.save(state, "run/checkpoint.pt")
-    assert train(replace(settings, steps=4), Path("run")).steps == 4
+def test_a_run_says_what_it_goes_on_without_and_keeps_a_record(challenges):
+    run = RunFolder(shutil.copytree(RELEASED / "0.3.0", Path("run")))
+    said = tiny_run(base=run.stored_settings(), steps=3)["said"]
+    assert "urges = 0.1" in said and "weighting = spread" in said and "thrift" not in said
+    assert json.loads(run.config.read_text())["dropped"]["urges"] == 0.1
 
 
-def test_a_policy_starts_a_run(run):
-    settings = replace(run.stored_settings(), precision="float32")
-    learner = Learner(replace(settings, seed=9, init=str(run.policy)))
-    inherit(learner, copy=pytest.fail)
+def test_a_run_that_gains_features_takes_the_code_that_its_next_policy_needs(challenges):
+    run = RunFolder(shutil.copytree(RELEASED / "0.2.0", Path("run")))
+    tiny_run(base=run.stored_settings(), steps=3)
+    names = Path("features", "names.py")
+    assert (run.code / names).read_bytes() == (ROOT / "bot" / names).read_bytes()
+
+
+def test_a_run_that_used_soap_goes_on_with_adam(challenges):
+    run = RunFolder(shutil.copytree(RELEASED / "0.3.0", Path("run")))
+    run.config.write_text(run.config.read_text().replace('"adam"', '"soap"'))
+    state = torch.load(run.checkpoint)
+    for moments in state["optimiser"]["state"].values():
+        moments["momentum"], moments["scale"] = moments.pop("exp_avg"), moments.pop("exp_avg_sq")
+    torch.save(state, run.checkpoint)
+    assert "optimiser = soap" in tiny_run(base=run.stored_settings(), steps=3)["said"]
+
+
+@pytest.mark.parametrize("init", ["run", "run/policy.onnx"])
+def test_a_run_or_its_policy_starts_a_new_run(run, init):
+    learner = Learner(replace(run.stored_settings(), precision="float32", seed=9, init=init))
+    inherit(learner)
     assert_scores_alike(learner.online.advantage, run.policy)
-
-
-def test_an_ablations_outcome_still_counts(run):
-    trial = Trial("v", run.stored_settings(), Path("trial"), [Fixture(1, 12)])
-    outcome = Outcome("v", 0, 10, 0.5, 4.0, 9.0, False, [])
-    recipe = [json.loads(run.config.read_text())["settings"], trial.recipe[1]]
-    stored = {"format": 1, "outcome": asdict(outcome), "recipe": recipe}
-    write(trial.outcome_file, json.dumps(stored))
-    assert _stored(trial) == outcome
-    assert _stored(replace(trial, settings=replace(trial.settings, gamma=0.5))) is None

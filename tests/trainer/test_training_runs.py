@@ -2,8 +2,6 @@
 
 import io
 import json
-import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -16,23 +14,25 @@ from rich.console import Console
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from luxkit.bot.policy.file import Policy
-from luxkit.trainer.progress import Counters, Evaluation, Progress
+from luxkit.trainer.run.progress import Counters, Evaluation, Progress
 from luxkit.tui.output.training import TrainingDisplay
 from tests.helpers import TINY_RUN, luxkit, start_luxkit, wait_for
 
+pytestmark = pytest.mark.slow
+
 RANK = """
 import os, sys, torch
-from dataclasses import replace
 from pathlib import Path
-import luxkit.trainer.train
 from luxkit.trainer.learner import Learner
+from luxkit.trainer.parallel.ranks import Ranks
+from luxkit.trainer.run import train
 from luxkit.trainer.settings import Settings
-made = []
-luxkit.trainer.train.Learner = lambda settings: made.append(Learner(settings)) or made[0]
+made, means, mean = [], [], Ranks.mean
+train.Learner = lambda settings: made.append(Learner(settings)) or made[0]
+Ranks.mean = lambda ranks, own: means.append([own.clone(), mean(ranks, own)]) or means[-1][1]
 settings = Settings(steps=int(sys.argv[1]), games=8, sizes=(12,), evaluations=2, evaluation_maps=1)
-settings = replace(settings, optimiser=sys.argv[2])
-luxkit.trainer.train.train(settings, Path("run-" + os.environ["RANK"]))
-torch.save(made[0].online.state_dict(), "weights-" + os.environ["RANK"])
+train.train(settings, Path("run-" + os.environ["RANK"]))
+torch.save((made[0].state(), means[0]), "saved-" + os.environ["RANK"])
 """
 
 
@@ -53,7 +53,7 @@ def test_an_interrupted_run_resumes_with_its_own_settings(how):
     training = start_luxkit(
         "train", "--out", "run", *TINY_RUN, "--steps", 10_000, "--evaluations", 1000
     )
-    wait_for(Path("run/checkpoint.pt").exists)
+    wait_for(lambda: Path("run/policy.onnx").exists() and counters("run")["history"])
     assert "being trained now" in luxkit("train", "--out", "run", check=False).stderr
     training.send_signal(how)
     _, progress = training.communicate(timeout=60)
@@ -65,30 +65,7 @@ def test_an_interrupted_run_resumes_with_its_own_settings(how):
     assert after["history"][: len(before["history"])] == before["history"] != []
 
 
-def test_a_run_is_never_overwritten(run_folder):
-    shutil.copytree(run_folder, "run")
-    Path("mine").mkdir()
-    Path("mine/policy.onnx").write_text("precious")
-    before = Path("run/checkpoint.pt").read_bytes()
-    assert "another gamma" in luxkit("train", "--out", "run", "--gamma", 0.5, check=False).stderr
-    assert "holds other files" in luxkit("train", "--out", "mine", check=False).stderr
-    assert Path("run/checkpoint.pt").read_bytes() == before
-    assert Path("mine/policy.onnx").read_text() == "precious"
-
-
-def test_a_checkpoint_cannot_run_code(run_folder):
-    class Trap:
-        def __reduce__(self):
-            return os.mkdir, ("sprung",)
-
-    shutil.copytree(run_folder, "run")
-    torch.save({"format": 1, "online": Trap()}, "run/checkpoint.pt")
-    assert "not a checkpoint" in luxkit("train", "--out", "run", "--steps", 9, check=False).stderr
-    assert not Path("sprung").exists()
-
-
-@pytest.mark.parametrize("optimiser", ["adam", "soap"])
-def test_two_ranks_learn_one_network_and_resume_from_the_leaders_folder(monkeypatch, optimiser):
+def test_two_ranks_learn_one_network_and_resume_from_the_leaders_folder(monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     Path("rank.py").write_text(RANK)
     for steps in (2, 4):
@@ -96,9 +73,12 @@ def test_two_ranks_learn_one_network_and_resume_from_the_leaders_folder(monkeypa
             port = probe.getsockname()[1]
         torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
         torchrun += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-        subprocess.run([*torchrun, "rank.py", str(steps), optimiser], check=True, timeout=200)
-        first, second = torch.load("weights-0"), torch.load("weights-1")
-        assert all(first[name].equal(second[name]) for name in first)
+        subprocess.run([*torchrun, "rank.py", str(steps)], check=True, timeout=200)
+        (first, (ours, mean)), (second, (theirs, _)) = map(torch.load, ("saved-0", "saved-1"))
+        assert not ours.equal(theirs)
+        torch.testing.assert_close(mean, (ours + theirs) / 2)
+        for name in ("online", "target", "league"):
+            torch.testing.assert_close(first[name], second[name], rtol=0, atol=0)
     assert counters("run-0")["turns"] == 2 * 4 * 8 * 24
     assert not Path("run-1").exists()
 

@@ -1,9 +1,12 @@
 """Trains and measures each variant and seed of a study, here or on a cluster."""
 
+import functools
+import hashlib
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +14,18 @@ import numpy as np
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
-from luxkit.arena.files import with_tuples, write_atomically
+from luxkit.arena.files import write_atomically
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.players import NetworkPlayer
 from luxkit.arena.match.referee import Fixture, both_seats, mean_outcome
 from luxkit.bot.policy.file import Policy
+from luxkit.trainer.ablation.digests import CODE, input_digest
 from luxkit.trainer.ablation.study import Study
-from luxkit.trainer.crew import Diverged
 from luxkit.trainer.reward import largest_return
-from luxkit.trainer.run_folder import RunFolder
+from luxkit.trainer.run.folder import RunFolder
+from luxkit.trainer.run.train import train
+from luxkit.trainer.run.worker import Diverged
 from luxkit.trainer.settings import Settings
-from luxkit.trainer.train import train
 
 OUTCOME_FORMAT = 1
 
@@ -31,7 +35,9 @@ class Trial:
     variant: str
     settings: Settings
     folder: Path
+    """Named after all that decides the training, so that other work never resumes in it."""
     fixtures: list[Fixture]
+    code: str = CODE
 
     @property
     def outcome_file(self) -> Path:
@@ -39,7 +45,7 @@ class Trial:
 
     @property
     def recipe(self) -> Any:
-        """All that decides the outcome, as JSON would give it back."""
+        """As JSON would give it back."""
         return json.loads(json.dumps([asdict(self.settings), self.fixtures]))
 
 
@@ -58,16 +64,21 @@ class Outcome:
 
 
 def run_study(
-    study: Study, out: Path, workers: Workers, report: Callable[[int, int], None]
+    study: Study,
+    out: Path,
+    workers: Workers,
+    report: Callable[[int, int], None],
+    say: Callable[[str], None],
 ) -> list[Outcome]:
-    fixtures = both_seats(range(study.maps), study.sizes)
-    trials = [
-        Trial(name, replace(settings, seed=seed), out.absolute() / name / f"seed-{seed}", fixtures)
-        for seed in study.seeds
-        for name, settings in study.variants.items()
-    ]
+    trials = list(_trials(study, out.absolute()))
     outcomes = {trial.folder: _stored(trial) for trial in trials}
     waiting = [trial for trial in trials if outcomes[trial.folder] is None]
+    others = set(out.absolute().glob("*/seed-*.json")) - {trial.outcome_file for trial in trials}
+    if others or len(waiting) < len(trials):
+        say(
+            f"Stored results: {len(trials) - len(waiting)} reused, and {len(others)} of other "
+            "settings or code left as they are."
+        )
     for trial in waiting:
         RunFolder(trial.folder).check_fits(trial.settings)
     report(len(trials) - len(waiting), len(trials))
@@ -82,6 +93,8 @@ def run_study(
 
 def run_trial(trial: Trial, stop: threading.Event | None = None) -> tuple[Trial, Outcome | None]:
     """A run that reaches NaN is judged by its best policy until then, or else as doing nothing."""
+    if trial.code != CODE:
+        raise LuxkitError("a worker has other luxkit code; give it yours, and restart it")
     settings, policy = trial.settings, RunFolder(trial.folder).policy
     try:
         counters = train(settings, trial.folder, stop=stop)
@@ -98,20 +111,28 @@ def run_trial(trial: Trial, stop: threading.Event | None = None) -> tuple[Trial,
     )
 
 
+def read_outcome(file: Path) -> tuple[Outcome, Any]:
+    """With the settings and the maps that it was measured with."""
+    try:
+        document = json.loads(file.read_bytes())
+        if document["format"] != OUTCOME_FORMAT:
+            raise LuxkitError(f"{file} has format {document['format']}; upgrade luxkit")
+        return Outcome(**document["outcome"]), document["recipe"]
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise LuxkitError(f"{file} is not an outcome; choose another --out") from error
+
+
+def _trials(study: Study, out: Path) -> Iterator[Trial]:
+    fixtures, inputs = both_seats(range(study.maps), study.sizes), functools.cache(input_digest)
+    for seed, (name, variant) in product(study.seeds, study.variants.items()):
+        settings = replace(variant, seed=seed)
+        work = settings, CODE, inputs(settings.init), inputs(settings.demos)
+        digest = hashlib.sha256(repr(work).encode()).hexdigest()[:12]
+        yield Trial(name, settings, out / name / f"seed-{seed}-{digest}", fixtures)
+
+
 def _stored(trial: Trial) -> Outcome | None:
     if not trial.outcome_file.exists():
         return None
-    try:
-        document = json.loads(trial.outcome_file.read_bytes())
-        if document["format"] != OUTCOME_FORMAT:
-            raise LuxkitError(
-                f"{trial.outcome_file} has format {document['format']}; upgrade luxkit"
-            )
-        stored, fixtures = document["recipe"]
-        settings = Settings(**with_tuples(stored))  # Settings added since then take their defaults.
-        fits = settings == trial.settings and fixtures == trial.recipe[1]
-        return Outcome(**document["outcome"]) if fits else None
-    except (ValueError, LookupError, TypeError) as error:
-        raise LuxkitError(
-            f"{trial.outcome_file} is not an outcome; choose another --out"
-        ) from error
+    outcome, recipe = read_outcome(trial.outcome_file)
+    return outcome if recipe == trial.recipe else None

@@ -1,17 +1,18 @@
 """Reads the TOML file that describes an ablation study."""
 
-import difflib
 import re
 import tomllib
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.trainer.settings import PRESETS, Settings, validate
+from luxkit.trainer.run.folder import network_of
+from luxkit.trainer.settings import PRESETS, Settings
+from luxkit.trainer.validation import SETTING_TYPES, typed, validate
 
 MAX_STUDY_BYTES = 2**20
+MAX_RUNS = MAX_MAPS = 10_000
 _TOP_LEVEL: dict[str, Any] = {
     "seeds": tuple[int, ...],
     "maps": int,
@@ -19,7 +20,7 @@ _TOP_LEVEL: dict[str, Any] = {
     "base": dict,
     "variants": dict,
 }
-_SETTINGS = {k: v for k, v in get_type_hints(Settings).items() if k not in ("seed", "threads")}
+_SETTINGS = {k: v for k, v in SETTING_TYPES.items() if k not in ("seed", "threads")}
 _SHARED = ("minutes", "steps", "opponent")
 """Variants are only comparable when these are equal."""
 
@@ -43,6 +44,8 @@ def read_study(path: Path) -> Study:
         raise LuxkitError(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise LuxkitError(f"{path} is not valid TOML: {error}") from error
+    except (RecursionError, ValueError) as error:
+        raise LuxkitError(f"{path} has too long a number, or nests too deeply; mend it") from error
     except LuxkitError as error:
         raise LuxkitError(f"{path}: {error}") from error
 
@@ -50,12 +53,14 @@ def read_study(path: Path) -> Study:
 def _interpret(document: dict[str, Any]) -> Study:
     top = _checked(document, _TOP_LEVEL, "at the top")
     seeds, maps = top.get("seeds", (0, 1, 2)), top.get("maps", 50)
-    if not seeds or len(set(seeds)) < len(seeds) or min(seeds) < 0 or maps < 1:
-        raise LuxkitError("give distinct seeds of 0 or more, and 1 or more maps")
+    if not seeds or len(set(seeds)) < len(seeds) or not all(0 <= seed < 2**64 for seed in seeds):
+        raise LuxkitError("give distinct seeds from 0 to 2^64 - 1")
+    if not 1 <= maps <= MAX_MAPS or len(seeds) * len(top.get("variants", ())) > MAX_RUNS:
+        raise LuxkitError(f"give 1 to {MAX_MAPS:,} maps, and at most {MAX_RUNS:,} runs in all")
     if not top.get("variants"):
         raise LuxkitError("there are no variants; add a [variants.NAME] table for each")
     shared = _checked(top.get("base", {}), _SETTINGS, "in [base]")
-    base = replace(PRESETS[top.get("preset", "quick")], threads=1, **shared)
+    base = _changed(PRESETS[top.get("preset", "quick")], {"threads": 1, **shared})
     variants = {name: _variant(base, name, table) for name, table in top["variants"].items()}
     return Study(variants, seeds, maps, tuple(sorted(set(base.sizes))))
 
@@ -66,44 +71,24 @@ def _variant(base: Settings, name: str, table: Any) -> Settings:
     changes = _checked(table, _SETTINGS, f"in [variants.{name}]")
     if unequal := [key for key in _SHARED if key in changes]:
         raise LuxkitError(f"{unequal[0]} must be equal for all variants; move it to [base]")
-    settings = replace(base, **changes)
+    settings = _changed(base, changes)
     validate(settings)
     return settings
 
 
 def _checked(table: dict[str, Any], kinds: dict[str, Any], where: str) -> dict[str, Any]:
-    """Names may be spelt with hyphens, as the flags are."""
-    values = {}
-    for written, value in table.items():
+    for written in table:
         name = written.replace("-", "_")
-        if name not in kinds:
-            raise LuxkitError(f"there is no setting {written!r} {where}; {_hint(name, kinds)}")
-        values[name] = _converted(value, kinds[name], f"{written} {where}")
-    return values
+        if name in kinds:
+            continue
+        if name in _SETTINGS:
+            raise LuxkitError(f"{written} cannot stand {where}; move it under [base]")
+        if name in _TOP_LEVEL or name == "seed":
+            plural = "seeds" if name == "seed" else name
+            raise LuxkitError(f"{written} cannot stand {where}; put {plural} above any [table]")
+    return typed(table, kinds, where)
 
 
-def _hint(name: str, kinds: Collection[str]) -> str:
-    if name in _SETTINGS:
-        return "move it under [base]"
-    if name in _TOP_LEVEL or name == "seed":
-        return f"put {'seeds' if name == 'seed' else name} at the top, above any [table]"
-    return f"did you mean {_nearest(name, kinds)}?"
-
-
-def _nearest(word: str, choices: Collection[str]) -> str:
-    return difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0)[0]
-
-
-def _converted(value: Any, kind: Any, what: str) -> Any:
-    if get_origin(kind) is tuple:
-        items = value if isinstance(value, list) else [value]
-        return tuple(_converted(item, get_args(kind)[0], what) for item in items)
-    if get_origin(kind) is Literal:
-        if value not in get_args(kind):
-            nearest = _nearest(str(value), get_args(kind))
-            raise LuxkitError(f"{what} cannot be {value!r}; did you mean {nearest!r}?")
-        return value
-    if type(value) is kind or (kind is float and type(value) is int):
-        return kind(value)
-    wanted = {int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
-    raise LuxkitError(f"{what} is {value!r}; give {wanted.get(kind, 'text in quotes')}")
+def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
+    inherited = network_of(changes["init"]) if changes.get("init") else {}
+    return replace(settings, **inherited | changes)

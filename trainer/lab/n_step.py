@@ -7,7 +7,7 @@ from luxkit.trainer.figures import Figure, Row
 from luxkit.trainer.lab import Claim, Experiment
 from luxkit.trainer.lab.mdp import MOST_FUEL, draw_next, gather_and_survive
 from luxkit.trainer.lab.planning import optimal_q
-from luxkit.trainer.targets import n_step_returns
+from luxkit.trainer.targets import n_step_rewards
 
 LENGTHS, RUNS = (1, 2, 3, 5, 10, 20, 40), 40_000
 
@@ -25,9 +25,7 @@ def measure(rng: np.random.Generator) -> Experiment:
     rows: list[Row] = []
     for n in LENGTHS:
         first = reward[:n]
-        returns = n_step_returns(
-            first, torch.full_like(first, mdp.gamma), torch.zeros_like(first), n
-        )[0]
+        returns = n_step_rewards(first, torch.full_like(first, mdp.gamma), n)[0][0]
         bias = returns.mean().item() - float(best[MOST_FUEL].max())
         rows.append({"n": n, "bias": bias, "variance": returns.var().item()})
     biases, variances = [abs(row["bias"]) for row in rows], [row["variance"] for row in rows]

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import harmonic_mean
 
 from luxkit.arena.cores import core_count
-from luxkit.trainer.progress import Progress
+from luxkit.trainer.run.progress import Progress
 from luxkit.trainer.settings import Settings
 from luxkit.tui.bench import Measurement
 from luxkit.tui.output.text import counted
@@ -15,7 +15,7 @@ _STEPS, _SETTLING_STEPS = 45, 20
 
 
 def measure(folder: Path) -> Iterator[Measurement]:
-    from luxkit.trainer.train import train
+    from luxkit.trainer.run.train import train
 
     for cores in sorted({1, core_count()}):
         steps: list[Progress] = []

@@ -46,7 +46,7 @@ def main(args: Sequence[str]) -> None:
     note(f"Training {counted(len(study.variants) * len(study.seeds), 'run')} in {out}")
     jobs = flags.jobs if flags.jobs > 0 else _runs_at_once(study)
     with Workers(flags.scheduler, jobs) as workers, Meter("runs") as meter:
-        outcomes = run_study(study, out, workers, meter.show)
+        outcomes = run_study(study, out, workers, meter.show, note)
     report.write_report(outcomes, out)
     if flags.json:
         for row in report.table_rows(outcomes):

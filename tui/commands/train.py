@@ -9,11 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from tyro.conf import OmitArgPrefixes
-
 from luxkit.arena.jit.warm_up import warm_up
-from luxkit.trainer.run_folder import RunFolder, next_free_folder
-from luxkit.trainer.settings import PRESETS, Settings, validate
+from luxkit.trainer.run.folder import RunFolder, network_of, next_free_folder
+from luxkit.trainer.settings import PRESETS, Settings
+from luxkit.trainer.validation import validate
 from luxkit.tui.flags import parse_flags
 from luxkit.tui.output.text import clock_time, note, one_line
 from luxkit.tui.output.training import TrainingDisplay, describe_evaluation
@@ -25,14 +24,14 @@ class Train:
 
     out: Path | None = None
     """The run's folder; by default a new one under runs/."""
-    preset: Literal["quick", "lecture", "shipped", "refine", "climb"] = "quick"
-    """Defaults for the other flags: a laptop's, the lectures' DQN, or a strong policy's three."""
-    settings: OmitArgPrefixes[Settings] = field(default_factory=Settings)
+    preset: Literal["lecture", "quick", "strong"] = "quick"
+    """Defaults for the other flags: the lectures' DQN, minutes on a laptop, or hours."""
+    settings: Settings = field(default_factory=Settings)
 
 
 def main(args: Sequence[str]) -> int:
     folder, settings = _resolve(args)
-    from luxkit.trainer.train import train
+    from luxkit.trainer.run.train import train
 
     warm_up()
     if os.environ.get("RANK", "0") != "0":
@@ -40,7 +39,7 @@ def main(args: Sequence[str]) -> int:
         return 0
     note(f"{'Resuming' if folder.checkpoint.exists() else 'Training in'} {folder.path}")
     with TrainingDisplay(str(folder.path), settings.opponent) as display, _stop_on_signal() as stop:
-        counters = train(settings, folder.path, display.show, stop)
+        counters = train(settings, folder.path, display.show, stop, note)
     if stop.is_set():
         note(f"Stopped and saved. Resume with: luxkit train --out {folder.path}")
         return 130
@@ -58,6 +57,9 @@ def _resolve(args: Sequence[str]) -> tuple[RunFolder, Settings]:
     stored = folder.stored_settings()
     named = {arg.partition("=")[0] for arg in args}
     base = stored if stored and "--preset" not in named else PRESETS[first.preset]
+    if init := first.settings.init:
+        # A run that resumes has its network already, wherever that came from.
+        base = replace(base, **network_of(str(folder.path) if stored else init))
     settings = parse_flags(Train, args, Train(settings=base)).settings
     if "--minutes" in named and "--steps" not in named:
         settings = replace(settings, steps=0)

@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from luxkit.trainer.progress import Evaluation, Progress
+from luxkit.trainer.run.progress import Evaluation, Progress
 from luxkit.tui.output.chart import Line, chart
 from luxkit.tui.output.text import clock_time, note, one_line
 
@@ -95,7 +95,7 @@ class TrainingDisplay(ExitStack):
             f"{clock_time(progress.seconds_left)} left",
             f"loss {progress.loss:.3f}",
         ]
-        if progress.phase not in ("copying", "cloning"):
+        if progress.phase != "cloning":
             parts += [f"{self._speed:,.0f} turns/s", f"largest |Q| {progress.largest_q:.1f}"]
         return "  ".join(parts)
 

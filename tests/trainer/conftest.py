@@ -1,0 +1,26 @@
+import pytest
+
+from luxkit.arena.replay import write_replay
+from luxkit.trainer.run import evaluation
+from tests.helpers import play
+
+
+@pytest.fixture(scope="session")
+def demos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demos")
+    for seed in range(6):
+        write_replay(folder / f"{seed}.json", play("rules", "greedy", seed))
+    (folder / "notes.json").write_text("{}")
+    return str(folder)
+
+
+@pytest.fixture
+def challenges(monkeypatch):
+    """Evaluations play no games. Fill the list with the scores against the best; then it wins."""
+    scores = []
+
+    def scripted(learner, opponent, first_map, threads):
+        return (scores.pop(0) if first_map and scores else 1.0), 0.0
+
+    monkeypatch.setattr(evaluation, "_play", scripted)
+    return scores

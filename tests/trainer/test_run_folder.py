@@ -1,0 +1,142 @@
+"""What a run keeps, and what it does when some of that is damaged or gone."""
+
+import json
+import os
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.baselines import BASELINES
+from luxkit.bot.policy.file import SHIPPED_POLICY, Policy, probe_rows
+from luxkit.trainer.learner import Learner
+from luxkit.trainer.run import evaluation
+from luxkit.trainer.run.folder import RunFolder
+from luxkit.trainer.run.inheritance import inherit
+from luxkit.trainer.run.train import train
+from tests.trainer.helpers import TINY, same, spy, tiny_run
+
+
+@pytest.mark.parametrize(("score", "steps_of_best"), [(0.6, 2), (0.5, 1), (0.1, 1)])
+def test_only_a_winner_becomes_the_policy(challenges, score, steps_of_best):
+    challenges.append(score)
+    state, policy = tiny_run(steps=2, evaluations=2), Policy(Path("run/policy.onnx"))
+    assert same(state["best"], state["average"]) == (steps_of_best == 2)
+    assert (policy.card["turns"], policy.temperature) == (24 * steps_of_best, TINY.play_temperature)
+    learner = Learner(TINY)
+    learner.restore(state)
+    rows = probe_rows(policy.card["probes"])
+    np.testing.assert_allclose(policy(rows), learner.best.score_array(rows), atol=1e-7)
+
+
+@pytest.mark.slow
+def test_an_evaluation_gives_the_averaged_weights_score_on_maps_of_its_own(monkeypatch):
+    network = {"hidden": (192, 96), "activation": "silu", "late_scale": 0.08}
+    settings = replace(TINY, **network, init=str(SHIPPED_POLICY), opponent="greedy")
+    learner, matches = Learner(settings), spy(monkeypatch, evaluation, "mean_outcome")
+    inherit(learner)
+    learner.best = learner.online.advantage = Learner(TINY).best
+    point = evaluation.evaluate(learner, [], 1)
+    assert (point.win_rate, point.against_best, point.games) == (1, 1, 2) and point.tiles > 1
+    assert matches[0][1] is BASELINES["greedy"]
+    assert [[f.seed - 9 * 10**9 for f in call[2]] for call in matches] == [[0, 0], [1, 1]]
+
+
+def test_resuming_restores_everything(challenges):
+    before = tiny_run(steps=4, evaluations=2)
+    after = tiny_run(steps=4, evaluations=2)
+    assert after["progress"] == [] and after["counters"] == before["counters"]
+    for name in ("online", "target", "average", "best", "league"):
+        torch.testing.assert_close(after[name], before[name], rtol=0, atol=0)
+    torch.testing.assert_close(after["moments"], before["moments"])
+
+
+def test_a_run_that_is_stopped_early_leaves_its_latest_weights_as_the_policy():
+    stop = threading.Event()
+    assert train(TINY, Path("run"), lambda _: stop.set(), stop).steps == 1
+    state = torch.load("run/checkpoint.pt")
+    assert same(state["best"], state["average"]) and Path("run/policy.onnx").exists()
+
+
+def test_a_lost_policy_is_restored(challenges):
+    challenges.append(0.0)
+    tiny_run(steps=2, evaluations=2)
+    before = Path("run/policy.onnx").read_bytes()
+    Path("run/policy.onnx").unlink()
+    assert "Restored" in tiny_run(steps=2, evaluations=2)["said"]
+    assert Path("run/policy.onnx").read_bytes() == before
+
+
+def flip_a_weight(path):
+    content = bytearray(path.read_bytes())
+    content[content.index(torch.load(path)["online"]["critic.worth.weight"].numpy().tobytes())] ^= 1
+    path.write_bytes(content)
+
+
+def edit_checkpoint(edit):
+    def damage(path):
+        edit(state := torch.load(path))
+        torch.save(state, path)
+
+    return damage
+
+
+def edit_settings(**changes):
+    def damage(path):
+        document = json.loads(path.read_text())
+        path.write_text(json.dumps(document | {"settings": document["settings"] | changes}))
+
+    return damage
+
+
+class Trap:
+    def __reduce__(self):
+        return os.mkdir, ("sprung",)
+
+
+DAMAGE = [
+    ("checkpoint.pt", Path.unlink, "lost its checkpoint.* --init run.policy.onnx"),
+    ("checkpoint.pt", flip_a_weight, "damaged"),
+    ("checkpoint.pt", lambda path: path.write_bytes(path.read_bytes()[:9000]), "damaged"),
+    ("checkpoint.pt", edit_checkpoint(lambda state: state.pop("league")), "damaged"),
+    ("checkpoint.pt", edit_checkpoint(lambda state: state["counters"].pop("steps")), "damaged"),
+    ("checkpoint.pt", edit_checkpoint(lambda state: state.update(online=Trap())), "damaged"),
+    ("checkpoint.pt", edit_checkpoint(lambda state: state.update(format=99)), "upgrade"),
+    ("policy.onnx", lambda path: path.write_text("mine"), "not a policy"),
+    ("config.json", edit_settings(games="4"), "games in .* give a whole number"),
+    ("config.json", edit_settings(hidden=[None]), "hidden in .* give a whole number"),
+    ("config.json", edit_settings(bootstrap={}), "bootstrap in .* cannot be"),
+    ("config.json", edit_settings(gamma=0.5), "another gamma"),
+    ("config.json", lambda path: path.write_text("[" * 100_000), "not a run's config"),
+    ("config.json", lambda path: path.write_text('{"format": 2,}'), "line 1 column"),
+    ("config.json", Path.unlink, "holds other files"),
+]
+
+
+@pytest.fixture(scope="module")
+def files_of_a_run(tmp_path_factory):
+    tiny_run(folder := tmp_path_factory.mktemp("sound"))
+    return {file.name: file.read_bytes() for file in folder.glob("[cp]*")}
+
+
+@pytest.mark.parametrize(("name", "damage", "message"), DAMAGE)
+def test_a_damaged_run_is_refused_and_left_as_it_is(files_of_a_run, name, damage, message):
+    Path("run").mkdir()
+    for file, content in files_of_a_run.items():
+        Path("run", file).write_bytes(content)
+    damage(Path("run", name))
+    before = {file: file.read_bytes() for file in Path("run").iterdir()}
+    with pytest.raises(LuxkitError, match=message):
+        tiny_run(steps=9)
+    assert {file: file.read_bytes() for file in Path("run").iterdir()} == before
+    assert not Path("sprung").exists()
+
+
+def test_a_config_saved_by_notepad_reads_the_same(files_of_a_run):
+    text = files_of_a_run["config.json"].decode()
+    Path("config.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert RunFolder(Path()).stored_settings() == TINY

@@ -1,0 +1,58 @@
+"""Chunks made from recorded games alone, for fitted Q iteration."""
+
+import numpy as np
+
+from luxkit.arena.env.batch import Outcome
+from luxkit.arena.env.decisions import Moves, Observation, join_moves, observe
+from luxkit.arena.env.imitation import recognise
+from luxkit.arena.replay import Replay
+from luxkit.bot.game.record import records
+from luxkit.bot.game.state import Game
+from luxkit.trainer.demos.decisions import recorded_moves
+from luxkit.trainer.demos.library import Library
+from luxkit.trainer.frames import Frame, Turn
+from luxkit.trainer.run.stopwatch import timed
+
+
+class _Tape:
+    """Plays one recorded game back, from `turn` on."""
+
+    def __init__(self, replay: Replay, turn: int) -> None:
+        self.replay, self.turn = replay, turn
+        self.states = replay.walk(range(turn, replay.result.turns + 1))
+
+
+class RecordedPlay:
+    """Stands in for `SelfPlay`: the games advance by their recorded moves, whatever the network."""
+
+    def __init__(self, library: Library, games: int, rng: np.random.Generator) -> None:
+        self._library, self._rng, self._games = library, rng, records(Game, games)
+        self._tapes = [self._insert(index, staggered=True) for index in range(games)]
+
+    @timed("features")
+    def observe(self) -> Observation:
+        return observe(self._games, np.arange(2 * len(self._games)), with_pieces=True)
+
+    @timed("acting")
+    def choose(self, seen: Observation, scores: np.ndarray, noise: np.ndarray) -> Turn:
+        played = [recorded_moves(tape.replay, [tape.turn]) for tape in self._tapes]
+        moves = join_moves([Moves(rows, game + at) for at, (rows, game) in enumerate(played)])
+        return Turn(Frame.of(seen, *recognise(self._games, seen, moves), scores), moves)
+
+    def _insert(self, index: int, staggered: bool) -> _Tape:
+        replay = self._library.draw(self._rng).replay
+        tape = _Tape(replay, int(self._rng.integers(replay.result.turns)) if staggered else 0)
+        self._games[index] = next(tape.states)[0]
+        return tape
+
+    @timed("engine")
+    def step(self, moves: Moves) -> Outcome:
+        games, before = self._games, self._games["tile_count"].copy()
+        for index, tape in enumerate(self._tapes):
+            games[index] = next(tape.states)[0]
+            tape.turn += 1
+        done = np.array([tape.turn == tape.replay.result.turns for tape in self._tapes])
+        outcome = Outcome.of(before, games, done)
+        for index in np.flatnonzero(done).tolist():
+            self._tapes[index] = self._insert(index, staggered=False)
+        return outcome

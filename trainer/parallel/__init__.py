@@ -1,0 +1,1 @@
+"""Spreads a run over threads and, under torchrun, over processes."""

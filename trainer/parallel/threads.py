@@ -1,0 +1,61 @@
+"""Threads that run the same function in step. Kernels and torch release the GIL."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import Any, TypeVar
+
+import torch
+
+T = TypeVar("T")
+
+
+class Threads:
+    def __init__(self, count: int) -> None:
+        self.count, self._barrier = count, threading.Barrier(count, self._do_job)
+        self._brought: list[Any] = [None] * count
+        self._job: Callable[[list[Any]], Any] = list
+        self._result: Any = None
+
+    def run(self, function: Callable[[int], None]) -> None:
+        """Call `function(index)` in every thread. An error in one ends all, and is raised."""
+
+        def guarded(index: int) -> None:
+            try:
+                function(index)
+            except threading.BrokenBarrierError:
+                pass
+            except BaseException:
+                self._barrier.abort()
+                raise
+
+        with thread_pool(self.count) as pool:
+            try:
+                list(pool.map(guarded, range(self.count)))
+            finally:
+                self._barrier.abort()
+
+    def meet(self, index: int, job: Callable[[list[Any]], T], value: Any = None) -> T:
+        """Wait for the others. `job` runs once, on all of their values, and all get its result."""
+        self._brought[index], self._job = value, job
+        self._barrier.wait()
+        return self._result
+
+    def share(self, index: int, turns: int) -> Iterator[int]:
+        """Half of the turns go to whichever thread is free, so that none waits for another."""
+        shared = self.meet(index, lambda _: iter(range(turns // 2 * self.count)))
+        return chain(range(turns - turns // 2), shared)
+
+    def _do_job(self) -> None:
+        self._result = self._job(self._brought)
+
+
+def thread_pool(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, initializer=_prepare_thread)
+
+
+def _prepare_thread() -> None:
+    """A cold softmax is full of denormal numbers, which are slow to compute with."""
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)

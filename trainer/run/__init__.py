@@ -1,0 +1,1 @@
+"""All that surrounds the algorithm: the folder, checkpoints, evaluation, export, progress."""

@@ -1,0 +1,86 @@
+"""Saves and restores a learner. A checkpoint is tensors and numbers: loading one runs no code."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import write_atomically
+from luxkit.bot.features.names import FEATURE_NAMES
+from luxkit.bot.policy.file import differing_features, probe_rows
+from luxkit.trainer.learner import Learner
+from luxkit.trainer.networks.widening import add_columns, with_new_features
+from luxkit.trainer.run.export import feature_card
+from luxkit.trainer.run.migration import checkpoint_from_format_1
+
+CHECKPOINT_FORMAT = 2
+
+
+def save_checkpoint(learner: Learner, path: Path) -> None:
+    file = io.BytesIO()
+    torch.save({"format": CHECKPOINT_FORMAT, **feature_card(), **learner.state()}, file)
+    write_atomically(path, file.getvalue())
+
+
+def load_checkpoint(learner: Learner, path: Path) -> bool:
+    """True if features were added since it was saved."""
+    with opened_checkpoint(path) as state:
+        known = list(state["features"])
+        if len(known) < len(FEATURE_NAMES):
+            _add_features(state, known, learner)
+        try:
+            learner.restore(state)
+        except RuntimeError as error:
+            raise LuxkitError(
+                f"{path} holds a network of another shape; use the same one"
+            ) from error
+    return len(known) < len(FEATURE_NAMES)
+
+
+@contextmanager
+def opened_checkpoint(path: Path) -> Iterator[dict[str, Any]]:
+    """Its contents in today's format. A part that turns out to be missing is reported as damage."""
+    if not path.is_file():
+        raise LuxkitError(f"{path} is missing; name a run that has one, or its policy.onnx")
+    try:
+        yield _read(path)
+    except (LuxkitError, OSError):
+        raise
+    except Exception as error:  # torch.load names no narrower class.
+        raise LuxkitError(
+            f"{path} is damaged or not a checkpoint; "
+            f"start a new run with --init {path.with_name('policy.onnx')}"
+        ) from error
+
+
+def _read(path: Path) -> dict[str, Any]:
+    content = io.BytesIO(path.read_bytes())
+    if zipfile.ZipFile(content).testzip():  # torch writes checksums, and never reads them.
+        raise ValueError("a checksum is wrong")
+    content.seek(0)
+    state = torch.load(content, map_location="cpu", weights_only=True)
+    if state["format"] == 1:
+        state = checkpoint_from_format_1(state)
+    elif state["format"] != CHECKPOINT_FORMAT:
+        raise LuxkitError(f"{path} has format {state['format']}; upgrade luxkit")
+    if differing := differing_features(state["features"], probe_rows(state["probes"])):
+        raise LuxkitError(
+            f"{path.parent} was trained on other features ({', '.join(differing[:3])}); it still "
+            "plays, but train in a new --out or restore them from its bot/ folder"
+        )
+    return state
+
+
+def _add_features(state: dict[str, Any], known: list[str], learner: Learner) -> None:
+    """Give the features that the checkpoint never saw a weight of zero, changing no score."""
+    for name in ("online", "target", "average", "best"):
+        state[name] = with_new_features(state[name], getattr(learner, name), known)
+    state["league"] = [with_new_features(old, learner.average, known) for old in state["league"]]
+    for number, parameter in enumerate(learner.online.parameters()):
+        moments = state["moments"].get(number, {})
+        moments |= {name: add_columns(old, parameter, known) for name, old in moments.items()}

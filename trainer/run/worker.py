@@ -1,0 +1,60 @@
+"""What one thread asks of its run. These calls are all that ties the threads together."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.trainer.parallel.threads import Threads
+from luxkit.trainer.run.schedule import Step
+from luxkit.trainer.run.steps import Log, Steps
+from luxkit.trainer.run.stopwatch import seconds_spent, timed
+
+
+class Diverged(LuxkitError):
+    pass
+
+
+class Worker:
+    def __init__(self, steps: Steps, threads: Threads, index: int) -> None:
+        self._steps, self._threads, self._index = steps, threads, index
+        self._learner, self.threads = steps.learner, threads.count
+        # A resumed run draws new maps, since its step count is part of the seed.
+        seed = self._learner.settings.seed, self._learner.counters.steps, steps.ranks.index, index
+        self.rng = np.random.default_rng(seed)
+        self._log = Log([], [], {})
+
+    def steps_between_checkpoints(self, cloning: bool = False) -> Iterator[Step]:
+        """Until the budget, or that of cloning, is spent. Evaluations too fall between steps."""
+        while step := self._threads.meet(self._index, lambda _: self._steps.begin(cloning)):
+            self._log = Log([], [], seconds_spent())
+            yield step
+            self._threads.meet(self._index, self._steps.end, self._log)
+
+    def share_of_turns(self, turns: int) -> Iterator[int]:
+        """That many on average: a thread with lighter games plays more."""
+        return self._threads.share(self._index, turns)
+
+    def log(self, loss: Tensor, q: Tensor | None = None) -> None:
+        self._log.losses.append(loss.item())
+        self._log.largest_q.append(0.0 if q is None else q.abs().max().item())
+
+    @timed("learning")
+    def descend_together(self, loss: Tensor, step: Step) -> None:
+        """One update of the online network, along the mean gradient of all threads and ranks."""
+        online = self._learner.online
+        parts = torch.autograd.grad(loss, list(online.parameters()), materialize_grads=True)
+
+        def descend(gradients: list[Tensor]) -> None:
+            gradient = self._steps.ranks.mean(torch.stack(gradients).mean(dim=0))
+            if not gradient.norm().isfinite():
+                raise Diverged("training has diverged; start again with a lower learning rate")
+            only = {"cloning": online.advantage, "warming up": online.critic}.get(step.phase)
+            self._learner.descend(gradient, step.learning_rate, only or online)
+
+        self._threads.meet(self._index, descend, torch.cat([part.flatten() for part in parts]))
+
+    def once_for_all_threads(self, job: Callable[[], None]) -> None:
+        self._threads.meet(self._index, lambda _: job())
