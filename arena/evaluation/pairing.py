@@ -19,19 +19,22 @@ class Pairing:
     """Each map from both seats, in order."""
     sprt: Sprt | None = None
     played: dict[Fixture, GameRecord] = field(default_factory=dict)
+    reused: set[Fixture] = field(default_factory=set)
+    """Those of `played` that an earlier evaluation stored."""
+    _tested: int = 0
+    _decision: tuple[str, int] | None = None
 
     def counted(self) -> list[GameRecord]:
         """The games that count: whole maps with no gap before them, up to a test's decision.
 
         Taking maps in their fixed order keeps short games, which finish first, from biasing this.
         """
-        records = self._unbroken()
-        decision = self.sprt.decide(_pair_scores(records)) if self.sprt else None
+        records, decision = self._unbroken(), self._decide()
         return records[: 2 * decision[1]] if decision else records
 
     def verdict(self) -> str | None:
         """The hypothesis that the sequential test accepted, if there is one and it has."""
-        decision = self.sprt.decide(_pair_scores(self._unbroken())) if self.sprt else None
+        decision = self._decide()
         return decision[0] if decision else None
 
     def summary(self) -> dict[str, Any]:
@@ -46,6 +49,7 @@ class Pairing:
             "b": self.b.name,
             **_scored(records),
             **_in_elo(overall),
+            "reused": sum(record.fixture in self.reused for record in records),
             "wins": outcomes[1],
             "ties": outcomes[0.5],
             "losses": outcomes[0],
@@ -57,6 +61,12 @@ class Pairing:
             "worst_turn": [max(r.worst_turn[t] for r, t in side) for side in sides],
             **({"sprt": self.verdict() or "undecided"} if self.sprt else {}),
         }
+
+    def _decide(self) -> tuple[str, int] | None:
+        if self.sprt and not self._decision:
+            pairs = _pair_scores(self._unbroken())
+            self._decision, self._tested = self.sprt.decide(pairs, self._tested), len(pairs)
+        return self._decision
 
     def _unbroken(self) -> list[GameRecord]:
         records = []

@@ -15,6 +15,8 @@ from luxkit.arena.errors import LuxkitError
 
 _Z = 1.959964
 _ELO_PER_LOGIT = 400 / math.log(10)
+_PAIR_SCORES = np.linspace(0, 1, 5)
+_PAIRS_AT_ONCE, _HALVINGS = 128, 30
 
 
 class Estimate(NamedTuple):
@@ -71,21 +73,40 @@ class Sprt:
         if not -1000 <= self.elo0 < self.elo1 <= 1000:
             raise LuxkitError("give --elo two gaps from -1000 to 1000, the smaller first")
 
-    def log_likelihood_ratios(self, pairs: Sequence[float]) -> np.ndarray:
-        """After each pair, in the normal approximation.
+    def log_likelihood_ratios(self, counts: np.ndarray) -> np.ndarray:
+        """[n, 5] counts of pairs that scored 0, 1/4 ... 1 -> [n].
 
-        The variance includes one lost and one won pair, so that a lucky start cannot end the test.
+        Each hypothesis is given the likeliest spread of scores that has its mean. This is the
+        generalised SPRT on the pentanomial model, which fishtest uses.
         """
-        scores, count = np.asarray(pairs, float), np.arange(1, len(pairs) + 1)
-        total, squares = scores.cumsum(), (scores**2).cumsum()
-        variance = (squares + 1) / (count + 2) - ((total + 1) / (count + 2)) ** 2
         low, high = expected_score(self.elo0), expected_score(self.elo1)
-        return (high - low) * (total - count * (low + high) / 2) / variance
+        return _misfit(counts, low) - _misfit(counts, high)
 
-    def decide(self, pairs: Sequence[float]) -> tuple[Literal["H0", "H1"], int] | None:
-        """The accepted hypothesis and how many pairs it took, or None while more are needed."""
-        ratios = self.log_likelihood_ratios(pairs)
-        crossed = np.flatnonzero(np.abs(ratios) >= math.log(1 / self.error_rate))
-        if len(crossed) == 0:
-            return None
-        return "H1" if ratios[crossed[0]] > 0 else "H0", int(crossed[0]) + 1
+    def decide(
+        self, pairs: Sequence[float], tested: int = 0
+    ) -> tuple[Literal["H0", "H1"], int] | None:
+        """The accepted hypothesis and how many pairs it took, or None while more are needed.
+
+        The first `tested` pairs are known to decide nothing.
+        """
+        counts = (np.asarray(pairs, float)[:, None] == _PAIR_SCORES).cumsum(axis=0)
+        for start in range(tested, len(pairs), _PAIRS_AT_ONCE):
+            ratios = self.log_likelihood_ratios(counts[start : start + _PAIRS_AT_ONCE])
+            for at in np.flatnonzero(np.abs(ratios) >= math.log(1 / self.error_rate)).tolist():
+                return "H1" if ratios[at] > 0 else "H0", start + at + 1
+        return None
+
+
+def _misfit(counts: np.ndarray, mean: float) -> np.ndarray:
+    """The log-likelihood that is lost by insisting on this mean score, for each row of counts.
+
+    By duality it is the most that sum n log(1 + t (score - mean)) can be, over the t that keep
+    every term's argument positive. That is concave in t, so bisection on its slope finds it.
+    """
+    gaps = _PAIR_SCORES - mean
+    tilt = np.full((len(counts), 1), (1 / mean - 1 / (1 - mean)) / 2)
+    step = (1 / mean + 1 / (1 - mean)) / 2
+    for _ in range(_HALVINGS):
+        step /= 2
+        tilt += step * np.sign((counts / (1 + tilt * gaps)) @ gaps)[:, None]
+    return (counts * np.log1p(tilt * gaps)).sum(axis=1)

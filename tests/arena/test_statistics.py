@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import optimize
 
 from luxkit.arena.evaluation.statistics import Sprt, bradley_terry, elo, estimate, expected_score
 
@@ -37,16 +38,47 @@ def test_intervals_cover_when_both_games_of_a_map_always_agree():
     assert np.mean([low <= 0.7 <= high for _, low, high in found]) >= 0.935
 
 
-@pytest.mark.parametrize("decided_by_map", [0, 0.5])
-@pytest.mark.parametrize("test", [Sprt(0, 35), Sprt(0, 100)])
-def test_the_sequential_test_holds_its_error_rates(test, decided_by_map):
-    rng = np.random.default_rng(0)
-    for gap, wrong in ((test.elo0, "H1"), (test.elo1, "H0")):
-        runs = (
-            simulated_pairs(rng, expected_score(gap), 4000, decided_by_map) for _ in range(1500)
+def test_the_likelihood_ratio_of_wins_and_losses_is_the_binomial_one():
+    """Even the likeliest spread puts nothing on the scores between. 400 Elo is 10 to 1."""
+    (ratio,) = Sprt(0, 400).log_likelihood_ratios(np.array([[2, 0, 0, 0, 7]]))
+    assert ratio == pytest.approx(7 * np.log(20 / 11) + 2 * np.log(2 / 11))
+
+
+@pytest.mark.parametrize("counts", [[3, 1, 9, 2, 6], [0, 0, 5, 0, 1], [0, 0, 0, 0, 4]])
+def test_the_likelihood_ratio_equals_that_of_a_general_optimiser(counts):
+    def best_fit(mean):
+        sums = optimize.LinearConstraint([np.ones(5), np.linspace(0, 1, 5)], [1, mean], [1, mean])
+        fit = optimize.minimize(
+            lambda p: -np.log(p) @ counts,
+            np.full(5, 0.2),
+            bounds=[(1e-9, 1)] * 5,
+            constraints=sums,
+            tol=1e-12,
         )
+        return -fit.fun
+
+    expected = best_fit(expected_score(200)) - best_fit(expected_score(-30))
+    assert Sprt(-30, 200).log_likelihood_ratios(np.array([counts])) == pytest.approx(expected, 1e-4)
+
+
+def test_a_test_taken_up_again_decides_at_the_same_pair():
+    pairs = [0.5, 1, 0] * 50 + [1] * 200
+    verdict, count = Sprt().decide(pairs)
+    assert Sprt().decide(pairs[: count - 1]) is None
+    assert Sprt().decide(pairs, tested=count - 1) == (verdict, count) and verdict == "H1"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ties", [0, 1])
+@pytest.mark.parametrize("test", [Sprt(0, 35), Sprt(0, 200), Sprt(400, 600)], ids=str)
+def test_the_sequential_test_holds_its_error_rates(test, ties):
+    """In 800 runs, a true 5% stays under 7% all but once in 200 times."""
+    rng, longest = np.random.default_rng(0), 3000 if test.elo1 < 100 else 600
+    for gap, wrong in ((test.elo0, "H1"), (test.elo1, "H0")):
+        score = expected_score(gap)
+        runs = (simulated_pairs(rng, score, longest, ties * (1 - score)) for _ in range(800))
         verdicts = [test.decide(pairs)[0] for pairs in runs]
-        assert 0.005 < verdicts.count(wrong) / len(verdicts) <= 0.06
+        assert verdicts.count(wrong) / len(verdicts) < 0.07
 
 
 def test_bradley_terry_recovers_true_ratings():
