@@ -31,6 +31,7 @@ def q_by_linear_programme(mdp):
     return mdp.reward + mdp.gamma * mdp.transition @ values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", get_args(Name))
 def test_every_claim_holds(name):
     assert [claim.text for claim in experiment(name).claims if not claim.holds] == []
@@ -43,6 +44,7 @@ def test_value_iteration_solves_the_linear_programme(gamma):
     assert optimal_q(mdp) == pytest.approx(q_by_linear_programme(mdp), abs=1e-7)
 
 
+@pytest.mark.slow
 def test_backward_induction_equals_a_search_of_the_game_tree():
     def q(state, action, turns):
         later = [
@@ -58,6 +60,7 @@ def test_backward_induction_equals_a_search_of_the_game_tree():
     assert (found[0, 2].argmax(), found[-1, 2].argmax()) == (GATHER, BUILD)
 
 
+@pytest.mark.slow
 def test_tabular_fqi_and_the_counted_model_by_hand():
     # State 0 pays 1 and stays two times in three; state 1 pays nothing and stays.
     data = Transitions(
@@ -87,11 +90,13 @@ def test_a_constant_step_keeps_the_variance_that_theory_gives():
     assert np.var(estimates) == pytest.approx(0.3 / (2 - 0.3), rel=0.05)
 
 
+@pytest.mark.slow
 def test_never_building_leaves_the_whole_of_q_star_as_error():
     best = q_by_linear_programme(gather_and_survive(GAMMA))
     assert rows("q-learning", step_size=UNVISITED)[-1]["error"] == pytest.approx(best.max())
 
 
+@pytest.mark.slow
 def test_overestimation_is_the_expected_maximum_of_ten_normals():
     expected = integrate.quad(lambda x: 10 * x * stats.norm.pdf(x) * stats.norm.cdf(x) ** 9, -9, 9)[
         0
@@ -104,6 +109,7 @@ def test_overestimation_is_the_expected_maximum_of_ten_normals():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [1, 3, 10])
 def test_n_step_bias_and_variance_match_the_exact_moments(n):
     best = q_by_linear_programme(MDP)
@@ -133,6 +139,7 @@ def test_a_target_network_makes_it_grow_as_fitted_iteration_does():
     )
 
 
+@pytest.mark.slow
 def test_learning_u_follows_autograd_back_to_zero():
     weights = torch.tensor([1.0, 0.0], dtype=torch.float64, requires_grad=True)
     ours = divergence.semi_gradient_td(learn_u=True)
@@ -146,6 +153,7 @@ def test_learning_u_follows_autograd_back_to_zero():
     assert abs(ours[-1]).max() < 1e-6
 
 
+@pytest.mark.slow
 def test_fqi_contracts_by_gamma_in_the_complete_class_and_expands_in_the_larger():
     """T turns the line x into 2 gamma sign(x), whose best slope is 1.2 gamma."""
     for name, rate in (("constants", 0.9), ("lines", 1.2 * 0.9)):
@@ -156,6 +164,7 @@ def test_fqi_contracts_by_gamma_in_the_complete_class_and_expands_in_the_larger(
     assert completeness.bellman_error(completeness.CLASSES["lines"]) == pytest.approx(1.8 - 1.08)
 
 
+@pytest.mark.slow
 def test_the_command_prints_rows_and_saves_them_with_a_figure():
     printed = json_lines(luxkit("lab", "planning", "--json", "--out", "report").stdout)
     assert printed == experiment("planning").rows

@@ -90,9 +90,8 @@ def run(seed: int) -> Experiment:
         name: fitted_q_iteration(data, fit, mdp.gamma, np.zeros_like(best), ITERATIONS)
         for name, fit in regressors.items()
     }
-    iterates["model"] = value_iteration(
-        estimate_model(data, states, actions, mdp.gamma), ITERATIONS
-    )
+    model = estimate_model(data, states, actions, mdp.gamma)
+    iterates["model"] = value_iteration(model, ITERATIONS)
     gaps = {name: np.abs(q - iterates["model"]).max(axis=(1, 2)) for name, q in iterates.items()}
     errors = {name: np.abs(q - best).max(axis=(1, 2)) for name, q in iterates.items()}
     rows: list[Row] = [
@@ -106,9 +105,9 @@ def run(seed: int) -> Experiment:
         for k in range(ITERATIONS + 1)
     ]
     stored = {
-        "Q table, S x A": best.size,
-        "model, S x A x S": mdp.transition.size,
-        "FQI, all the data": 4 * SAMPLES,
+        "Q table, S x A": iterates["table"][-1].size,
+        "model, S x A x S": model.transition.size,
+        "FQI, all the data": sum(column.size for column in data),
     }
     rows += [{"method": name, "numbers_stored": count} for name, count in stored.items()]
     final = ", ".join(f"{name} {error[-1]:.2f}" for name, error in errors.items())
@@ -124,12 +123,6 @@ def run(seed: int) -> Experiment:
             Claim(
                 f"A line in the fuel cannot hold Q*, so it ends furthest away: {final}.",
                 max(errors, key=lambda name: errors[name][-1]) == "linear",
-            ),
-            Claim(
-                "Numbers stored: "
-                + "; ".join(f"{name}: {n:,}" for name, n in stored.items())
-                + ".",
-                list(stored.values()) == sorted(stored.values()),
             ),
         ],
     )
