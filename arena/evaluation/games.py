@@ -4,11 +4,15 @@ import threading
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from luxkit.arena.match.bots import Bot
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.identity import CODE, running_code
+from luxkit.arena.match.bots import Bot, find_bot
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.match.results import Result
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay.cli_format import write_cli
+from luxkit.arena.replay.provenance import signed
+from luxkit.bot.policy.file import SHIPPED_POLICY
 
 _STDERR_KEPT = 2000
 
@@ -38,6 +42,8 @@ class GameRecord:
     """The end of what each bot wrote."""
     replay: str | None = None
     """Where the game is saved, relative to the results file."""
+    code: str = ""
+    """The digest of the luxkit code that played the game, if that is certain."""
     replay_content: bytes | None = field(default=None, repr=False)
 
     @property
@@ -59,27 +65,49 @@ class Job:
     fixtures: tuple[Fixture, ...]
     loser_to_save: str | None
     """The name of the bot whose lost games are kept as replays."""
+    code: str
+    """The digest of the luxkit code that is to play."""
 
 
 def entrant(found: Bot) -> Entrant:
-    built_in = found.kind == "baseline" or found.name.partition("#")[0] == "dqn"
-    return Entrant(
-        found.name, found.digest, found.name.partition("#")[0] if built_in else str(found.path)
-    )
+    source = "dqn" if found.path == SHIPPED_POLICY else str(found.path)
+    return Entrant(found.name, found.digest, source)
 
 
 def play_job(job: Job, stop: threading.Event | None = None) -> list[GameRecord]:
     """Nothing is returned once `stop` is set: a bot that was killed then has not really failed."""
+    if job.code != CODE:
+        raise LuxkitError("a worker has other luxkit code; give it the same, and restart it")
     with Referee([job.a.player(job.clock), job.b.player(job.clock)], job.fixtures) as referee:
         while not (stop and stop.is_set()):
             if not referee.play_turn():
                 break
     if stop and stop.is_set():
         return []
-    return [_record(job, referee, index) for index in range(len(job.fixtures))]
+    code = running_code()
+    return [_record(job, referee, index, code) for index in range(len(job.fixtures))]
 
 
-def _record(job: Job, referee: Referee, index: int) -> GameRecord:
+def bots_to_repeat(record: GameRecord) -> list[Bot]:
+    """By team, the bots that will play a stored game again. Raises LuxkitError if they may not."""
+    entrants = (record.b, record.a) if record.swapped else (record.a, record.b)
+    bots = [find_bot(entrant.source) for entrant in entrants]
+    for found, entrant in zip(bots, entrants, strict=True):
+        same_weights = found.kind == "policy" and found.digest == entrant.digest
+        if not (same_weights or found.kind == "baseline"):
+            raise _not_saved(f"{entrant.name} may not play it the same way again")
+    if record.code != CODE:
+        players = [found.player(record.clock) for found in bots]
+        if Referee(players, [record.fixture._replace(swapped=False)]).play() != [record.result]:
+            raise _not_saved("this luxkit plays it differently")
+    return bots
+
+
+def _not_saved(problem: str) -> LuxkitError:
+    return LuxkitError(f"this game was not saved, and {problem}; evaluate with --save-losses")
+
+
+def _record(job: Job, referee: Referee, index: int, code: str) -> GameRecord:
     result, swapped = referee.result(index), job.fixtures[index].swapped
     names, teams = (job.a.name, job.b.name), range(2)
     answered = [result.turns if f is None else (f.turn or 0) + 1 for f in result.failures]
@@ -95,5 +123,11 @@ def _record(job: Job, referee: Referee, index: int) -> GameRecord:
         worst_turn=tuple(referee.worst_turn[index].round(6).tolist()),
         rejected=tuple(referee.rejected[index].tolist()),
         stderr=(first[-_STDERR_KEPT:], second[-_STDERR_KEPT:]),
-        replay_content=write_cli(referee.replay(index, names)) if lost else None,
+        code=code,
+        replay_content=_replay(job, referee, index) if lost else None,
     )
+
+
+def _replay(job: Job, referee: Referee, index: int) -> bytes:
+    by_team = (job.b, job.a) if job.fixtures[index].swapped else (job.a, job.b)
+    return write_cli(signed(referee.replay(index, (job.a.name, job.b.name)), by_team))

@@ -1,29 +1,44 @@
 """The JSON Lines file that an evaluation appends its games to."""
 
+import hashlib
 import json
 import os
-from collections.abc import Sequence
+import stat
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.games import Entrant, GameRecord
-from luxkit.arena.files import check_folder, check_replaceable, with_tuples, write_atomically
-from luxkit.arena.match.results import Failure, Result
+from luxkit.arena.files import check_folder, check_replaceable, write_atomically
+from luxkit.arena.match.results import Result
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import is_our_replay
+from luxkit.arena.replay.cli_format import read_failure
+
+T = TypeVar("T")
 
 RESULTS_FORMAT = 1
 MAX_RESULTS_BYTES = 2**30
+_LONGEST_LINE = 2**20
 _LINE_START = b'{"format": 1, "a": {"name": "'
 
 
 def read_results(path: Path) -> list[GameRecord]:
     return _read(path)[0]
+
+
+def is_results_file(path: Path) -> bool:
+    """By its name or its first bytes."""
+    return path.suffix == ".jsonl" or _starts_like_ours(path)
+
+
+def losses_folder(results: Path) -> Path:
+    return results.with_name(f"{results.stem}-losses")
 
 
 class ResultsFile(ExitStack):
@@ -33,7 +48,7 @@ class ResultsFile(ExitStack):
         super().__init__()
         self.path = path
         check_folder(path.parent)
-        if os.path.lexists(path):
+        if os.path.lexists(path) and not _starts_like_ours(path):
             _read(path)  # Another file is refused before a lock is left beside it.
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -60,31 +75,40 @@ class ResultsFile(ExitStack):
     def _save_replay(self, record: GameRecord) -> None:
         if record.replay_content:
             seed, size, swapped = record.fixture
-            bots = f"{record.a.digest[:6]}-{record.b.digest[:6]}"
-            record.replay = f"{self.path.stem}-losses/{bots}-{size}-{seed}-{int(swapped)}.json"
+            game = hashlib.sha256(record.replay_content).hexdigest()[:8]
+            folder = losses_folder(self.path).name
+            record.replay = f"{folder}/{size}-{seed}-{int(swapped)}-{game}.json"
             check_replaceable(self.path.parent / record.replay, is_our_replay)
             write_atomically(self.path.parent / record.replay, record.replay_content)
             record.replay_content = None
 
 
+def _starts_like_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_LINE_START)) == _LINE_START
+
+
 def _read(path: Path) -> tuple[list[GameRecord], int]:
     """The games, and the length of a last line that a kill cut short."""
-    if not path.is_file():
+    if not stat.S_ISREG(path.stat().st_mode):
         raise LuxkitError(f"{path} is not a file of results; name another")
     if path.stat().st_size > MAX_RESULTS_BYTES:
         raise LuxkitError(f"{path} is over the limit of 1 GB; choose another results file")
-    lines, records = path.read_bytes().splitlines(keepends=True), []
-    for number, line in enumerate(lines, start=1):
-        try:
-            if line.strip():
-                records.append(_from_json(path, json.loads(line)))
-        except (ValueError, LookupError, TypeError) as error:
-            begun = _LINE_START[: len(line)] if records else _LINE_START
-            if not line.endswith(b"\n") and line.startswith(begun):
-                return records, len(line)
-            raise LuxkitError(
-                f"line {number} of {path} is not a game; name another file"
-            ) from error
+    records: list[GameRecord] = []
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), start=1):
+            try:
+                if line.strip():
+                    records.append(_from_json(path, json.loads(line)))
+            except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+                begun = _LINE_START[: len(line)] if records else _LINE_START
+                if line.startswith(begun) and not line.endswith(b"\n") and not file.peek(1):
+                    return records, len(line)
+                raise LuxkitError(
+                    f"line {number} of {path} is not a game; name another file"
+                ) from error
     return records, 0
 
 
@@ -100,18 +124,39 @@ def _to_json(record: GameRecord) -> dict[str, Any]:
     }
 
 
-_PLAIN_FIELDS = ("swapped", "mean_turn", "worst_turn", "rejected", "stderr", "replay")
+_PLAIN_FIELDS = ("swapped", "mean_turn", "worst_turn", "rejected", "stderr", "replay", "code")
 
 
 def _from_json(path: Path, line: dict[str, Any]) -> GameRecord:
-    if line["format"] != RESULTS_FORMAT:
+    if int(line["format"]) != RESULTS_FORMAT:
         raise LuxkitError(f"{path} has format {line['format']}; upgrade luxkit")
-    line["failures"] = [failure and Failure(**failure) for failure in line["failures"]]
-    values = with_tuples(line)
+    a, b = (Entrant(*(str(line[side][key]) for key in Entrant._fields)) for side in "ab")
     return GameRecord(
-        a=Entrant(**line["a"]),
-        b=Entrant(**line["b"]),
-        clock=TimeControl(**line["clock"]),
-        result=Result(**{field.name: values[field.name] for field in fields(Result)}),
-        **{name: values[name] for name in _PLAIN_FIELDS},
+        a,
+        b,
+        TimeControl(**line["clock"]),
+        bool(line["swapped"]),
+        _result(line),
+        mean_turn=_pair(float, line["mean_turn"]),
+        worst_turn=_pair(float, line["worst_turn"]),
+        rejected=_pair(int, line["rejected"]),
+        stderr=_pair(str, line["stderr"]),
+        replay=str(line["replay"]) if line["replay"] else None,
+        code=str(line.get("code", "")),
     )
+
+
+def _result(line: dict[str, Any]) -> Result:
+    return Result(
+        **{key: int(line[key]) for key in ("seed", "size", "height", "turns")},
+        finished=bool(line["finished"]),
+        winner=None if line["winner"] is None else (0, 1).index(line["winner"]),
+        tiles=_pair(int, line["tiles"]),
+        units=_pair(int, line["units"]),
+        failures=_pair(read_failure, line["failures"]),
+    )
+
+
+def _pair(read: Callable[[Any], T], values: list[Any]) -> tuple[T, T]:
+    first, second = values
+    return read(first), read(second)

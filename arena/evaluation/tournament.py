@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from luxkit.arena.evaluation.games import GameRecord, Job, play_job
+from luxkit.arena.evaluation.identity import CODE, edited_since, program_files, stamps
 from luxkit.arena.evaluation.pairing import Pairing
-from luxkit.arena.evaluation.results_file import ResultsFile
+from luxkit.arena.evaluation.results_file import ResultsFile, losses_folder
 from luxkit.arena.evaluation.statistics import Sprt
 from luxkit.arena.evaluation.workers import Workers
+from luxkit.arena.files import check_folder
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.referee import GAMES_A_BATCH, Fixture
 from luxkit.arena.programs.player import TimeControl
@@ -27,25 +29,28 @@ class Tournament:
     """Keep the replays of the games that the first bot loses."""
 
     def __post_init__(self) -> None:
-        names = [entry.name for entry in self.bots]
-        repeats = [names[:index].count(name) for index, name in enumerate(names)]
-        self.bots = [
-            replace(entry, name=f"{entry.name}#{seen + 1}") if seen else entry
-            for entry, seen in zip(self.bots, repeats, strict=True)
-        ]
+        self.bots = list(_named_apart(self.bots))
         duels = itertools.combinations(self.bots, 2)
         self.pairings = [Pairing(a, b, self.fixtures, self.sprt) for a, b in duels]
+        self.edited: list[Path] = []
+        """Files of programs that changed while they played."""
+        self._wanted = set(self.fixtures)
 
     def default_results_path(self) -> Path:
         """The same for the same bots, so that repeating a command resumes it."""
         words = [re.sub(r"\W+", "_", Path(entry.name).name)[:20] for entry in self.bots[:3]]
-        digest = hashlib.sha256(repr([entry.digest for entry in self.bots]).encode()).hexdigest()
+        keys = [entry.digest if entry.in_process else str(entry.path) for entry in self.bots]
+        digest = hashlib.sha256(repr(keys).encode()).hexdigest()
         return Path("evals", f"{'-'.join(words)}-{digest[:6]}.jsonl")
 
     def play(self, path: Path, workers: Workers, report: Callable[[int, int], None]) -> None:
         """`report` is told the games played so far, and the most there can be."""
+        files = (file for entry in self.bots for file in program_files(entry))
+        before = stamps(file for file in files if file != path.absolute())
+        if self.save_losses:
+            check_folder(losses_folder(path))
         with ResultsFile(path) as results:
-            self._file(results.records)
+            self._reuse(results)
             report(*self._progress())
             for records in workers.run(play_job, self._jobs(workers.is_remote)):
                 results.append(records)
@@ -53,12 +58,23 @@ class Tournament:
                 report(*self._progress())
                 if all(pairing.verdict() for pairing in self.pairings):
                     break
+        self.edited = edited_since(before)
+
+    def _reuse(self, results: ResultsFile) -> None:
+        """A program's games never match, as its digest is new each time."""
+        stored = (r for r in results.records if r.code == CODE and r.clock == self.clock)
+        self._file([record for record in stored if not self._lacks_replay(record, results.path)])
+        for pairing in self.pairings:
+            pairing.reused = set(pairing.played)
+
+    def _lacks_replay(self, record: GameRecord, results: Path) -> bool:
+        wanted = self.save_losses and record.a.digest == self.bots[0].digest and record.score == 0
+        return wanted and not (record.replay and (results.parent / record.replay).is_file())
 
     def _file(self, records: list[GameRecord]) -> None:
-        wanted = set(self.fixtures)
         for pairing, record in itertools.product(self.pairings, records):
             same_bots = (record.a.digest, record.b.digest) == (pairing.a.digest, pairing.b.digest)
-            if same_bots and record.clock == self.clock and record.fixture in wanted:
+            if same_bots and record.fixture in self._wanted:
                 pairing.played.setdefault(record.fixture, record)
 
     def _progress(self) -> tuple[int, int]:
@@ -67,12 +83,22 @@ class Tournament:
 
     def _jobs(self, remote: bool) -> Iterator[Job]:
         loser = self.bots[0].name if self.save_losses else None
+        sent = {entry: entry.portable() if remote else entry for entry in self.bots}
         for pairing in self.pairings:
-            a, b = (entry.portable() if remote else entry for entry in (pairing.a, pairing.b))
+            a, b = sent[pairing.a], sent[pairing.b]
             size = GAMES_A_BATCH if a.in_process and b.in_process else 1
             for start in range(0, len(self.fixtures), size):
                 missing = [
                     f for f in self.fixtures[start : start + size] if f not in pairing.played
                 ]
                 if missing and not pairing.verdict():
-                    yield Job(a, b, self.clock, tuple(missing), loser)
+                    yield Job(a, b, self.clock, tuple(missing), loser, CODE)
+
+
+def _named_apart(bots: Sequence[Bot]) -> Iterator[Bot]:
+    taken: set[str] = set()
+    for entry in bots:
+        numbered = (f"{entry.name}#{number}" for number in itertools.count(2))
+        name = next(name for name in itertools.chain([entry.name], numbered) if name not in taken)
+        taken.add(name)
+        yield replace(entry, name=name)

@@ -14,12 +14,16 @@ from luxkit.arena.programs.reaper import kill_marked
 J = TypeVar("J")
 R = TypeVar("R")
 
+_MOST_THREADS = 1024
+
 
 class Workers(ExitStack):
     """With a scheduler's address, Dask's workers; otherwise `count` threads, or one a core."""
 
     def __init__(self, scheduler: str | None = None, count: int = 0) -> None:
         super().__init__()
+        if not 0 <= count <= _MOST_THREADS:
+            raise LuxkitError(f"give --jobs from 0 to {_MOST_THREADS:,}")
         self.is_remote = scheduler is not None
         self._stop = threading.Event()
         if scheduler is None:

@@ -1,10 +1,11 @@
 """Turns whatever a user calls a BOT into something that can play."""
 
 import atexit
+import contextlib
 import difflib
 import functools
 import hashlib
-import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,19 +13,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from luxkit import bot
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match import baselines
+from luxkit.arena.files import expand_path
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.players import NetworkPlayer, Player
 from luxkit.arena.programs.archives import is_archive, unpack
 from luxkit.arena.programs.command import Launch, entry_point, launch_program, launch_saved_run
 from luxkit.arena.programs.player import ProgramPlayer, TimeControl
-from luxkit.bot.policy.file import SHIPPED_POLICY, OtherFeatures, Policy, PolicyError
+from luxkit.bot.policy.file import (
+    MAX_POLICY_BYTES,
+    SHIPPED_POLICY,
+    OtherFeatures,
+    Policy,
+    PolicyError,
+)
 
 BUILT_IN_NAMES = ("dqn", *BASELINES)
-_CODE_AND_WEIGHTS = {".py", ".js", ".so", ".onnx", ".pth", ".pt", ".npz", ".npy", ".h5", ".zip"}
-_NOT_THE_BOT = {"node_modules", "venv", "__pycache__", "runs", "evals", "replays", "errorlogs"}
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,10 @@ class Bot:
     path: Path
     """The policy file, run folder, archive or entry file. For a baseline, its name."""
     digest: str
-    """Changes whenever the bot's code or weights do."""
+    """Of a policy's file, or a baseline's name. Any other bot may depend on anything on the
+    machine, so its digest is random, and it is never taken for one that was seen before."""
     content: bytes | None = field(default=None, repr=False, compare=False)
-    """The file itself, for a machine that may not have `path`."""
+    """The file itself, as `path` may be replaced, or missing on another machine."""
 
     @property
     def in_process(self) -> bool:
@@ -64,17 +69,14 @@ class Bot:
 
     def portable(self) -> Self:
         """A copy that carries its file, if it is a single file."""
-        if self.kind not in ("policy", "archive"):
-            return self
-        return replace(self, content=self.path.read_bytes())
+        return replace(self, content=self.path.read_bytes()) if self.kind == "archive" else self
 
 
 def find_bot(text: str) -> Bot:
     """Raises LuxkitError for anything that could not play."""
-    path = SHIPPED_POLICY if text == "dqn" else Path(text).expanduser().absolute()
+    path = SHIPPED_POLICY if text == "dqn" else expand_path(text).absolute()
     if text in BASELINES:
-        sources = [Path(baselines.__file__), *sorted(Path(bot.__file__).parent.rglob("*.py"))]
-        return Bot(text, "baseline", Path(text), _digest(sources, text))
+        return Bot(text, "baseline", Path(text), _digest(text.encode()))
     if not text or not path.exists():
         close = difflib.get_close_matches(text, BUILT_IN_NAMES, n=1)
         fix = f"did you mean {close[0]}?" if close else f"use a path or {', '.join(BUILT_IN_NAMES)}"
@@ -82,10 +84,9 @@ def find_bot(text: str) -> Bot:
     if path.suffix.lower() == ".onnx" or is_run_folder(path):
         return _policy_bot(text, path)
     if is_archive(path) and path.is_file():
-        found = Bot(text, "archive", path, _digest([path]))
+        found = Bot(text, "archive", path, _unique())
     else:
-        entry = entry_point(path)
-        found = Bot(text, "program", entry, _digest([entry, *_neighbours(entry.parent)]))
+        found = Bot(text, "program", entry_point(path), _unique())
     found.launch()
     return found
 
@@ -95,14 +96,21 @@ def is_run_folder(path: Path) -> bool:
     return has_run_files and not (path / "main.py").exists()
 
 
+def policy_digest(file: Path) -> str | None:
+    """The digest that the file would have as a bot."""
+    content = _read_policy(file)
+    return _digest(content) if content else None
+
+
 def _policy_bot(name: str, path: Path) -> Bot:
     file = path / "policy.onnx" if path.is_dir() else path
+    content = _read_policy(file)
+    found = Bot(name, "policy", file, _digest(content or b""), content)
     try:
-        found = Bot(name, "policy", file, _digest([file] if file.exists() else []))
         found.policy()
     except OtherFeatures as error:
         if (path / "bot" / "hosts.py").is_file():
-            return replace(found, kind="saved run", path=path)
+            return Bot(name, "saved run", path, _unique())
         raise LuxkitError(f"{file} {error}; name its run folder or archive instead") from error
     except PolicyError as error:
         raise LuxkitError(f"{file} {error}; name a policy that luxkit train wrote") from error
@@ -111,24 +119,29 @@ def _policy_bot(name: str, path: Path) -> Bot:
 
 @functools.lru_cache(maxsize=16)
 def _policy(found: Bot) -> Policy:
-    return Policy(_local_file(found))
+    with _local_file(found) as file:
+        return Policy(file)
 
 
 @functools.cache
 def _unpacked(found: Bot) -> Path:
     folder = _scratch_folder()
-    unpack(_local_file(found), folder)
+    with _local_file(found) as file:
+        unpack(file, folder)
     if not (folder / "main.py").is_file():
         raise LuxkitError(f"{found.name} has no main.py at its top; luxkit check says more")
     return entry_point(folder)
 
 
-def _local_file(found: Bot) -> Path:
+@contextlib.contextmanager
+def _local_file(found: Bot) -> Iterator[Path]:
     if found.content is None:
-        return found.path
-    file = _scratch_folder() / found.path.name
-    file.write_bytes(found.content)
-    return file
+        yield found.path
+        return
+    with tempfile.TemporaryDirectory(prefix="luxkit-") as folder:
+        file = Path(folder, found.path.name)
+        file.write_bytes(found.content)
+        yield file
 
 
 def _scratch_folder() -> Path:
@@ -137,18 +150,15 @@ def _scratch_folder() -> Path:
     return Path(folder)
 
 
-def _neighbours(home: Path) -> Iterator[Path]:
-    """A program's code and weights: such files in its folder, and two levels below."""
-    for folder, below, names in os.walk(home):
-        deep = len(Path(folder).relative_to(home).parts) >= 2
-        below[:] = sorted(n for n in below if not (deep or n[0] == "." or n in _NOT_THE_BOT))
-        files = (Path(folder, name) for name in sorted(names))
-        yield from (file for file in files if file.suffix in _CODE_AND_WEIGHTS and file.is_file())
+def _read_policy(file: Path) -> bytes | None:
+    """None for a file that `Policy` will refuse unread."""
+    readable = file.is_file() and file.stat().st_size <= MAX_POLICY_BYTES
+    return file.read_bytes() if readable else None
 
 
-def _digest(files: list[Path], label: str = "") -> str:
-    digest = hashlib.sha256(label.encode())
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(hashlib.sha256(content).digest()).hexdigest()[:16]
+
+
+def _unique() -> str:
+    return secrets.token_hex(8)

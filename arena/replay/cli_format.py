@@ -1,35 +1,30 @@
 """The official CLI's replay format, with or without states."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.results import Failure
+from luxkit.arena.match.results import Failure, Status
 from luxkit.arena.replay.kaggle_format import failure_of
-from luxkit.arena.replay.record import Remark, Replay, has_current_rules
+from luxkit.arena.replay.privacy import public_name, without_folders
+from luxkit.arena.replay.record import Command, Remark, Replay, has_current_rules
 from luxkit.bot.game.constants import RULES_VERSION
 
 EXTRAS_KEY = "luxkit"
 EXTRAS_FORMAT = 1
-"""Our own part of a replay, which official tools ignore: failures, stderr and rejections."""
+"""Our own part of a replay, which official tools ignore: failures, stderr and the like."""
+_TEAMS = {0: 0, 1: 1}
+"""Also finds 0.0 and 1.0, as some tools write numbers."""
 
 
 def read_cli(document: dict[str, Any]) -> Replay:
     first, second = [str(team["name"]) for team in document.get("teamDetails", [])] or ("0", "1")
-    commands = [
-        [(item["agentID"], item["command"]) for item in turn] for turn in document["allCommands"]
-    ]
-    if not all(team in (0, 1) and type(text) is str for turn in commands for team, text in turn):
-        raise ValueError("a command has no team or no text")
     width, height = (max(int(document.get(side) or 0), 0) or None for side in ("width", "height"))
-    rules = str(document.get("version", ""))
+    commands, rules = _commands(document["allCommands"]), str(document.get("version", ""))
     replay = Replay((first, second), int(document["seed"]), width, height, commands, rules)
     if document.get("stateful"):
-        states = document["stateful"]
-        replay.recorded = [_lines(state, ticked=turn == 0) for turn, state in enumerate(states)]
-        replay.width, replay.height = len(states[0]["map"][0]), len(states[0]["map"])
-        replay.commands = (commands + [[]] * len(states))[: len(states) - 1]
+        _read_states(document["stateful"], replay)
         replay.ended = "results" in document
     else:
         _require_rebuildable(rules, document.get("mapType", "random"))
@@ -48,7 +43,7 @@ def write_cli(replay: Replay) -> bytes:
         "mapType": "random",
         "width": result.size,
         "height": result.height,
-        "teamDetails": [{"name": name, "tournamentID": ""} for name in replay.names],
+        "teamDetails": [{"name": public_name(name), "tournamentID": ""} for name in replay.names],
         "version": RULES_VERSION,
         "results": {"ranks": sorted(ranks, key=lambda entry: entry["rank"]), "replayFile": None},
         EXTRAS_KEY: {
@@ -56,9 +51,51 @@ def write_cli(replay: Replay) -> bytes:
             "failures": [failure and asdict(failure) for failure in replay.failures],
             "stderr": [remark._asdict() for remark in replay.remarks],
             "rejected": [rejection._asdict() for rejection in replay.rejections],
+            "policies": replay.policies,
         },
     }
-    return json.dumps(document, separators=(",", ":")).encode()
+    return without_folders(json.dumps(document, separators=(",", ":"))).encode()
+
+
+def read_failure(entry: dict[str, Any] | None) -> Failure | None:
+    """From its JSON, whose types cannot be trusted."""
+    if not entry:
+        return None
+    turn = None if entry["turn"] is None else int(entry["turn"])
+    status: Status = "timeout" if entry["status"] == "timeout" else "error"
+    return Failure(status, turn, str(entry["reason"]))
+
+
+def _commands(turns: list[Any]) -> list[list[Command]]:
+    commands: list[list[Any]] = [
+        [(_TEAMS.get(item["agentID"]), item["command"]) for item in turn] for turn in turns
+    ]
+    if any(team is None or type(text) is not str for turn in commands for team, text in turn):
+        raise ValueError("a command has no team or no text")
+    return commands
+
+
+def _read_states(states: list[Any], replay: Replay) -> None:
+    replay.width, replay.height = len(states[0]["map"][0]), len(states[0]["map"])
+    has_start = states[0].get("turn") != 1
+    recorded = [_lines(state, ticked=has_start and at == 0) for at, state in enumerate(states)]
+    if not has_start:
+        recorded.insert(0, _start_before(recorded[0], replay))
+    replay.recorded = recorded
+    replay.commands = (replay.commands + [[]] * len(recorded))[: len(recorded) - 1]
+
+
+def _start_before(after_one_turn: list[str], replay: Replay) -> list[str]:
+    """LuxPythonEnvGym saves no start. If the seed gives another map, the next state stands in."""
+    try:
+        start = next(replace(replay, commands=[]).state_texts()).split("\n")
+    except LuxkitError:
+        return after_one_turn
+    ours, theirs = (
+        {line.rpartition(" ")[0] for line in lines if line.startswith(("r ", "ct "))}
+        for lines in (start, after_one_turn)
+    )
+    return start if ours == theirs else after_one_turn
 
 
 def _require_rebuildable(rules: str, map_type: str) -> None:
@@ -77,13 +114,17 @@ def _read_extras(document: dict[str, Any], replay: Replay) -> None:
     if extras is None:
         first, second = (failure_of(status, None) for status in document.get("statuses", ["", ""]))
     elif extras["format"] == EXTRAS_FORMAT:
-        first, second = (Failure(**entry) if entry else None for entry in extras["failures"])
+        first, second = (read_failure(entry) for entry in extras["failures"])
         replay.remarks = [
             Remark(int(entry["turn"]), int(entry["team"] == 1), str(entry["text"]))
             for entry in extras["stderr"]
         ]
+        if extras.get("policies"):
+            one, other = extras["policies"]
+            replay.policies = str(one), str(other)
     else:
-        raise LuxkitError(f"it has luxkit format {extras['format']}; upgrade luxkit to read it")
+        version = str(extras["format"])[:20]
+        raise LuxkitError(f"it has luxkit format {version}; upgrade luxkit to read it")
     replay.failures = first, second
 
 
@@ -93,12 +134,13 @@ def _lines(state: dict[str, Any], ticked: bool) -> list[str]:
     cells = [(x, y, cell) for y, row in enumerate(grid) for x, cell in enumerate(row)]
     lines = [f"rp {team} {teams[team]['researchPoints']}" for team in range(2)]
     for x, y, cell in sorted(cells, key=lambda entry: entry[:2]):
-        if cell.get("resource") and cell["resource"]["amount"] > 0:
-            lines.append(f"r {cell['resource']['type']} {x} {y} {cell['resource']['amount']}")
+        deposit = cell.get("resource") or cell  # LuxPythonEnvGym's cells are flat.
+        if deposit.get("amount", 0) > 0:
+            lines.append(f"r {deposit['type']} {x} {y} {deposit['amount']}")
     for team in range(2):
         for name, unit in _by_age(teams[team]["units"]):
             x, y, cargo = unit["x"], unit["y"], unit["cargo"]
-            cooldown = unit["cooldown"] if ticked else unit["cooldown"] - grid[y][x]["road"] - 1
+            cooldown = unit["cooldown"] - (0 if ticked else grid[y][x].get("road", 0) + 1)
             load = f"{cargo['wood']} {cargo['coal']} {cargo['uranium']}"
             lines.append(f"u {unit['type']} {team} {name} {x} {y} {max(cooldown, 0):g} {load}")
     cities = _by_age(state["cities"])
@@ -106,7 +148,7 @@ def _lines(state: dict[str, Any], ticked: bool) -> list[str]:
     for name, city in cities:
         for tile in city["cityCells"]:
             lines.append(f"ct {city['team']} {name} {tile['x']} {tile['y']} {tile['cooldown']}")
-    lines += [f"ccd {x} {y} {cell['road']:g}" for x, y, cell in cells if cell["road"]]
+    lines += [f"ccd {x} {y} {cell['road']:g}" for x, y, cell in cells if cell.get("road")]
     return [*lines, "D_DONE"]
 
 

@@ -38,7 +38,8 @@ def failure_of(status: str, turn: int | None) -> Failure | None:
 
 
 def _commands(step: list[dict[str, Any]]) -> list[Command]:
-    answers = [step[team].get("action") for team in range(2)]
+    actions = [step[team].get("action") for team in range(2)]
+    answers = [a.get("submission") if isinstance(a, dict) else a for a in actions]
     return [
         (team, text)
         for team, answer in enumerate(answers)

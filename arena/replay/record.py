@@ -71,6 +71,8 @@ class Replay:
     recorded: Sequence[Sequence[str]] | None = None
     """The protocol lines of each state, if the file has them. Otherwise they are simulated."""
     remarks: list[Remark] = field(default_factory=list)
+    policies: tuple[str, str] | None = None
+    """If known, the digest of the policy that played each team, or "" for another kind of bot."""
 
     @cached_property
     def command_rows(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,9 +1,23 @@
+import json
+import os
 import shutil
 from pathlib import Path
 
+import pytest
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation import identity
+from luxkit.arena.evaluation.games import Job, bots_to_repeat, play_job
+from luxkit.arena.evaluation.results_file import read_results
+from luxkit.arena.match import bots
+from luxkit.arena.match.referee import Fixture
+from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import read_replay
 from luxkit.bot.policy.file import SHIPPED_POLICY
-from tests.helpers import json_lines, luxkit, pipe_bot, play, start_luxkit, wait_for
+from luxkit.tui.cli import run
+from tests.helpers import json_lines, luxkit, pipe_bot, play, start_luxkit, wait_for, write
+
+pytestmark = pytest.mark.slow
 
 OUTCOME = ("seed", "size", "swapped", "score", "tiles", "units", "turns")
 
@@ -12,6 +26,24 @@ def games_in(path):
     return sorted(
         tuple(str(line[key]) for key in OUTCOME) for line in json_lines(Path(path).read_text())
     )
+
+
+@pytest.fixture
+def evaluate(capsys):
+    """Runs eval on one small map, in this process. Returns its lines of JSON."""
+
+    def call(*args):
+        flags = "--maps", 1, "--size", 12, "--out", "r.jsonl", "--json"
+        assert run(list(map(str, ("eval", *flags, *args)))) == 0
+        output, call.stderr = capsys.readouterr()
+        return json_lines(output)
+
+    return call
+
+
+def rewrite_games(change):
+    lines = [json.dumps(change(line)) + "\n" for line in json_lines(Path("r.jsonl").read_text())]
+    Path("r.jsonl").write_text("".join(lines))
 
 
 def has_games(path):
@@ -35,20 +67,20 @@ def test_each_map_is_played_from_both_seats_on_all_sizes():
     assert swapped["tiles"] == list(play("greedy", "rules", 50, 12).result.tiles)
 
 
-def test_three_bots_get_a_cross_table_in_order_of_strength():
-    output = luxkit("eval", "random", "rules", "greedy", "--maps", 6, "--size", 12).stdout
-    table = output.partition("Bradley-Terry")[2]
+def test_three_bots_get_a_cross_table_in_order_of_strength(capsys):
+    run(["eval", "random", "rules", "greedy", "--maps", "6", "--size", "12"])
+    table = capsys.readouterr().out.partition("Bradley-Terry")[2]
     assert table.index("1 rules") < table.index("2 greedy") < table.index("3 random")
 
 
 def test_a_killed_evaluation_resumes_without_repeating_or_losing_a_game():
-    args = "eval", "rules", "greedy", "--maps", 200, "--size", 12
+    args = "eval", "rules", "greedy", "--maps", 100, "--size", 12
     killed = start_luxkit(*args, "--out", "resumed.jsonl", "--jobs", 1)
     wait_for(has_games("resumed.jsonl"))
     killed.kill()
     killed.communicate()
     torn = Path("resumed.jsonl").read_bytes()[:-40]
-    assert torn.count(b"\n") < 399
+    assert torn.count(b"\n") < 199
     Path("resumed.jsonl").write_bytes(torn)
     luxkit(*args, "--out", "resumed.jsonl")
     luxkit(*args, "--out", "whole.jsonl")
@@ -56,21 +88,116 @@ def test_a_killed_evaluation_resumes_without_repeating_or_losing_a_game():
     assert games_in("resumed.jsonl") == games_in("whole.jsonl")
 
 
-def test_a_retrained_policy_does_not_inherit_its_old_games(run_folder):
+def test_a_retrained_policy_does_not_inherit_its_old_games(run_folder, evaluate):
     scores = []
     for source in (SHIPPED_POLICY, run_folder / "policy.onnx"):
         shutil.copy(source, "mine.onnx")
-        done = luxkit(
-            "eval", "mine.onnx", "greedy", "--maps", 2, "--size", 12, "--out", "r.jsonl", "--json"
-        )
-        scores.append(json_lines(done.stdout)[0]["tiles"])
+        scores.append(evaluate("mine.onnx", "greedy", "--maps", 2)[0]["tiles"])
     assert scores[0] != scores[1] and len(games_in("r.jsonl")) == 8
 
 
-def test_another_file_is_never_taken_for_results():
-    Path("notes.txt").write_text("my notes")
-    done = luxkit("eval", "idle", "idle", "--out", "notes.txt", check=False)
-    assert "is not a game" in done.stderr and Path("notes.txt").read_text() == "my notes"
+def test_games_are_reused_and_counted(evaluate):
+    assert evaluate("dqn", "idle")[0]["reused"] == 0
+    (line,) = evaluate("dqn", "idle", "--maps", 3)
+    assert (line["games"], line["reused"], len(games_in("r.jsonl"))) == (6, 2, 6)
+    assert "Reused 2 stored games" in evaluate.stderr
+
+
+@pytest.mark.parametrize("code", [{"code": "another engine"}, {}], ids=["other", "unrecorded"])
+def test_games_of_other_code_open_but_are_played_again(evaluate, code):
+    evaluate("greedy", "idle")
+    rewrite_games(lambda line: {key: line[key] for key in line if key != "code"} | code)
+    assert evaluate("greedy", "idle")[0]["reused"] == 0
+    old, *others = read_results(Path("r.jsonl"))
+    assert [found.name for found in bots_to_repeat(old)] == ["greedy", "idle"] and len(others) == 3
+    rewrite_games(lambda line: line | {"tiles": [99, 0]})
+    with pytest.raises(LuxkitError, match="plays it differently"):
+        bots_to_repeat(read_results(Path("r.jsonl"))[0])
+
+
+def test_games_played_while_the_kit_is_edited_are_never_reused(evaluate, monkeypatch):
+    assert {"rows.py", "mining.py", "baselines.py"} <= {file.name for file in identity._SOURCES}
+    monkeypatch.setattr(identity, "_SOURCES", identity.stamps([write("rows.py", "before")]))
+    write("rows.py", "and after")
+    assert [evaluate("idle", "idle")[0]["reused"] for _ in range(2)] == [0, 0]
+
+
+def test_a_worker_with_other_code_refuses_to_play():
+    idle = bots.find_bot("idle")
+    with pytest.raises(LuxkitError, match="other luxkit code"):
+        play_job(Job(idle, idle, TimeControl(), (Fixture(0, 12),), None, "another engine"))
+
+
+def test_programs_that_differ_only_in_data_are_two_bots(evaluate):
+    for name in ("good", "bad"):
+        pipe_bot("assert open('params.json').read() == 'good'", f"{name}/main.py")
+        write(f"{name}/params.json", name)
+    failures = {(s["a"], s["b"]): s["failures"] for s in evaluate("good", "bad", "idle")}
+    assert (failures["good", "idle"], failures["bad", "idle"]) == ([0, 0], [2, 0])
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_program_is_played_again_as_it_may_depend_on_anything(evaluate, packed):
+    bot = pipe_bot(f"open({os.path.abspath('outside')!r})", "bot/main.py")
+    bot = shutil.make_archive("bot", "zip", "bot") if packed else bot
+    assert evaluate(bot, "idle")[0]["failures"] == [2, 0]
+    write("outside", "now installed")
+    (line,) = evaluate(bot, "idle")
+    assert (line["failures"], line["reused"]) == ([0, 0], 0)
+    assert "Changed" not in evaluate.stderr
+
+
+def test_a_program_edited_during_the_run_is_named(evaluate):
+    write("bot/params.json", "1")
+    evaluate(pipe_bot("open('params.json', 'w').write('22')", "bot/main.py"), "idle")
+    assert "params.json" in evaluate.stderr.partition("Changed during the run")[2]
+
+
+def test_a_policy_replaced_during_the_run_plays_on_as_it_was():
+    shutil.copy(SHIPPED_POLICY, "mine.onnx")
+    found = bots.find_bot("mine.onnx")
+    Path("mine.onnx").write_bytes(b"the next one")
+    bots._policy.cache_clear()
+    assert found.portable().policy().card == bots.find_bot("dqn").policy().card
+
+
+def test_losses_are_saved_even_if_they_were_first_played_without(evaluate):
+    evaluate("idle", "rules")
+    assert [evaluate("idle", "rules", "--save-losses")[0]["reused"] for _ in range(2)] == [0, 2]
+    assert [read_replay(file).result.turns > 0 for file in Path("r-losses").iterdir()] == [True] * 2
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["[" * 100_000, '{"a":' * 100_000, " " * 2**21 + "x", {"tiles": [1]}, {"winner": "me"}],
+    ids=["lists", "objects", "long", "short pair", "wrong type"],
+)
+def test_a_bad_line_of_results_is_named(evaluate, line):
+    evaluate("idle", "idle")
+    if isinstance(line, dict):
+        rewrite_games(lambda game: game | line)
+    else:
+        Path("r.jsonl").write_text(line + "\n")
+    with pytest.raises(LuxkitError, match=r"line \d of r.jsonl is not a game"):
+        read_results(Path("r.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (f"match idle idle --seed {10**30}", "seed is too large"),
+        (f"watch idle idle --seed {10**30}", "seed is too large"),
+        (f"eval idle idle --seed {2**53}", "seed is too large"),
+        (f"lab fqi --seed {10**30}", "give --seed from 0"),
+        (f"eval idle idle --maps {10**12}", "1,000,000 games"),
+        ("eval idle idle idle --maps 400000", "1,000,000 games"),
+        (f"eval idle idle --jobs {10**30}", "give --jobs"),
+        ("match ~nobody-at-all/bot idle", "no home folder"),
+    ],
+)
+def test_a_value_past_its_limit_is_refused_before_anything_is_written(command, cause, capsys):
+    assert run(command.split()) == 1
+    assert cause in capsys.readouterr().err.splitlines()[-1] and os.listdir() == []
 
 
 def test_failures_count_as_losses_and_losses_can_be_saved():
@@ -83,19 +210,19 @@ def test_failures_count_as_losses_and_losses_can_be_saved():
         assert read_replay(Path(line["replay"])).failures[line["swapped"]].turn == 2
 
 
-def test_the_sequential_test_stops_a_one_sided_duel_early():
-    (line,) = json_lines(luxkit("eval", "rules", "idle", "--sprt", "--size", 12, "--json").stdout)
-    assert line["sprt"] == "H1" and line["games"] < 40
+def test_the_sequential_test_stops_a_one_sided_duel_early(evaluate):
+    (line,) = evaluate("rules", "idle", "--sprt", "--maps", 5000, "--jobs", 1)
+    assert line["sprt"] == "H1" and line["games"] == 2 * 32  # log 20 / log(0.55 / 0.5) = 31.3
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster):
     address, workers = cluster
     shutil.copy(SHIPPED_POLICY, "mine.onnx")
-    args = "eval", "mine.onnx", "greedy", "--maps", 96, "--size", 12, "--json"
+    args = "eval", "mine.onnx", "greedy", "--maps", 64, "--size", 12, "--json"
     remote = start_luxkit(*args, "--out", "remote.jsonl", "--scheduler", address)
     wait_for(has_games("remote.jsonl"))
     workers[0].kill()
-    assert len(games_in("remote.jsonl")) < 192
+    assert len(games_in("remote.jsonl")) < 128
     output, errors = remote.communicate(timeout=200)
     assert remote.returncode == 0, errors
     local = luxkit(*args, "--out", "local.jsonl").stdout

@@ -1,8 +1,10 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 import tarfile
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +18,8 @@ from luxkit.arena.match.results import Failure
 from luxkit.arena.replay import MAX_REPLAY_BYTES, read_replay, write_replay
 from luxkit.arena.replay.cli_format import write_cli
 from luxkit.arena.replay.record import Remark
-from tests.helpers import json_lines, kaggle_episode, luxkit
+from luxkit.tui.cli import run
+from tests.helpers import json_lines, kaggle_episode, luxkit, pipe_bot
 
 
 def saved(document, name="game.json", **options):
@@ -42,6 +45,90 @@ def test_a_kaggle_episode_gives_the_same_states_and_result(game):
     assert episode.commands == game.commands
 
 
+def test_actions_may_be_wrapped_as_submissions(game):
+    episode = kaggle_episode(game)
+    for agent in (agent for step in episode["steps"] for agent in step):
+        agent["action"] = {"submission": agent["action"], "thoughts": "..."}
+    assert read_replay(saved(episode)).commands == game.commands
+
+
+def test_whole_numbers_may_be_written_as_floats(game):
+    failed = replace(game, failures=(None, Failure("error", 4, "crashed")))
+    replay = read_replay(saved(json.loads(write_cli(failed), parse_int=float)))
+    assert repr(replay) == repr(failed)
+
+
+def gym_state(text, turn):
+    """As LuxPythonEnvGym saves a state of the first turns."""
+    grid = [[{} for _ in range(12)] for _ in range(12)]
+    teams, cities = {team: {"researchPoints": 0, "units": {}} for team in "01"}, {}
+    for kind, *words in map(str.split, text.split("\n")):
+        if kind == "r":
+            grid[int(words[2])][int(words[1])] = {"type": words[0], "amount": int(words[3])}
+        elif kind == "u":
+            cargo = dict(zip(("wood", "coal", "uranium"), map(int, words[6:]), strict=True))
+            unit = {"type": 0, "x": int(words[3]), "y": int(words[4]), "cooldown": 0}
+            teams[words[1]]["units"][words[2]] = unit | {"cargo": cargo}
+        elif kind == "ct":
+            grid[int(words[3])][int(words[2])] = {"road": 6}
+            tiles = [{"x": int(words[2]), "y": int(words[3]), "cooldown": 0}]
+            city = {"team": int(words[0]), "fuel": 0, "lightupkeep": 23, "cityCells": tiles}
+            cities[words[1]] = city
+    return {"turn": turn, "map": grid, "teamStates": teams, "cities": cities}
+
+
+def test_a_gym_file_gets_the_start_that_it_lacks(game):
+    short = replace(game, commands=[[], [], [(0, "m u_1 c")]])
+    texts = list(short.state_texts())
+    states = [gym_state(text, turn) for turn, text in enumerate(texts)]
+    document = json.loads(write_cli(short)) | {"stateful": states[1:]}
+    replay = read_replay(saved(document))
+    assert replay.commands == short.commands
+    assert [gym_state(text, t) for t, text in enumerate(replay.state_texts())] == states
+    assert next(replay.state_texts()) == texts[0] != texts[1]
+    start, after, *_ = read_replay(saved(document | {"seed": 8})).state_texts()
+    assert start == after
+
+
+def test_a_replay_names_no_private_folder(game, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ada")
+    log = f'File "/home/ada/bot/x.py"\n{os.getcwd()}/y.py /home/adam'
+    names = os.path.abspath("runs/1"), "/srv/secret/rival/main.py"
+    write_replay(Path("game.json"), replace(game, names=names, remarks=[Remark(0, 0, log)]))
+    replay = read_replay(Path("game.json"))
+    assert replay.names == ("runs/1", "rival/main.py")
+    assert replay.remarks[0].text == 'File "~/bot/x.py"\n./y.py /home/adam'
+
+
+@pytest.mark.slow
+def test_a_traceback_in_a_replay_does_not_name_the_bots_folder(tmp_path_factory):
+    bot = pipe_bot("1 / 0", tmp_path_factory.mktemp("secret") / "rival" / "main.py")
+    assert run(["match", str(bot), "idle", "--out", "game.json"]) == 0
+    text = Path("game.json").read_text()
+    assert "ZeroDivisionError" in text and "rival/main.py" in text and "secret" not in text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: b'{"allCommands":[' + b"[]," * 20_000_000 + b"[]]}", "over the limit"),
+        (lambda: b'{"allCommands":[[' + b"{}," * 20_000_000 + b"{}]]}", "over the limit"),
+        (lambda: b"[" * 100_000, "nested too deeply"),
+        (lambda: b"<script>window.kaggle = " + b'{"a":' * 100_000, "nested too deeply"),
+    ],
+)
+def test_a_monstrous_file_is_refused_in_little_memory(content, cause):
+    Path("game.json").write_bytes(content())
+    tracemalloc.start()
+    try:
+        with pytest.raises(LuxkitError, match=cause):
+            read_replay(Path("game.json"))
+        assert tracemalloc.get_traced_memory()[1] < 150e6
+    finally:
+        tracemalloc.stop()
+
+
 def test_a_kaggle_bot_that_failed_loses_whatever_the_board_says(game):
     result = read_replay(saved(kaggle_episode(game, failed_at=9))).result
     assert (result.winner, result.as_json()["status"]) == (0, ["ok", "timeout"])
@@ -53,6 +140,7 @@ def test_an_unfinished_game_has_no_winner(game):
     assert (result.turns, result.finished, result.winner) == (50, False, None)
 
 
+@pytest.mark.slow
 def test_a_stateful_replay_gives_the_lines_that_bots_were_sent(official):
     luxkit("pack", "rules", "--no-check", "--out", "rules.tar.gz")
     tarfile.open("rules.tar.gz").extractall(".", filter="data")
@@ -98,13 +186,15 @@ def test_a_replay_that_cannot_be_rebuilt_is_refused(game, change, message):
         read_replay(saved(json.loads(write_cli(game)) | change))
 
 
-def test_a_huge_file_is_refused_unread():
+@pytest.mark.slow
+def test_a_huge_file_is_refused():
     with open("huge.json", "wb") as file:
         file.truncate(MAX_REPLAY_BYTES + 1)
     with pytest.raises(LuxkitError, match="256 MB limit"):
         read_replay(Path("huge.json"))
 
 
+@pytest.mark.slow
 def test_each_bad_file_gets_one_line_and_the_rest_are_read(game):
     content = write_cli(game)
     files = {
@@ -123,12 +213,14 @@ def test_each_bad_file_gets_one_line_and_the_rest_are_read(game):
     assert all(cause in line for cause, line in zip(causes, done.stderr.splitlines(), strict=True))
 
 
+@pytest.mark.slow
 def test_names_cannot_send_escapes_to_the_terminal(game):
     write_replay(Path("game.json"), replace(game, names=("\x1b[2Jevil\nline", "b")))
     output = luxkit("replay", "game.json").stdout
     assert "evil" in output and "\x1b" not in output and output.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_states_prints_only_protocol_lines(game):
     write_replay(Path("game.json"), game)
     lines = luxkit("replay", "game.json", "--states").stdout.splitlines()
@@ -146,6 +238,7 @@ JUNK = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(data=st.data(), kaggle=st.booleans(), junk=JUNK)
 def test_junk_anywhere_in_a_file_is_read_or_refused_and_never_crashes(
     game, tmp_path_factory, data, kaggle, junk
@@ -172,6 +265,7 @@ def test_junk_anywhere_in_a_file_is_read_or_refused_and_never_crashes(
         assert "\n" not in str(error)
 
 
+@pytest.mark.slow
 def test_the_real_samples_give_their_known_results(shared):
     tarfile.open(shared / "replays" / "samples.tar.xz").extractall(".", filter="data")
     samples = list(csv.DictReader((shared / "replays" / "samples.tsv").open(), delimiter="\t"))

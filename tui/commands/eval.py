@@ -19,19 +19,19 @@ from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.meter import Meter
 from luxkit.tui.output.standings import cross_table, duel_report, ratings
-from luxkit.tui.output.text import note, print_json
+from luxkit.tui.output.text import counted, note, print_json
 
-_DEFAULT_MAPS, _SPRT_MAPS, _MOST_MAPS = 48, 5000, 1_000_000
+_DEFAULT_MAPS, _SPRT_MAPS, _MOST_GAMES = 48, 5000, 1_000_000
 
 
 @dataclass(frozen=True)
 class Eval:
-    """Measure bots against each other, on each map from both seats. Repeat it to resume."""
+    """Measure bots against each other, on each map from both seats."""
 
     bots: Positional[tuple[str, ...]]
     """Two or more BOTs; every pair plays."""
     maps: int | None = None
-    """Maps for each pair: 48 by default, and at most 5,000 with --sprt."""
+    """Maps for each pair: 48 by default, or 5,000 with --sprt."""
     size: int | None = None
     """One map size; by default all four in rotation."""
     seed: int = 0
@@ -65,6 +65,7 @@ def main(args: Sequence[str]) -> None:
     with Workers(flags.scheduler, flags.jobs) as workers, Meter("games") as meter:
         tournament.play(path, workers, meter.show)
     summaries = [pairing.summary() for pairing in tournament.pairings]
+    _note_origin(tournament, sum(summary["reused"] for summary in summaries))
     if flags.json:
         rated = ratings(summaries)
         for summary in summaries:
@@ -77,15 +78,25 @@ def main(args: Sequence[str]) -> None:
         console.print(cross_table(summaries))
 
 
+def _note_origin(tournament: Tournament, reused: int) -> None:
+    programs = any(not entry.in_process for entry in tournament.bots)
+    note(f"Reused {counted(reused, 'stored game')}{'; programs always play afresh' * programs}.")
+    if tournament.edited:
+        files = ", ".join(map(str, tournament.edited[:3]))
+        note(f"Changed during the run, so the score may mix two versions of a bot: {files}")
+
+
 def _plan(flags: Eval) -> Tournament:
     if len(flags.bots) < 2:
         raise LuxkitError("eval needs two or more bots; try luxkit eval dqn rules")
     if flags.sprt and len(flags.bots) > 2:
         raise LuxkitError("--sprt tests a duel; name exactly two bots")
     maps = (_SPRT_MAPS if flags.sprt else _DEFAULT_MAPS) if flags.maps is None else flags.maps
-    if not 0 < maps <= _MOST_MAPS or flags.jobs < 0:
-        raise LuxkitError(f"give --maps from 1 to {_MOST_MAPS:,}, and --jobs of 0 or more")
-    check_map(flags.seed, flags.size)
+    most = _MOST_GAMES // (len(flags.bots) * (len(flags.bots) - 1))
+    if not 0 < maps <= most:
+        raise LuxkitError(f"give --maps from 1 to {most:,}; the limit is {_MOST_GAMES:,} games")
+    for seed in (flags.seed, flags.seed + maps - 1):
+        check_map(seed, flags.size)
     fixtures = both_seats(
         range(flags.seed, flags.seed + maps), [flags.size] if flags.size else MAP_SIZES
     )

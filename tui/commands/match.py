@@ -13,6 +13,7 @@ from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import Replay, is_our_replay, write_replay
+from luxkit.arena.replay.provenance import signed
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.summary import describe
 from luxkit.tui.output.text import counted, note, print_json
@@ -49,14 +50,15 @@ def main(args: Sequence[str]) -> None:
     check_map(seed, flags.size)
     if flags.out:
         check_replaceable(flags.out, is_our_replay)
-    players = [find_bot(name).player(clock) for name in names]
+    bots = [find_bot(name) for name in names]
+    players = [found.player(clock) for found in bots]
     warm_up()
     with Referee(players, [Fixture(seed, flags.size)]) as referee:
         (result,) = referee.play()
     replay = referee.replay(0, names)
     _note_trouble(replay)
     if flags.out:
-        write_replay(flags.out, replay)
+        write_replay(flags.out, signed(replay, bots))
     if flags.json:
         stderr = [_stderr(replay, team)[-2000:] for team in range(2)]
         rejected = referee.rejected[0].tolist()

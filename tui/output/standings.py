@@ -20,6 +20,7 @@ Summary = dict[str, Any]
 def duel_report(pairing: Pairing) -> Group:
     summary = pairing.summary()
     record = "{wins} won, {ties} tied, {losses} lost".format(**summary)
+    record += f" ({summary['reused']:,} reused)" if summary["reused"] else ""
     heading = Text(one_line(f"{summary['a']} against {summary['b']}: {record}"), "bold")
     scores = _table("maps", "games", "score", "95% interval", "Elo", "95% interval")
     for size, part in summary["by_size"].items() if len(summary["by_size"]) > 1 else ():

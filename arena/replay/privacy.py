@@ -1,0 +1,36 @@
+"""Takes this machine's folders out of a replay, as people share those."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+_COMMON_NAMES = ("main", "agent", "policy")
+
+
+def public_name(name: str) -> str:
+    """A bot's name. One that is an absolute path keeps only what tells it from other bots."""
+    path = Path(name)
+    if not path.is_absolute():
+        return name
+    for folder, short in ((Path.cwd(), ""), (_home(), "~")):
+        if folder.name and path.is_relative_to(folder):
+            return Path(short, path.relative_to(folder)).as_posix()
+    return Path(path.parent.name, path.name).as_posix() if path.stem in _COMMON_NAMES else path.name
+
+
+def without_folders(document: str) -> str:
+    """JSON text, less the folders that a traceback or a log line is likely to name."""
+    short = {Path.cwd(): ".", Path(sys.prefix): "<python>", _home(): "~"}
+    for folder in sorted(short, key=lambda path: -len(path.parts)):
+        if folder.name:
+            pattern = re.escape(json.dumps(str(folder))[1:-1]) + r"(?![\w.-])"
+            document = re.sub(pattern, short[folder], document)
+    return document
+
+
+def _home() -> Path:
+    """The root, where there is no home."""
+    home = Path(os.path.expanduser("~"))
+    return home if home.is_absolute() else Path("/")

@@ -1,0 +1,52 @@
+"""Keeps games that have been read, out of memory and quick to take up again in any order."""
+
+import marshal
+import tempfile
+import threading
+import weakref
+import zlib
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from luxkit.arena.match.results import Result
+from luxkit.arena.replay.record import Remark, Replay
+from luxkit.bot.game.commands import COLUMNS
+
+
+class Shelved(NamedTuple):
+    outline: Replay
+    """Without its commands, states and remarks."""
+    result: Result
+    offset: int
+    size: int
+
+
+class Shelf:
+    """A nameless temporary file. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def put(self, replay: Replay) -> Shelved:
+        rows, remarks = replay.command_rows[0].tobytes(), list(map(tuple, replay.remarks))
+        plain: Any = replay.commands, replay.recorded, remarks, rows
+        content = zlib.compress(marshal.dumps(plain), 1)
+        with self._lock:
+            offset = self._file.seek(0, 2)
+            self._file.write(content)
+        outline = replace(replay, commands=[], recorded=None, remarks=[])
+        return Shelved(outline, replay.result, offset, len(content))
+
+    def take(self, shelved: Shelved) -> Replay:
+        with self._lock:
+            self._file.seek(shelved.offset)
+            content = self._file.read(shelved.size)
+        commands, recorded, remarks, rows = marshal.loads(zlib.decompress(content))
+        replay = replace(shelved.outline, commands=commands, recorded=recorded)
+        replay.remarks, replay.result = list(map(Remark._make, remarks)), shelved.result
+        table = np.frombuffer(bytearray(rows), np.int32).reshape(-1, COLUMNS)
+        replay.command_rows = table, np.cumsum([0, *map(len, commands)])
+        return replay
