@@ -36,8 +36,9 @@ def main() -> None:
 
 
 def calm_garbage_collector() -> None:
-    """At its default pace it walks numba's objects again and again, which slows every start."""
-    gc.set_threshold(10_000)
+    """At its default pace it walks numba's objects again and again, which slows every start and
+    makes playback stutter. So young objects are collected in small steps, and old ones seldom."""
+    gc.set_threshold(5000, 1, 500)
 
 
 def run(args: Sequence[str]) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +13,16 @@ from luxkit.arena.replay import read_replay, write_replay
 from luxkit.arena.replay.record import Remark
 from luxkit.bot.agent import FALLBACK_NOTICE
 from luxkit.bot.game.state import cell_at, find_unit
+from luxkit.bot.policy.file import SHIPPED_POLICY
+from luxkit.tui.cli import run
 from luxkit.tui.commands.watch import Watch, build_viewer
 from luxkit.tui.watch.board import Board
+from luxkit.tui.watch.browser import Browser
 from luxkit.tui.watch.panels import Inspector
 from luxkit.tui.watch.timeline import Timeline
-from tests.helpers import is_running, luxkit, pipe_bot, play, recorded_pid
+from tests.helpers import is_running, pipe_bot, play, recorded_pid, write
+
+pytestmark = pytest.mark.slow
 
 
 def piloted(test):
@@ -114,6 +120,7 @@ async def test_a_policy_agrees_with_its_own_game_and_disputes_anothers():
     async with watching(saved(play("dqn", "greedy"))) as pilot:
         await with_q_values(pilot)
         chosen = next(line for line in (await shown(pilot)).splitlines() if "▶" in line)
+        assert "It is not known to have played" in await shown(pilot)
         assert "played" in chosen and "masked: " in await shown(pilot)
         insight = pilot.app.screen.query_one(Inspector).insight
         assert sum(dispute.regret for dispute in insight.disputes(0)) < 1e-3
@@ -184,7 +191,7 @@ async def test_enter_starts_a_game_that_can_be_rewound_saved_and_left():
 
 @piloted
 async def test_the_browser_opens_an_evaluations_game_and_survives_a_bad_file():
-    luxkit("eval", "greedy", "rules", "--maps", 1, "--out", "results.jsonl")
+    run(["eval", "greedy", "rules", "--maps", "1", "--out", "results.jsonl"])
     Path("bad[b].json").write_text("{")
     async with watching() as pilot:
         await pilot.press("tab", "enter")
@@ -199,6 +206,59 @@ async def test_the_browser_opens_an_evaluations_game_and_survives_a_bad_file():
             ),
         )
         assert pilot.app.screen.playhead.recording.result == play("greedy", "rules", 0).result
+
+
+@piloted
+async def test_enter_opens_the_highlighted_game_of_a_results_file():
+    run(["eval", "idle", "rules", "--maps", "1", "--out", "results.jsonl"])
+    async with watching("results.jsonl") as pilot:
+        await pilot.press("down", "enter")
+        await until(pilot, lambda: hasattr(pilot.app.screen, "playhead"))
+        assert pilot.app.screen.playhead.recording.names == ("rules", "idle")
+
+
+@piloted
+async def test_the_games_of_an_archive_are_listed_and_open(game):
+    for name in ("one", "two"):
+        saved(replace(game, names=(name, "b")), f"games/{name}.json")
+    async with watching(shutil.make_archive("games", "gztar", "games")) as pilot:
+        await until(pilot, lambda: pilot.app.screen.query_one(Browser).option_count == 3)
+        await pilot.press("down", "enter")
+        await until(pilot, lambda: hasattr(pilot.app.screen, "playhead"))
+        recording = pilot.app.screen.playhead.recording
+        assert (recording.names, recording.result) == (("two", "b"), game.result)
+
+
+@piloted
+async def test_a_save_that_fails_leaves_the_game_and_the_file_alone():
+    notes = write("notes", "mine")
+    async with watching("idle", "idle") as pilot:
+        for name in ("~nobody-at-all/x", "notes", "notes/x", "n" * 300, "kept", "kept"):
+            await pilot.press("s")
+            await until(pilot, lambda: pilot.app.screen.query("Input"))
+            pilot.app.screen.query_one("Input").value = name
+            await pilot.press("enter")
+            said = "Saved kept" if name == "kept" else "Not saved"
+            assert said in await shown(pilot), name
+    assert notes.read_text() == "mine" and read_replay(Path("kept")).names == ("idle", "idle")
+
+
+@piloted
+async def test_a_saved_game_shows_the_values_of_the_policy_that_played_it(run_folder, monkeypatch):
+    shutil.copytree(run_folder, "runs/1")
+    run(["match", str(Path("runs/1").absolute()), "idle", "--size", "12", "--out", "games/g.json"])
+    monkeypatch.chdir("games")
+    async with watching("g.json") as pilot:
+        await with_q_values(pilot)
+        insight = pilot.app.screen.query_one(Inspector).insight
+        assert sum(dispute.regret for dispute in insight.disputes(0)) < 1e-3
+        assert "by runs/1" in await shown(pilot) and "not play" not in await shown(pilot)
+        await pilot.press("u")
+        assert "It did not play this team" in await shown(pilot)
+    shutil.copy(SHIPPED_POLICY, "../runs/1/policy.onnx")
+    async with watching("g.json") as pilot:
+        await with_q_values(pilot)
+        assert "by dqn" in await shown(pilot) and "It did not play" in await shown(pilot)
 
 
 @piloted

@@ -27,6 +27,8 @@ def measure(file: Path) -> Iterator[Measurement]:
 
 
 async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
+    from textual.drivers.headless_driver import HeadlessDriver
+
     from luxkit.tui.commands.watch import Watch, build_viewer
     from luxkit.tui.watch.panels import Inspector
 
@@ -35,15 +37,18 @@ async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
     drawn: list[tuple[int, float]] = []
     fresh = asyncio.Event()
 
-    def display(_: Any, update: Any) -> None:
-        """Stands in for the terminal: a frame counts once it has become escape codes."""
-        if hasattr(update, "render_segments") and screen.is_current:
-            update.render_segments(viewer.console)
-            drawn.append((screen.playhead.turn, time.time()))
-            fresh.set()
+    class Terminal(HeadlessDriver):
+        """Takes the escape codes as a real one does. Textual flushes at the end of each frame."""
 
-    viewer._display = display  # type: ignore[method-assign,assignment]
-    async with viewer.run_test(size=size):
+        is_headless = False
+
+        def flush(self) -> None:
+            if screen.is_current:
+                drawn.append((screen.playhead.turn, time.time()))
+                fresh.set()
+
+    viewer.driver_class = Terminal
+    async with viewer.run_test(headless=False, size=size):
         await fresh.wait()
         while screen.query_one(Inspector).insight is None:
             await asyncio.sleep(0.1)

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.evaluation.results_file import read_results
+from luxkit.arena.evaluation.results_file import is_results_file, read_results
+from luxkit.arena.files import expand_path
 from luxkit.arena.jit.warm_up import warm_up
-from luxkit.arena.match.bots import find_bot
+from luxkit.arena.maps import check_map
+from luxkit.arena.match.bots import Bot, find_bot
 from luxkit.arena.programs.player import TimeControl
 from luxkit.tui.flags import Positional, parse_flags
-from luxkit.tui.watch.app import Viewer
+from luxkit.tui.watch.app import Viewer, only_game
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,13 @@ class Watch:
     """Watch a game in the terminal. With no arguments, a start screen offers bots and files."""
 
     what: Positional[tuple[str, ...]] = ()
-    """Two BOTs, a replay, or a folder or results file to browse."""
+    """Two BOTs, a replay, or a folder, archive or results file to browse."""
     seed: int | None = None
     """The map for two bots; by default a random one."""
     size: int | None = None
     """12, 16, 24 or 32; by default the seed decides."""
     policy: str | None = None
-    """The policy or run whose Q-values are shown; by default the one playing, or dqn."""
+    """The policy or run whose Q-values are shown; by default the one that played, or dqn."""
     turn_seconds: float = 3.0
     """A program's time for each turn."""
     overage: float = 60.0
@@ -47,16 +49,24 @@ def build_viewer(flags: Watch) -> Viewer:
     policy = find_bot(flags.policy) if flags.policy else None
     if policy and policy.kind != "policy":
         raise LuxkitError(f"{policy.name} is not a policy for today's features; leave out --policy")
-    file = Path(flags.what[0]) if len(flags.what) == 1 else None
-    place = file if file and (file.is_dir() or file.suffix == ".jsonl") else None
-    if place and not place.is_dir():
-        read_results(place)
-    viewer = Viewer(place, policy, TimeControl(flags.turn_seconds, flags.overage))
-    bots = [find_bot(name) for name in flags.what] if len(flags.what) == 2 else []
+    clock = TimeControl(flags.turn_seconds, flags.overage)
+    if len(flags.what) == 1:
+        return _viewer_of(expand_path(flags.what[0]), policy, clock)
+    seed = random.randrange(10**9) if flags.seed is None else flags.seed
+    check_map(seed, flags.size)
+    viewer, bots = Viewer(None, policy, clock), [find_bot(name) for name in flags.what]
     warm_up()
     if bots:
-        seed = random.randrange(10**9) if flags.seed is None else flags.seed
         viewer.first_game = viewer.live_screen(bots, seed, flags.size)
-    elif file and not place:
-        viewer.first_game = viewer.replay_screen(file)
+    return viewer
+
+
+def _viewer_of(path: Path, policy: Bot | None, clock: TimeControl) -> Viewer:
+    if is_results_file(path):
+        read_results(path)
+    warm_up()
+    replay = only_game(path)
+    viewer = Viewer(None if replay else path, policy, clock)
+    if replay:
+        viewer.first_game = viewer.replay_screen(replay, path)
     return viewer

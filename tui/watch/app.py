@@ -7,17 +7,20 @@ from textual import on
 from textual.app import App
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.games import GameRecord, bots_to_repeat
+from luxkit.arena.evaluation.results_file import is_results_file
 from luxkit.arena.match.bots import Bot, find_bot
-from luxkit.arena.match.players import NetworkPlayer
 from luxkit.arena.programs.player import TimeControl
-from luxkit.arena.replay import read_replay
+from luxkit.arena.replay import Replay, SeveralGames, read_replay
 from luxkit.tui.output.text import one_line
+from luxkit.tui.watch.browser import Browser
 from luxkit.tui.watch.dialogs import Help
 from luxkit.tui.watch.game_screen import GameScreen
 from luxkit.tui.watch.insight import Insight
+from luxkit.tui.watch.judges import live_judges, replay_judges
 from luxkit.tui.watch.live import LiveGame
 from luxkit.tui.watch.recording import Recording
-from luxkit.tui.watch.start_screen import Browser, StartScreen
+from luxkit.tui.watch.start_screen import StartScreen
 
 
 class Viewer(App[None]):
@@ -32,7 +35,7 @@ class Viewer(App[None]):
         self, place: Path | None = None, policy: Bot | None = None, clock: TimeControl | None = None
     ) -> None:
         super().__init__()
-        self._place, self._policy, self._clock = place or Path(), policy, clock or TimeControl()
+        self._place, self._policy, self._clock = place, policy, clock or TimeControl()
         self.first_game: GameScreen | None = None
 
     def get_default_screen(self) -> StartScreen:
@@ -42,13 +45,17 @@ class Viewer(App[None]):
         if self.first_game:
             self.push_screen(self.first_game)
 
-    def replay_screen(self, path: Path) -> GameScreen:
-        recording = Recording.of(read_replay(path))
-        return GameScreen(recording, lambda: self._insight(recording, []))
+    def replay_screen(self, replay: Replay, file: Path) -> GameScreen:
+        recording = Recording.of(replay)
+        return GameScreen(
+            recording, lambda: Insight(recording, replay_judges(replay, file, self._policy))
+        )
 
     def live_screen(self, bots: Sequence[Bot], seed: int, size: int | None) -> GameScreen:
         live = LiveGame(bots, seed, size, self._clock)
-        return GameScreen(live.recording, lambda: self._insight(live.recording, bots), live)
+        return GameScreen(
+            live.recording, lambda: Insight(live.recording, live_judges(bots, self._policy)), live
+        )
 
     def action_help(self) -> None:
         self.push_screen(Help())
@@ -61,38 +68,41 @@ class Viewer(App[None]):
 
     @on(Browser.FileChosen)
     def _open_file(self, chosen: Browser.FileChosen) -> None:
-        self._open(lambda: self.replay_screen(chosen.path))
+        self._open(lambda: self._file_screen(chosen.path))
+
+    @on(Browser.ReplayChosen)
+    def _open_replay(self, chosen: Browser.ReplayChosen) -> None:
+        self._open(lambda: self.replay_screen(chosen.replay, chosen.file))
 
     @on(Browser.GameChosen)
     def _open_game(self, chosen: Browser.GameChosen) -> None:
-        self._open(lambda: self._evaluation_screen(chosen))
+        self._open(lambda: self._evaluation_screen(chosen.record, chosen.results))
 
-    def _evaluation_screen(self, chosen: Browser.GameChosen) -> GameScreen:
-        """A game that was not saved is played again, if both bots are still what they were."""
-        record = chosen.record
+    def _file_screen(self, path: Path) -> GameScreen | None:
+        if replay := only_game(path):
+            return self.replay_screen(replay, path)
+        self.screen.query_one(Browser).visit(path)
+        return None
+
+    def _evaluation_screen(self, record: GameRecord, results: Path) -> GameScreen:
         if record.replay:
-            return self.replay_screen(chosen.results.parent / record.replay)
-        entrants = (record.b, record.a) if record.swapped else (record.a, record.b)
-        bots = [find_bot(entrant.source) for entrant in entrants]
-        for found, entrant in zip(bots, entrants, strict=True):
-            if not found.in_process or found.digest != entrant.digest:
-                raise LuxkitError(
-                    f"this game was not saved, and {entrant.name} may not play it the same way "
-                    "again; evaluate with --save-losses"
-                )
-        return self.live_screen(bots, record.fixture.seed, record.fixture.size)
+            file = results.parent / record.replay
+            return self.replay_screen(read_replay(file), file)
+        return self.live_screen(bots_to_repeat(record), record.fixture.seed, record.fixture.size)
 
-    def _open(self, make: Callable[[], GameScreen]) -> None:
+    def _open(self, make: Callable[[], GameScreen | None]) -> None:
         try:
-            self.push_screen(make())
+            if screen := make():
+                self.push_screen(screen)
         except (LuxkitError, OSError) as error:
             self.notify(one_line(str(error)), severity="error", markup=False)
 
-    def _insight(self, recording: Recording, bots: Sequence[Bot]) -> Insight:
-        own = [found if found.kind == "policy" else None for found in bots] or [None, None]
-        judges = [self._policy or ours or own[0] or own[1] or find_bot("dqn") for ours in own]
-        return Insight(
-            recording,
-            [NetworkPlayer.of(judge.policy()) for judge in judges],
-            [judge.name for judge in judges],
-        )
+
+def only_game(path: Path) -> Replay | None:
+    """None for a place to browse: a folder, a results file, or a file of several games."""
+    if path.is_dir() or is_results_file(path):
+        return None
+    try:
+        return read_replay(path)
+    except SeveralGames:
+        return None

@@ -1,9 +1,7 @@
 """One game: the board, the panels, and the keys that move through it."""
 
-import gc
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from textual import events, on, work
 from textual.app import ComposeResult
@@ -13,7 +11,6 @@ from textual.screen import Screen
 from textual.widgets import Footer, Tab, Tabs
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.replay import write_replay
 from luxkit.bot.policy.file import PolicyError
 from luxkit.tui.output.text import one_line
 from luxkit.tui.watch.board import Board
@@ -194,7 +191,7 @@ class GameScreen(Screen[None]):
         if not self._live:
             self._say("This game is already in a file")
         elif name := await self.app.push_screen_wait(Ask("Save as", f"game-{recording.seed}.json")):
-            self._say(_save(recording, Path(name).expanduser()))
+            self._say(self._live.save(name))
 
     @work(thread=True, exclusive=True, group="disputes")
     def action_dispute(self, direction: int) -> None:
@@ -236,7 +233,6 @@ class GameScreen(Screen[None]):
             inspector.insight = insight
         except (LuxkitError, PolicyError) as error:
             inspector.excuse = f"No Q-values: {error}"
-        _shorten_collections()
         self.app.call_from_thread(inspector.redraw)
 
     def _tick(self) -> None:
@@ -279,20 +275,3 @@ class GameScreen(Screen[None]):
 
     def _say(self, text: str) -> None:
         self.query_one(Status).say(one_line(text))
-
-
-def _shorten_collections() -> None:
-    """Long ones make playback stutter, so skip what is loaded by now, and take small steps."""
-    gc.freeze()
-    gc.set_threshold(5000, 1, 500)
-
-
-def _save(recording: Recording, path: Path) -> str:
-    """Returns what to tell the user."""
-    if path.exists():
-        return f"{path} exists already; press s and choose another name"
-    try:
-        write_replay(path, recording.as_replay())
-    except OSError as error:
-        return f"Could not save {path}: {error.strerror}"
-    return f"Saved {path}"

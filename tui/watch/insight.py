@@ -10,6 +10,7 @@ from luxkit.arena.env.decisions import Moves, Observation, join_moves, observe
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.match.players import NetworkPlayer
 from luxkit.bot.policy.choice import score_table
+from luxkit.tui.watch.judges import Judge
 from luxkit.tui.watch.recording import Recording
 
 _TURNS_AT_ONCE = 24
@@ -43,12 +44,11 @@ class _Judgement(NamedTuple):
 
 
 class Insight:
-    """`policies` and their `names` are by team."""
+    """`judges` are by team."""
 
-    def __init__(
-        self, recording: Recording, policies: Sequence[NetworkPlayer], names: Sequence[str]
-    ) -> None:
-        self._recording, self._policies, self.names = recording, policies, names
+    def __init__(self, recording: Recording, judges: Sequence[Judge]) -> None:
+        self._recording, self.judges = recording, judges
+        self._policies = [NetworkPlayer.of(judge.policy.policy()) for judge in judges]
 
     def opinion(self, turn: int, team: int, actor: int) -> Opinion | None:
         """None for an actor with nothing to decide."""

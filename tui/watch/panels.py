@@ -88,8 +88,9 @@ class Inspector(Panel):
             return [Text(f"The policy {error}.", "dim")]
         if opinion is None:
             return [Text("Nothing to decide this turn.", "dim")]
-        table = readouts.q_table(opinion, is_tile, self.insight.names[team], self.size.width)
-        return [table, readouts.masked_line(opinion, is_tile)]
+        heading = readouts.q_heading(self.insight.judges[team])
+        table = readouts.q_table(opinion, is_tile, self.size.width)
+        return [heading, table, readouts.masked_line(opinion, is_tile)]
 
 
 class Charts(Panel):

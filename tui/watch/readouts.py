@@ -33,6 +33,7 @@ from luxkit.tui.output.summary import verdict
 from luxkit.tui.output.text import counted, one_line
 from luxkit.tui.watch import palette
 from luxkit.tui.watch.insight import Opinion
+from luxkit.tui.watch.judges import Judge
 from luxkit.tui.watch.recording import Recording
 
 _UNIT_ACTIONS = (
@@ -125,18 +126,22 @@ def _unit_lines(game: Game, unit: int, following: bool) -> Iterator[Text]:
     yield Text(", ".join(cargo) or "no cargo").append(nights, "dim")
 
 
-def q_table(opinion: Opinion, is_tile: bool, policy: str, width: int) -> Text:
+def q_heading(judge: Judge) -> Text:
+    text = Text.assemble((one_line(f"Q in tiles, by {judge.policy.name}"), "dim"))
+    return text.append(f"\n{one_line(judge.caveat)}", "#f0c060") if judge.caveat else text
+
+
+def q_table(opinion: Opinion, is_tile: bool, width: int) -> Text:
     """Q is shown relative to the best action: the policy file holds no state value to add."""
     gaps = opinion.scores - opinion.scores.max()
     worst, bar = max(-gaps[np.isfinite(gaps)].min(), 1e-6), min(max(width - 32, 3), 24)
-    text = Text(no_wrap=True).append(one_line(f"Q in tiles, against the best, by {policy}"), "dim")
+    text = Text(no_wrap=True)
     shown = _TILE_ACTIONS if is_tile else _UNIT_ACTIONS
     for action in (action for action in shown if np.isfinite(gaps[action])):
         chosen, is_open = action == opinion.chosen, opinion.was_open[action]
         style = "bold #7fe0b0" if chosen else "" if is_open else "dim"
-        text.append(
-            f"\n{'▶' if chosen else ' '} {ACTION_NAMES[action]:<12}{gaps[action]:+7.3f} ", style
-        )
+        label = f"{'▶' if chosen else ' '} {ACTION_NAMES[action]:<12}{gaps[action]:+7.3f} "
+        text.append("\n" if text else "").append(label, style)
         length = 1 + round((bar - 1) * (1 + gaps[action] / worst))
         text.append(f"{'━' * length:{bar}}", "#2fbf8f" if is_open else "dim")
         if action == opinion.played:
