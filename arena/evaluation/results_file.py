@@ -104,7 +104,8 @@ def _read(path: Path) -> tuple[list[GameRecord], int]:
                     records.append(_from_json(path, json.loads(line)))
             except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
                 begun = _LINE_START[: len(line)] if records else _LINE_START
-                if line.startswith(begun) and not line.endswith(b"\n") and not file.peek(1):
+                unended = b"\n" not in line and b"\r" not in line and not file.peek(1)
+                if unended and line.startswith(begun):
                     return records, len(line)
                 raise LuxkitError(
                     f"line {number} of {path} is not a game; name another file"

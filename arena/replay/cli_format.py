@@ -67,11 +67,12 @@ def read_failure(entry: dict[str, Any] | None) -> Failure | None:
 
 
 def _commands(turns: list[Any]) -> list[list[Command]]:
-    commands: list[list[Any]] = [
-        [(_TEAMS.get(item["agentID"]), item["command"]) for item in turn] for turn in turns
-    ]
-    if any(team is None or type(text) is not str for turn in commands for team, text in turn):
-        raise ValueError("a command has no team or no text")
+    try:
+        commands = [[(_TEAMS[it["agentID"]], it["command"]) for it in turn] for turn in turns]
+    except KeyError as error:
+        raise ValueError("a command has no team or no text") from error
+    if not {type(text) for turn in commands for _, text in turn} <= {str}:
+        raise ValueError("a command is not text")
     return commands
 
 
@@ -147,7 +148,7 @@ def _lines(state: dict[str, Any], ticked: bool) -> list[str]:
     lines += [f"c {c['team']} {name} {c['fuel']} {c['lightupkeep']}" for name, c in cities]
     for name, city in cities:
         for tile in city["cityCells"]:
-            lines.append(f"ct {city['team']} {name} {tile['x']} {tile['y']} {tile['cooldown']}")
+            lines.append(f"ct {city['team']} {name} {tile['x']} {tile['y']} {tile['cooldown']:g}")
     lines += [f"ccd {x} {y} {cell['road']:g}" for x, y, cell in cells if cell.get("road")]
     return [*lines, "D_DONE"]
 

@@ -182,6 +182,14 @@ def test_a_bad_line_of_results_is_named(evaluate, line):
         read_results(Path("r.jsonl"))
 
 
+def test_many_games_on_one_line_are_not_cut_off_as_a_torn_one(evaluate):
+    evaluate("idle", "idle")
+    content = Path("r.jsonl").read_bytes().replace(b"\n", b"\r")
+    Path("r.jsonl").write_bytes(content)
+    assert run(["eval", "idle", "idle", "--maps", "1", "--out", "r.jsonl"]) == 1
+    assert Path("r.jsonl").read_bytes() == content
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
