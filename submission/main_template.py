@@ -16,6 +16,7 @@ BOTS: list[Any] = []
 
 # One thread is quickest for so small a network, and starts soonest.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Kaggle offers this folder on sys.path only while this file loads, so import everything now.
 HOSTS = importlib.import_module(PACKAGE + ".hosts")

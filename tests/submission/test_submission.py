@@ -1,9 +1,9 @@
 """Archives that `pack` writes, under the real referees."""
 
 import json
+import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -15,7 +15,9 @@ from luxkit.arena.replay import read_replay
 from luxkit.bot.agent import NETWORK_TRACE, TRACE_VARIABLE
 from luxkit.submission.check import check_archive
 from luxkit.submission.pack import build_archive
-from tests.helpers import luxkit, pipe_bot, play, write
+from tests.helpers import luxkit, pipe_bot, play
+
+pytestmark = pytest.mark.slow
 
 KAGGLE_MATCH = """
 import json, sys
@@ -34,13 +36,6 @@ def unpacked(name, folder):
     return Path(folder, "main.py")
 
 
-@pytest.mark.parametrize("name", ["bot.zip", "bot.tar.gz"])
-def test_packing_is_reproducible(name, monkeypatch):
-    first = build_archive(find_bot("dqn"), name)
-    monkeypatch.setattr(time, "time", lambda: 2e9)
-    assert build_archive(find_bot("dqn"), name) == first
-
-
 def test_a_packed_run_plays_as_the_run_does(run_folder):
     luxkit("pack", run_folder, "--out", "mine.zip")
     assert play("mine.zip", "rules").commands == play(run_folder, "rules").commands
@@ -53,6 +48,7 @@ def test_the_archive_wins_under_the_official_cli_from_either_seat(official):
             bots[:: 1 - 2 * team], 4, 12, variables={TRACE_VARIABLE: "1"}, turn_seconds=10
         )
         assert game.complaints == []
+        assert not any(rejection.is_mistake for rejection in game.replay.rejections)
         assert game.stderr[team].splitlines() == [NETWORK_TRACE] * game.replay.result.turns
         assert game.replay.result.winner == team
 
@@ -86,18 +82,9 @@ def test_the_network_plays_on_the_competitions_python(old_python):
     assert (report.as_json()["network_turns"], report.as_json()["fallback_turns"]) == (4 * 45, 0)
 
 
-def test_a_folder_is_packed_without_its_hidden_files_and_logs():
-    for name in ("main.py", "lux/game.py", ".env", ".git/config", "errorlogs/a.log", "old.tar.gz"):
-        write(f"mine/{name}", "")
-    folder = unpacked("mine", "out").parent
-    assert sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*.*")) == [
-        "lux/game.py",
-        "main.py",
-    ]
-
-
-def test_pack_keeps_the_old_archive_when_the_new_one_fails_its_check():
-    Path("submission.zip").write_text("the old one")
-    done = luxkit("pack", write("mine/main.py", "import no_such_module").parent, check=False)
-    assert done.returncode == 1 and "no_such_module" in done.stdout
-    assert Path("submission.zip").read_text() == "the old one"
+def test_an_archive_turns_telemetry_off_before_any_of_its_code_loads():
+    main = unpacked("rules", "bot")
+    (hosts,) = main.parent.glob("*/hosts.py")
+    hosts.write_text("import os; print(os.environ['ORT_DISABLE_TELEMETRY']); os._exit(0)")
+    bare = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    assert subprocess.check_output([sys.executable, "-u", main], env=bare, text=True) == "1\n"

@@ -1,0 +1,80 @@
+"""Turns files into the bytes of an archive, always the same ones, and knows such archives again."""
+
+import calendar
+import gzip
+import io
+import tarfile
+import zipfile
+import zlib
+from pathlib import Path
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import check_replaceable, write_atomically
+from luxkit.submission.contents import Files
+
+_SUFFIXES = (".zip", ".tar.gz", ".tgz")
+_DATE = (2021, 1, 1, 0, 0, 0)
+"""Of every file, in every release. It is how we tell our archives from other people's."""
+
+
+def archive_bytes(files: Files, name: str) -> bytes:
+    """`name` is the archive's file name, which picks the format."""
+    _check_suffix(name)
+    files = dict(sorted(files.items()))
+    return _zip(files) if name.lower().endswith(".zip") else _tar(files)
+
+
+def check_destination(path: Path) -> None:
+    _check_suffix(path.name)
+    check_replaceable(path, _is_ours)
+
+
+def write_archive(path: Path, content: bytes) -> None:
+    check_destination(path)
+    write_atomically(path, content)
+
+
+def _check_suffix(name: str) -> None:
+    if not name.lower().endswith(_SUFFIXES):
+        raise LuxkitError(
+            f"cannot pack into {name}; give --out a name that ends in .zip or .tar.gz"
+        )
+
+
+def _is_ours(path: Path) -> bool:
+    """One that has been added to since is not ours any more."""
+    try:
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as zipped:
+                dated = all(entry.date_time == _DATE for entry in zipped.infolist())
+                return dated and "main.py" in zipped.namelist()
+        with tarfile.open(path) as tarred:
+            dated = all(item.mtime == calendar.timegm(_DATE) and item.isfile() for item in tarred)
+            return dated and "main.py" in tarred.getnames()
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError):
+        return False
+
+
+def _mode(content: bytes) -> int:
+    return 0o755 if content.startswith((b"#!", b"\x7fELF")) else 0o644
+
+
+def _zip(files: Files) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name, date_time=_DATE)
+            entry.create_system, entry.external_attr = 3, (0o100000 | _mode(content)) << 16
+            zipped.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+def _tar(files: Files) -> bytes:
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tarred:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size, entry.mode = len(content), _mode(content)
+            entry.mtime = calendar.timegm(_DATE)
+            tarred.addfile(entry, io.BytesIO(content))
+    return gzip.compress(archive.getvalue(), mtime=0)
