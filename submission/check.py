@@ -1,23 +1,30 @@
-"""The pre-flight check: proves that an archive will play, whoever built it."""
+"""The pre-flight check: proves that a submission will play, whoever built it."""
 
-import itertools
 import os
-import shutil
+import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.match.official import find_modules
-from luxkit.arena.programs.archives import unpack
 from luxkit.bot.game.constants import TURNS
-from luxkit.submission.diagnosis import Finding, layout_findings, trial_findings
-from luxkit.submission.trial import Route, Setting, Trial, run_trial
+from luxkit.submission.diagnosis import (
+    Finding,
+    fault_of,
+    layout_findings,
+    rejection_warnings,
+    warnings_of,
+)
+from luxkit.submission.stage import Stage
+from luxkit.submission.trial import HOSTS, Host, Route, Setting, Trial, run_trial
+
+Verdict = Literal["plays", "fails", "not tried"]
 
 _QUICK_TURNS = 45
 """Through the first night."""
@@ -30,15 +37,29 @@ class Report:
     trials: list[Trial] = field(default_factory=list)
     findings: dict[Finding, list[Setting]] = field(default_factory=dict)
     """With the games that showed each."""
+    hosts: dict[Host, Verdict] = field(default_factory=lambda: dict.fromkeys(HOSTS, "not tried"))
 
     @property
     def passed(self) -> bool:
+        """A submission is for Kaggle, so no fault under the CLI is fatal."""
         return not any(finding.fatal for finding in self.findings)
+
+    def add(self, trial: Trial, stage: Stage) -> None:
+        host, fault = trial.setting.host, fault_of(trial, stage)
+        self.trials.append(trial)
+        self.hosts[host] = "fails" if fault or self.hosts[host] == "fails" else "plays"
+        for finding in [fault] if fault else warnings_of(trial):
+            self.findings.setdefault(finding, []).append(trial.setting)
+
+    def is_worth_playing(self, setting: Setting) -> bool:
+        """A fault spares the large games."""
+        return setting.size == 12 or (self.passed and self.hosts[setting.host] != "fails")
 
     def as_json(self) -> dict[str, Any]:
         timed = [trial.turn_seconds for trial in self.trials if trial.turn_seconds]
         return {
             "passed": self.passed,
+            "hosts": self.hosts,
             "bytes": self.size,
             "games": len(self.trials),
             "official": any(trial.setting.route == "official" for trial in self.trials),
@@ -60,34 +81,50 @@ def check_archive(
     quick: bool = False,
     on_trial: Callable[[Trial], None] = lambda _: None,
 ) -> Report:
-    """Raises LuxkitError for an archive that cannot even be unpacked."""
-    if not (interpreter := shutil.which(os.path.expanduser(python))):
-        raise LuxkitError(f"there is no Python at {python}; give --python an interpreter's path")
+    """`archive` may also be one Python file. Raises LuxkitError if it cannot even be unpacked."""
+    interpreter = _interpreter(python)
     with tempfile.TemporaryDirectory(prefix="luxkit-", ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch, "agent_files")
-        folder.mkdir()
-        unpack(archive, folder)
-        report = Report(archive.stat().st_size, findings={f: [] for f in layout_findings(folder)})
+        stage = Stage.of(archive, Path(scratch), interpreter)
+        report = Report(archive.stat().st_size)
+        report.findings = {finding: [] for finding in layout_findings(stage.for_cli)}
+        if not report.passed:
+            report.hosts["kaggle"] = "fails"
+            return report
 
         def play(setting: Setting, _: threading.Event) -> Trial:
-            turns = _QUICK_TURNS if quick else TURNS
-            return run_trial(folder, setting, os.path.abspath(interpreter), turns)
+            return run_trial(stage, setting, _QUICK_TURNS if quick else TURNS)
 
         with Workers() as workers:
-            # Games are drawn one at a time, so a fatal finding spares the large ones.
-            settings = itertools.takewhile(
-                lambda s: report.passed or s.size == 12, _settings(quick)
-            )
-            for trial in workers.run(play, settings if report.passed else []):
-                report.trials.append(trial)
-                for finding in trial_findings(trial, folder):
-                    report.findings.setdefault(finding, []).append(trial.setting)
+            for trial in workers.run(play, filter(report.is_worth_playing, _settings(quick))):
+                report.add(trial, stage)
                 on_trial(trial)
+    sound = [trial for trial in report.trials if report.hosts[trial.setting.host] == "plays"]
+    report.findings |= rejection_warnings(sound)
     return report
 
 
+def _interpreter(python: str) -> str:
+    """Its own path, where `python` may be a name on the PATH or a wrapper."""
+    if python == sys.executable:
+        return python
+    script = "import sys; assert sys.version_info >= (3, 7); print(sys.executable)"
+    try:
+        said = subprocess.run(
+            [os.path.expanduser(python), "-c", script],
+            input=b"",
+            capture_output=True,
+            timeout=60,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        raise LuxkitError(
+            f"there is no Python 3.7 or later at {python}; give --python an interpreter's path"
+        ) from error
+    return os.fsdecode(said.stdout.strip())
+
+
 def _settings(quick: bool) -> list[Setting]:
-    routes: tuple[Route, ...] = ("pipe", "kaggle")
+    routes: tuple[Route, ...] = ("kaggle", "pipe")
     sizes = (12,) if quick else (12, 32)
     settings = [Setting(route, size, team) for size in sizes for route in routes for team in (0, 1)]
     return settings if quick or not find_modules() else [*settings, Setting("official", 16, 0)]

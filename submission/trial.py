@@ -1,27 +1,28 @@
 """One game of an unpacked submission, run the way one of the referees would run it."""
 
-import os
 import time
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.official import play_officially
 from luxkit.arena.match.players import Answer, Player
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.match.results import Failure
-from luxkit.arena.programs.command import LAUNCHER, Launch, entry_point, launch_program
+from luxkit.arena.match.results import Failure, Status
+from luxkit.arena.programs.command import LAUNCHER, cli_entry_point, launch_program
 from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.arena.replay import Replay
 from luxkit.bot.agent import NETWORK_TRACE, RULES_TRACE, TRACE_VARIABLE
+from luxkit.submission.stage import Stage
 
 Route = Literal["pipe", "kaggle", "official"]
+"""`pipe` is our imitation of the CLI, and `official` the CLI itself."""
+Host = Literal["kaggle", "cli"]
+HOSTS: tuple[Host, ...] = ("kaggle", "cli")
 
-KIT_PACKAGES = ("luxkit",)
-NOT_ON_KAGGLE = ("onnxruntime",)
 _VARIABLES = {TRACE_VARIABLE: "1", "PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
 _SEED = 2021
 
@@ -30,6 +31,10 @@ class Setting(NamedTuple):
     route: Route
     size: int
     team: int
+
+    @property
+    def host(self) -> Host:
+        return "kaggle" if self.route == "kaggle" else "cli"
 
     def __str__(self) -> str:
         return f"{self.route}, {self.size}x{self.size}, team {self.team}"
@@ -73,12 +78,13 @@ class _MeasuredProgram(ProgramPlayer):
         return answer
 
 
-def run_trial(folder: Path, setting: Setting, python: str, turns: int) -> Trial:
-    """`folder` holds the unpacked archive, and its parent is otherwise empty."""
+def run_trial(stage: Stage, setting: Setting, turns: int) -> Trial:
     if setting.route == "official":
-        return _official_trial(folder, setting, python)
-    clock = TimeControl(overage=0) if setting.route == "pipe" else TimeControl()
-    program = _MeasuredProgram(*_launch(folder, setting.route, python), clock, _VARIABLES)
+        return _official_trial(stage, setting)
+    try:
+        program = _on_kaggle(stage) if setting.route == "kaggle" else _on_the_pipe(stage)
+    except LuxkitError as error:
+        return Trial(setting, None, Failure("error", None, "could not start"), str(error))
     program.turn_seconds = []
     players: list[Player] = [program, BASELINES["rules"]]
     with Referee(players, [Fixture(_SEED, setting.size, bool(setting.team))]) as referee:
@@ -91,22 +97,26 @@ def run_trial(folder: Path, setting: Setting, python: str, turns: int) -> Trial:
     return Trial(setting, replay, failure, stderr, program.turn_seconds, program.memory)
 
 
-def _launch(folder: Path, route: Route, python: str) -> Launch:
-    hosted = [python, str(LAUNCHER)]
-    if route == "kaggle":
-        file = os.path.join(folder.name, "main.py")
-        return Launch([*hosted, "kaggle", file, *NOT_ON_KAGGLE, *KIT_PACKAGES], folder.parent)
-    if (entry := entry_point(folder)).suffix != ".py":
-        return launch_program(entry)
-    return Launch([*hosted, "script", "main.py", *KIT_PACKAGES], folder)
+def _on_kaggle(stage: Stage) -> _MeasuredProgram:
+    command = [stage.python, str(LAUNCHER), "kaggle", str(stage.for_kaggle / "main.py")]
+    variables = {**_VARIABLES, "PYTHONPATH": str(stage.site)}
+    return _MeasuredProgram([command], stage.elsewhere, TimeControl(), variables, stage.python)
 
 
-def _official_trial(folder: Path, setting: Setting, python: str) -> Trial:
+def _on_the_pipe(stage: Stage) -> _MeasuredProgram:
+    entry, clock = cli_entry_point(stage.for_cli), TimeControl(overage=0)
+    script = [[stage.python, entry.name]]
+    commands = script if entry.suffix == ".py" else launch_program(entry).commands
+    return _MeasuredProgram(commands, entry.parent, clock, _VARIABLES, stage.python)
+
+
+def _official_trial(stage: Stage, setting: Setting) -> Trial:
     """The submission plays itself, which covers both seats."""
-    game = play_officially([entry_point(folder)] * 2, _SEED, setting.size, python, _VARIABLES)
-    fatal = [line for line in game.complaints if "tried to" not in line and " sent " not in line]
+    bots = [cli_entry_point(stage.for_cli)] * 2
+    game = play_officially(bots, _SEED, setting.size, stage.python, _VARIABLES)
     failure = None
-    if fatal or game.replay is None:
-        status: Literal["timeout", "error"] = "timeout" if "timed out" in str(fatal) else "error"
-        failure = Failure(status, None, (fatal or ["the referee wrote no replay"])[0])
+    if game.complaints or game.replay is None:
+        complaint = (game.complaints or ["no replay was written"])[0]
+        status: Status = "timeout" if "timed out" in complaint else "error"
+        failure = Failure(status, None, f"was stopped by the official referee ({complaint})")
     return Trial(setting, game.replay, failure, game.stderr[setting.team])

@@ -45,6 +45,15 @@ def kaggle(official):
 
 
 @pytest.fixture(scope="session")
+def newest_kaggle(official):
+    """A folder for PYTHONPATH."""
+    folder = ROOT / ".venv" / "kaggle-newest"
+    if not (folder / "kaggle_environments").is_dir():
+        unavailable(f"run pip install --no-deps --target {folder} kaggle-environments")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def old_python():
     """The competition's: Python 3.7 with numpy 1.19.5 and no onnxruntime."""
     found = shutil.which(os.environ.get("LUXKIT_PYTHON37", ""))

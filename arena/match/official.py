@@ -1,7 +1,6 @@
 """The official engine and referee from npm, where they are installed."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -12,23 +11,26 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.programs.reaper import MARK_VARIABLE, kill_marked, new_mark
+from luxkit.arena.programs.environment import child_environment
+from luxkit.arena.programs.reaper import kill_marked, new_mark
 from luxkit.arena.replay import Replay, read_replay
 
 PACKAGE = "@lux-ai/2021-challenge"
 INSTALL_HINT = f"install Node.js and run npm install {PACKAGE}@3.1.1"
+_COMPLAINT = re.compile(r"^\[ERROR\].*|^\[SYSTEM\].* Reason: agent closed .*", re.MULTILINE)
+"""A bot's own stderr is on the console too, but each of its lines starts with `[Agent`."""
 
 
 class OfficialGame(NamedTuple):
     replay: Replay | None
     complaints: list[str]
-    """Console lines about a crash, a timeout or a bad command. The referee exits 0 regardless."""
+    """The referee's own lines about a crash or a timeout. It exits 0 regardless."""
     stderr: tuple[str, str]
 
 
 def find_modules() -> Path | None:
     """The `node_modules` with the referee: here or above, beside the kit, or installed globally."""
-    places = [Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2]]
+    places = [Path.cwd(), *Path.cwd().parents, Path(__file__).resolve().parents[2]]
     if command := shutil.which("lux-ai-2021"):
         places += Path(command).resolve().parents
     found = (
@@ -61,13 +63,13 @@ def play_officially(
     command = ["node", str(script), *map(str, bots), "--python", python, "--out", "game.json"]
     command += [f"--seed={seed}", f"--width={size}", f"--height={size}", "--memory=4000"]
     command += [f"--maxtime={round(1000 * turn_seconds)}"]
-    environment = {**os.environ, **(variables or {}), MARK_VARIABLE: mark}
+    command += ["--loglevel=4"]  # Below this, it says nothing of a bot that exits.
     with tempfile.TemporaryDirectory() as folder:
         try:
             console = subprocess.run(
                 command,
                 cwd=folder,
-                env=environment,
+                env=child_environment(mark, variables, python),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -82,16 +84,13 @@ def play_officially(
 
 
 def _read_game(folder: Path, console: str) -> OfficialGame:
-    lines = re.sub(r"\x1b\[[0-9;]*m", "", console).splitlines()
-    complaints = [line for line in lines if re.search(r"\[(WARN|ERROR)\]|Error", line)]
+    complaints = [found[0] for found in _COMPLAINT.finditer(re.sub(r"\x1b\[[0-9;]*m", "", console))]
     first, second = (_read_log(folder, team) for team in range(2))
     try:
         replay = read_replay(folder / "game.json")
     except LuxkitError:
         replay = None
-    return OfficialGame(
-        replay, [line for line in complaints if "collided" not in line], (first, second)
-    )
+    return OfficialGame(replay, complaints, (first, second))
 
 
 def _read_log(folder: Path, team: int) -> str:

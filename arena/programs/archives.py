@@ -33,7 +33,7 @@ def is_archive(path: Path) -> bool:
 def unpack(archive: Path, folder: Path) -> None:
     """Write the archive's plain files under `folder`, refusing any that would land outside it."""
     if not archive.is_file():
-        raise LuxkitError(f"{archive} is not a file; name a .zip or .tar.gz")
+        raise LuxkitError(f"{archive} is not a file; name a .zip or .tar.gz, as luxkit pack makes")
     if archive.stat().st_size > MAX_ARCHIVE_BYTES:
         raise LuxkitError(
             f"{archive} is over Kaggle's {MAX_ARCHIVE_BYTES >> 20} MB; leave files out"

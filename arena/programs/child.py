@@ -7,16 +7,20 @@ import queue
 import signal
 import subprocess
 import threading
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
 import psutil
 
-from luxkit.arena.programs.reaper import MARK_VARIABLE, kill_marked, new_mark
+from luxkit.arena.programs.environment import child_environment
+from luxkit.arena.programs.reaper import kill_marked, new_mark
 
 _STDERR_KEPT = 8192
 """Bytes of each turn's stderr: the last ones, where a traceback would be."""
+_CUT = uuid.uuid4().bytes
+"""Written into the bot's stderr pipe by us. All that it wrote earlier comes out before this."""
 _BLOCK = 1 << 16
 _BLOCKS_AHEAD = 64
 
@@ -24,20 +28,29 @@ _BLOCKS_AHEAD = 64
 class Child:
     """Each pipe has a thread, so that every wait can have a time limit on every platform."""
 
-    def __init__(self, command: Sequence[str], folder: Path, variables: Mapping[str, str]) -> None:
-        self._mark, pipe = new_mark(), subprocess.PIPE
-        environment = {**os.environ, **variables, MARK_VARIABLE: self._mark}
+    def __init__(
+        self, command: Sequence[str], folder: Path, variables: Mapping[str, str], python: str
+    ) -> None:
+        self._mark = new_mark()
+        errors, self._errors_in = map(io.FileIO, os.pipe(), "rw")
         self._process = subprocess.Popen(
-            command, 0, None, pipe, pipe, pipe, cwd=folder, env=environment, start_new_session=True
+            command,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors_in,
+            cwd=folder,
+            env=child_environment(self._mark, variables, python),
+            start_new_session=True,
         )
         self._input: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._output: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._room = threading.Semaphore(_BLOCKS_AHEAD)
-        self._stderr, self._stderr_lock = b"", threading.Lock()
+        self._stderr: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._killed, self._kill_lock = False, threading.Lock()
         self._pump(self._feed, self._process.stdin)
         self._pump(self._drain_stdout, self._process.stdout)
-        self._stderr_pump = self._pump(self._drain_stderr, self._process.stderr)
+        self._pump(self._drain_stderr, errors)
 
     def send(self, content: bytes) -> None:
         self._input.put(content)
@@ -57,9 +70,13 @@ class Child:
         return None
 
     def take_stderr(self) -> str:
-        with self._stderr_lock:
-            taken, self._stderr = self._stderr, b""
-        return taken.decode(errors="replace")
+        """What was written between the last call and this one, however late the thread runs."""
+        with self._kill_lock:
+            if not self._killed:
+                self._cut_stderr()
+            elif self._stderr.empty():
+                return ""
+            return self._stderr.get().decode(errors="replace")
 
     def memory(self) -> int:
         """Resident bytes of the process and its descendants."""
@@ -81,7 +98,13 @@ class Child:
             self._input.put(b"")
             self._output.put(b"")
             self._room.release()
-            self._stderr_pump.join(1)
+            self._cut_stderr()
+            self._errors_in.close()
+            self._stderr.put(self._stderr.get())  # Wait for its last words.
+
+    def _cut_stderr(self) -> None:
+        while not self._errors_in.write(_CUT):
+            pass  # The bot made the pipe non-blocking, and it is full.
 
     def _family(self) -> list[psutil.Process]:
         if self._process.poll() is None:
@@ -90,14 +113,12 @@ class Child:
                 return [parent, *parent.children(recursive=True)]
         return []
 
-    def _pump(self, job: Callable[[io.FileIO], None], pipe: object) -> threading.Thread:
+    def _pump(self, job: Callable[[io.FileIO], None], pipe: object) -> None:
         def run() -> None:
             with contextlib.suppress(OSError), cast(io.FileIO, pipe) as file:
                 job(file)
 
-        thread = threading.Thread(target=run, daemon=True)
-        thread.start()
-        return thread
+        threading.Thread(target=run, daemon=True).start()
 
     def _feed(self, pipe: io.FileIO) -> None:
         while content := self._input.get():
@@ -110,9 +131,12 @@ class Child:
         self._output.put(b"")
 
     def _drain_stderr(self, pipe: io.FileIO) -> None:
+        kept = b""
         while block := pipe.read(_BLOCK):
-            with self._stderr_lock:
-                self._stderr = (self._stderr + block)[-_STDERR_KEPT:]
+            *finished, kept = (kept + block).split(_CUT)
+            for text in finished:
+                self._stderr.put(text[-_STDERR_KEPT:])
+            kept = kept[-_STDERR_KEPT - len(_CUT) :]
 
 
 def _resident(process: psutil.Process) -> int:

@@ -1,65 +1,171 @@
-"""Runs a Python bot the way one of the official referees would, and speaks the pipe for it.
+"""Calls a Python bot's function the way Kaggle's loader would, and speaks the pipe for it.
 
 This is a script for any Python from 3.7 on, so it imports nothing of the kit.
 
-    python host.py WAY FILE [PACKAGE TO HIDE ...]
+    python host.py WAY FILE
 
-    script   as the CLI does: the file is the program
-    kaggle   as Kaggle does: its last callable is called each turn
-    agent    like Kaggle but forgiving, for a file that only has an agent function
+    kaggle   as strictly as kaggle-environments 1.8.12 and 1.33.3 together
+    agent    forgiving: whatever either of them plays, and what a script could count on
+    spare    like agent, for a file that failed as a script: a function that
+             is not named like an agent must answer the first turn with more than None
 """
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
-import runpy
+import re
 import sys
 import time
-from importlib.machinery import ModuleSpec, PathFinder
-from typing import Any, Iterator
+from typing import Any, Callable, Iterable, Iterator
+
+NOT_THE_AGENT = "luxkit: the last callable is "
+WRAPPED_ACTION = 'luxkit: the agent returns {"submission": [...]}'
+"""Lines on stderr that `luxkit check` looks for."""
 
 
 class Struct(dict):
     """Kaggle's observations allow both `o["step"]` and `o.step`."""
 
     def __init__(self, **entries: Any) -> None:
-        super().__init__(entries)
-        self.__dict__ = self
+        for name, value in entries.items():
+            setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = vars(self)[name] = value
 
 
-class Hider:
-    """Makes installed packages unimportable. The bot's own copy of one still loads."""
+class Episode:
+    """What Kaggle tells an agent, worked out from the CLI's lines."""
 
-    def __init__(self, names: list[str], home: str) -> None:
-        self._names, self._home = names, os.path.realpath(home)
+    def __init__(self, file: str, greeting: list[str]) -> None:
+        self._file, self._player = file, int(greeting[0])
+        self._width, self._height = map(int, greeting[1].split())
+        self._allowed = float(os.environ.get("LUXKIT_TURN_SECONDS", 3))
+        self._pool = float(os.environ.get("LUXKIT_OVERAGE", 60))
+        self._last_ids = {"u": 0, "c": 0}
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name not in self._names:
-            return None
-        own = [place for place in sys.path if os.path.realpath(place).startswith(self._home)]
-        spec = PathFinder.find_spec(name, own)
-        if spec is None:
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-        return spec
+    def call(self, agent: Any, step: int, lines: list[str]) -> Any:
+        wanted = agent.__code__.co_argcount if hasattr(agent, "__code__") else 2
+        return agent(*(self._observation(step, lines), self._configuration())[:wanted])
+
+    def spend(self, seconds: float) -> None:
+        self._pool -= max(seconds - self._allowed, 0)
+
+    def _observation(self, step: int, lines: list[str]) -> Struct:
+        text = "\n".join(lines)
+        for kind, number in re.findall(r"\b([uc])_(\d+)", text):
+            self._last_ids[kind] = max(self._last_ids[kind], int(number))
+        tiles = text.count(f"\nct {self._player} ")
+        units = text.count(f" {self._player} u_")
+        return Struct(
+            remainingOverageTime=self._pool,
+            step=step,
+            width=self._width,
+            height=self._height,
+            reward=10000 * tiles + units if step else 0,
+            globalUnitIDCount=self._last_ids["u"],
+            globalCityIDCount=self._last_ids["c"],
+            player=self._player,
+            updates=list(lines),
+        )
+
+    def _configuration(self) -> Struct:
+        configuration = Struct(
+            seed=int(os.environ.get("LUXKIT_SEED", 0)),
+            episodeSteps=361,
+            actTimeout=int(self._allowed) if self._allowed.is_integer() else self._allowed,
+            runTimeout=1200,
+            mapType="random",
+            annotations=False,
+            loglevel=0,
+            width=self._width,
+            height=self._height,
+        )
+        configuration["__raw_path__"] = self._file
+        return configuration
 
 
-def load(file: str, forgiving: bool) -> Any:
-    with open(file, "rb") as source:
-        code = compile(source.read(), file, "exec")
-    scope: dict[str, Any] = {"__file__": file} if forgiving else {}
-    sys.path.insert(0 if forgiving else len(sys.path), os.path.dirname(file))
+def load_strictly(file: str) -> list[Any]:
+    with open(file, encoding="utf-8") as source:
+        code = compile(source.read(), file, "exec", dont_inherit=True)
+    scope: dict[str, Any] = {}
+    sys.path.append(os.path.dirname(file))
     exec(code, scope)
-    if forgiving and "agent" in scope:
-        return scope["agent"]
-    if not forgiving:
-        sys.path.pop()
-    callables = [value for value in scope.values() if callable(value)]
-    if not callables or not hasattr(callables[-1], "__code__"):
-        sys.exit(f"the last callable is not a plain function: {callables[-1:]}")
-    return callables[-1]
+    sys.path.pop()
+    *earlier, name = callable_names(scope)
+    if not hasattr(scope[name], "__code__"):
+        sys.exit(f"{NOT_THE_AGENT}`{name}`, which is not a plain function")
+    passed_over = {other for other in earlier if seems_an_agent(other, scope[other])}
+    wraps_one = passed_over & set(scope[name].__code__.co_names)
+    if passed_over and not wraps_one and not seems_an_agent(name, scope[name]):
+        say(f"{NOT_THE_AGENT}`{name}`")
+    return [scope[name]]
 
 
-def turns(stream: Any) -> Iterator[list[str]]:
+def load_forgivingly(file: str) -> list[Any]:
+    """The callables that may be the agent: Kaggle's choice, then the one named so."""
+    with open(file, "rb") as source:
+        code = compile(source.read(), file, "exec", dont_inherit=True)
+    scope: dict[str, Any] = {"__file__": file}
+    sys.path.insert(0, os.path.dirname(file))
+    exec(code, scope)
+    last = scope[callable_names(scope)[-1]]
+    named = scope.get("agent")
+    if not callable(named) or named is last:
+        return [last]
+    takes_nothing = hasattr(last, "__code__") and last.__code__.co_argcount == 0
+    return [named] if takes_nothing or isinstance(last, type) else [last, named]
+
+
+def callable_names(scope: dict[str, Any]) -> list[str]:
+    names = [name for name, value in scope.items() if callable(value)]
+    return names or sys.exit("the file defines no function")
+
+
+def seems_an_agent(name: str, value: Any) -> bool:
+    if not hasattr(value, "__code__"):
+        return False
+    return "agent" in name or "".join(value.__code__.co_varnames[:1]).startswith("obs")
+
+
+def first_answer(candidates: list[Any], call: Callable[[Any], Any]) -> tuple[Any, Any]:
+    """The first candidate that answers with commands, or else the last, and its answer."""
+    for agent in candidates[:-1]:
+        with contextlib.suppress(Exception):
+            action = call(agent)
+            if is_commands(action["submission"] if isinstance(action, dict) else action):
+                return agent, action
+    return candidates[-1], call(candidates[-1])
+
+
+def is_commands(action: Any) -> bool:
+    return isinstance(action, list) and all(isinstance(command, str) for command in action)
+
+
+def commands_in(action: Any, strict: bool) -> list[str]:
+    if isinstance(action, dict):
+        action = action.get("submission") if isinstance(action.get("submission"), list) else None
+        if strict and action:
+            say(WRAPPED_ACTION)
+    if not strict and isinstance(action, (tuple, set)):
+        action = list(action)
+    if action is None or not (strict or action):
+        return []
+    if not is_commands(action):
+        sys.exit(f"the agent must return a list of strings, not {action!r:.80}")
+    # Kaggle drops annotations, and whatever else starts like one.
+    return [command for command in action if not (strict and command.startswith("d"))]
+
+
+@functools.lru_cache(maxsize=None)
+def say(line: str) -> None:
+    """Once."""
+    os.write(2, f"{line}\n".encode())
+
+
+def turns(stream: Iterable[str]) -> Iterator[list[str]]:
     lines = []
     for line in stream:
         lines.append(line.strip())
@@ -68,39 +174,40 @@ def turns(stream: Any) -> Iterator[list[str]]:
             lines = []
 
 
-def host(file: str, forgiving: bool) -> None:
-    states, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", encoding="utf-8")
+def host(way: str, file: str) -> None:
+    strict = way == "kaggle"
+    states = os.fdopen(os.dup(0), encoding="utf-8")
+    answers = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(2, 1)  # Printing is harmless on Kaggle.
-    allowed = float(os.environ.get("LUXKIT_TURN_SECONDS", 3))
-    pool = float(os.environ.get("LUXKIT_OVERAGE", 60))
-    configuration = Struct(actTimeout=allowed, episodeSteps=361, __raw_path__=file)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 0)  # A loop that reads stdin fails at once.
     for step, lines in enumerate(turns(states)):
         started = time.monotonic()
         if step == 0:
-            player, (width, height) = int(lines[0]), map(int, lines[1].split())
-            lines[0] = lines[0] if forgiving else "0"
-            agent = load(file, forgiving)
-        seen = Struct(player=player, step=step, updates=lines, width=width, height=height)
-        seen.update(remainingOverageTime=pool, reward=0)
-        commands = agent(*(seen, configuration)[: agent.__code__.co_argcount]) or []
-        if not isinstance(commands, (list, tuple)) or not all(isinstance(c, str) for c in commands):
-            sys.exit(f"the agent must return a list of strings, not {commands!r:.80}")
-        pool -= max(time.monotonic() - started - allowed, 0)
-        # A comma in an annotation's text would split it on the pipe.
-        print(",".join(c.replace(",", ";") for c in commands), "D_FINISH", sep="\n", file=answers)
-        answers.flush()
+            episode = Episode(file, lines)
+            lines[0] = "0" if strict else lines[0]
+            candidates = load_strictly(file) if strict else load_forgivingly(file)
+            call = functools.partial(episode.call, step=step, lines=lines)
+            agent, action = first_answer(candidates, call)
+            doubtful = way == "spare" and not seems_an_agent(getattr(agent, "__name__", ""), agent)
+            if doubtful and action is None:
+                sys.exit("the file has no agent function")
+        else:
+            action = episode.call(agent, step, lines)
+        episode.spend(time.monotonic() - started)
+        # A comma or a line break would split a command on the pipe.
+        texts = [re.sub(r"[,\r\n]", ";", text) for text in commands_in(action, strict)]
+        print(",".join(texts), "D_FINISH", sep="\n", file=answers, flush=True)
 
 
-def main(way: str, file: str, *hidden: str) -> None:
-    here, home = os.path.dirname(os.path.realpath(__file__)), os.path.dirname(os.path.abspath(file))
+def main(way: str, file: str) -> None:
+    here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [place for place in sys.path if os.path.realpath(place) != here]
-    sys.meta_path.insert(0, Hider(list(hidden), home))
     sys.argv = [file]
-    if way == "script":
-        sys.path.insert(0, home)
-        runpy.run_path(file, run_name="__main__")
-    else:
-        host(file, forgiving=way == "agent")
+    try:
+        host(way, file)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        os._exit(1)  # A thread that the bot left running must not turn its crash into a timeout.
 
 
 if __name__ == "__main__":

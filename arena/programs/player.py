@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,7 @@ MAX_TURN_OUTPUT = 256 * 2**10
 MAX_GAME_OUTPUT = 16 * 2**20
 _FINISH = re.compile(rb"^[ \t]*D_FINISH[ \t\r]*\n", re.MULTILINE)
 _POLL_SECONDS = 0.1
+_OTHER_WAY = "luxkit: it plays as only one of a program and an agent function; the other fails"
 _DEFAULTS = {
     "PYTHONUNBUFFERED": "1",
     "PYTHONIOENCODING": "utf-8",
@@ -46,12 +48,14 @@ class ProgramPlayer(Player):
 
     def __init__(
         self,
-        command: Sequence[str],
+        commands: Sequence[Sequence[str]],
         folder: Path,
         clock: TimeControl,
         variables: Mapping[str, str] | None = None,
+        python: str = sys.executable,
     ) -> None:
-        self._command, self._folder, self._clock = command, folder, clock
+        """`commands` are as in `Launch`. `python` is what the bot gets if it starts one itself."""
+        self._commands, self._folder, self._clock, self._python = commands, folder, clock, python
         told = {
             "LUXKIT_TURN_SECONDS": str(clock.turn_seconds),
             "LUXKIT_OVERAGE": str(clock.overage),
@@ -59,23 +63,28 @@ class ProgramPlayer(Player):
         self._variables = {**_DEFAULTS, **told, **(variables or {})}
         self.child: Child | None = None
         self._pool, self._unread, self._total_output = clock.overage, b"", 0
+        self._early_stderr = ""
         self._closed, self._lock = False, threading.Lock()
+
+    def tell_seed(self, seed: int) -> None:
+        """The CLI's protocol leaves it out, but Kaggle gives it to an agent function."""
+        self._variables["LUXKIT_SEED"] = str(seed)
 
     def act(self, games: np.ndarray, seats: np.ndarray) -> Answer:
         ((index, team),) = [divmod(seat, 2) for seat in seats.tolist()]
-        message, started = format_state(games, index) + "\n", time.monotonic()
-        if self.child is None:
-            message = f"{team}\n{games[index].width} {games[index].height}\n{message}"
-        child = self.child or self._start()
-        child.send(message.encode())
-        reply = self._await_reply(child, started + self._clock.turn_seconds + self._pool)
-        self._pool -= max(time.monotonic() - started - self._clock.turn_seconds, 0)
-        texts = [text for text in re.split(r"[,\r\n]", reply.decode(errors="replace")) if text]
+        greeting = "" if self.child else f"{team}\n{games[index].width} {games[index].height}\n"
+        texts = self.ask(greeting + format_state(games, index))
         commands = parse_commands((team, text) for text in texts)
         return Answer(Moves(commands, np.full(len(texts), index)), texts)
 
+    def ask(self, lines: str) -> list[str]:
+        """The commands that answer one turn's lines. Raises BotFailed."""
+        reply = self._exchange(self.child, lines) if self.child else self._first_exchange(lines)
+        return [text for text in re.split(r"[,\r\n]", reply.decode(errors="replace")) if text]
+
     def take_stderr(self) -> str:
-        return self.child.take_stderr() if self.child else ""
+        early, self._early_stderr = self._early_stderr, ""
+        return early + (self.child.take_stderr() if self.child else "")
 
     def close(self) -> None:
         with self._lock:
@@ -83,12 +92,39 @@ class ProgramPlayer(Player):
         if self.child:
             self.child.kill()
 
-    def _start(self) -> Child:
+    def _first_exchange(self, lines: str) -> bytes:
+        """Each command gets a fresh clock. If none plays, the first that said why is reported."""
+        failures: list[tuple[BotFailed, str]] = []
+        for command in self._commands:
+            child = self._start(command)
+            try:
+                reply = self._exchange(child, lines)
+            except BotFailed as failure:
+                if failure.status == "timeout":
+                    raise
+                child.kill()
+                failures.append((failure, child.take_stderr()))
+                continue
+            if failures and (said := failures[0][1].strip().splitlines()):
+                self._early_stderr = f"{_OTHER_WAY} ({said[-1][:200]})\n"
+            return reply
+        reported, self._early_stderr = next((f for f in failures if f[1]), failures[0])
+        raise reported
+
+    def _exchange(self, child: Child, lines: str) -> bytes:
+        started = time.monotonic()
+        child.send(f"{lines}\n".encode())
+        reply = self._await_reply(child, started + self._clock.turn_seconds + self._pool)
+        self._pool -= max(time.monotonic() - started - self._clock.turn_seconds, 0)
+        return reply
+
+    def _start(self, command: Sequence[str]) -> Child:
         with self._lock:
             if self._closed:
                 raise BotFailed("error", "was stopped")
+            self._unread, self._total_output = b"", 0
             try:
-                self.child = Child(self._command, self._folder, self._variables)
+                self.child = Child(command, self._folder, self._variables, self._python)
             except OSError as error:
                 raise BotFailed("error", f"could not start ({error.strerror})") from error
             return self.child

@@ -2,12 +2,15 @@
 
 import json
 import signal
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot
+from luxkit.arena.programs.child import Child
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import read_replay
 from tests.helpers import (
@@ -73,6 +76,7 @@ def test_an_executable_plays():
     assert first_commands(play(script, "idle"), 0) == ["p u_1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("misdeed", "status", "reason"),
     [
@@ -100,6 +104,7 @@ def test_a_failed_bot_loses_and_the_result_says_how_and_when(misdeed, status, re
     assert sum(len(remark.text) for remark in replay.remarks) < 20_000
 
 
+@pytest.mark.slow
 def test_slow_turns_draw_on_the_pool_until_it_is_empty():
     failure = play(
         pipe_bot("if turn: time.sleep(1.5)"), "idle", clock=TimeControl(0.5, 2.7)
@@ -107,6 +112,7 @@ def test_slow_turns_draw_on_the_pool_until_it_is_empty():
     assert failure.status == "timeout" and failure.turn in (2, 3)
 
 
+@pytest.mark.slow
 def test_junk_is_recorded_with_its_reason_and_stderr_is_kept():
     bot = pipe_bot("""
         if turn == 2:
@@ -126,12 +132,62 @@ def test_junk_is_recorded_with_its_reason_and_stderr_is_kept():
     assert "".join(remark.text for remark in replay.remarks) == "thinking\n"
 
 
+@pytest.mark.slow
+def test_stderr_is_filed_under_its_own_turn_however_late_it_is_read(monkeypatch):
+    class Late:
+        def __init__(self, pipe):
+            self.pipe = pipe
+
+        def read(self, size):
+            time.sleep(0.001)
+            return self.pipe.read(min(size, 11))
+
+    drain = Child._drain_stderr
+    monkeypatch.setattr(Child, "_drain_stderr", lambda child, pipe: drain(child, Late(pipe)))
+    replay = play(pipe_bot("if turn % 3: print(turn, file=sys.stderr)"), "idle")
+    turns = [turn for turn in range(replay.result.turns) if turn % 3]
+    assert replay.remarks == [(turn, 0, f"{turn}\n") for turn in turns]
+
+
+@pytest.mark.parametrize("helper", ["log(text)", "train()"])
+def test_a_crash_on_the_first_turn_is_not_hidden_by_trying_the_other_way(helper):
+    source = f"def {helper}: pass\nif __name__ == '__main__':\n    input(); 1 / 0"
+    replay = play(write("main.py", source), "idle")
+    assert (replay.failures[0].reason, replay.result.winner) == ("exited with code 1", 1)
+    assert replay.remarks[0].text.endswith("ZeroDivisionError: division by zero\n")
+
+
+def test_a_function_is_played_without_running_what_trains_it():
+    source = """
+        def agent(observation, configuration): return ["p u_1"]
+        def train(): open("weights", "w")
+        if __name__ == "__main__": train()
+    """
+    assert first_commands(play(write("main.py", source), "idle"), 0) == ["p u_1"]
+    assert not Path("weights").exists()
+
+
+def test_a_bot_and_its_own_python_start_without_telemetry(monkeypatch):
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "0")
+    child = "import os, sys; print('dst', os.environ['ORT_DISABLE_TELEMETRY'], sys.prefix)"
+    bot = pipe_bot(f"if not turn: subprocess.run(['python3', '-c', {child!r}])")
+    assert first_commands(play(bot, "idle"), 0) == [f"dst 1 {sys.prefix}"]
+
+
+@pytest.mark.slow
+def test_luxkit_bot_speaks_for_an_agent_function():
+    write("main.py", "def agent(o, c): return {'submission': [f'dst {o.player}{o.step}']}")
+    done = luxkit("bot", "main.py", input="1\n12 12\nD_DONE\nD_DONE\n")
+    assert done.stdout.split("\n") == ["dst 10", "D_FINISH", "dst 11", "D_FINISH", ""]
+
+
 def test_no_process_outlives_the_match():
     bot = pipe_bot(LEAVES_A_DAEMON)
     assert play(bot, "idle").failures == (None, None)
     wait_for(lambda: not is_running(recorded_pid(bot.with_name("daemon.pid"))), seconds=5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["match", "eval"])
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_an_interrupted_referee(command, how):
@@ -145,6 +201,7 @@ def test_no_process_outlives_an_interrupted_referee(command, how):
     assert all(file.read_text() == "" for file in Path().glob("evals/*.jsonl"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("args", "message"),
     [

@@ -1,11 +1,8 @@
-"""Each fault that has sunk a real submission, and what `check` says about it."""
+"""What `check` says beyond the layouts of test_hosts.py."""
 
-import io
 import json
-import pickle
 import sys
 import tarfile
-import textwrap
 import zipfile
 from pathlib import Path
 
@@ -13,140 +10,154 @@ import pytest
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.official import play_officially
 from luxkit.submission.check import check_archive
-from luxkit.submission.pack import build_archive
-from tests.helpers import luxkit
+from luxkit.submission.pack import gather
+from tests.helpers import luxkit, pipe_bot, write
+from tests.submission.layouts import (
+    RELAY,
+    SHELL_BOT,
+    archive_of,
+    function,
+    main_py,
+    relay_to_python,
+)
 
-MAIN = """
-import sys
-{top}
-def agent(observation, configuration):
-    team = observation["player"]
-    {body}
-    return ["m u_%d c" % (team + 1)]
-{bottom}
-if __name__ == "__main__":
-    updates = []
-    for line in sys.stdin:
-        updates.append(line.strip())
-        if updates[-1] == "D_DONE":
-            print(",".join(agent({{"player": int(updates[0]), "updates": updates}}, None)))
-            print("D_FINISH", flush=True)
-"""
+slow = pytest.mark.slow
 
 
-def main_py(top="", body="", bottom=""):
-    return MAIN.format(top=textwrap.dedent(top), body=body, bottom=bottom)
-
-
-def archive_of(files):
-    with zipfile.ZipFile("bot.zip", "w") as zipped:
-        for name, content in files.items():
-            zipped.writestr(name, content)
-    return Path("bot.zip")
+def checked(files, python=sys.executable):
+    return check_archive(archive_of(files), python, quick=True)
 
 
 def faults(files, python=sys.executable):
-    report = check_archive(archive_of(files), python, quick=True)
-    return " ".join(
-        f"{finding.cause}; {finding.fix}" for finding in report.findings if finding.fatal
-    )
+    findings = checked(files, python).findings
+    return " ".join(f"{finding.cause}; {finding.fix}" for finding in findings if finding.fatal)
 
 
-FAULTS = {
-    "a class is the last callable": (
-        {"main.py": main_py(bottom="class Observation: pass")},
-        "import `agent` after everything else",
-    ),
-    "one folder too deep": ({"bot/main.py": main_py()}, "pack the folder's contents"),
-    "no entry point": ({"agent.py": main_py()}, "name the entry point main.py"),
-    "a module was left out": ({"main.py": main_py("import lux.game")}, "put lux in the archive"),
-    "it leans on the kit": (
-        {"main.py": main_py("import luxkit.arena.maps")},
-        "luxkit is not installed on the host",
-    ),
-    "it needs onnxruntime": (
-        {"main.py": main_py("import onnxruntime")},
-        "image has no onnxruntime",
-    ),
-    "__file__": ({"main.py": main_py("HERE = __file__")}, "__raw_path__"),
-    "the working directory": (
-        {"main.py": main_py("open('w.txt').close()"), "w.txt": ""},
-        "another folder",
-    ),
-    "a lazy import": (
-        {"main.py": main_py(body="import helper"), "helper.py": ""},
-        "import helper at the top",
-    ),
-    "an installed namesake": (
-        {"main.py": main_py("from rich import plan"), "rich.py": "plan = 1"},
-        "rename yours",
-    ),
-    "the team from updates": (
-        {
-            "main.py": main_py(
-                body="team = int(sys.__dict__.setdefault('t', observation['updates'][0]))"
-            )
-        },
-        "observation.player",
-    ),
-    "a slow start": ({"main.py": main_py("import time; time.sleep(3.5)")}, "start-up included"),
-    "no loop": (
-        {"main.py": "def agent(o, c): return ['m u_%d c' % (o.player + 1)]"},
-        "must read each turn from stdin",
-    ),
-    "a swallowed error": ({"main.py": main_py(body="return []")}, "never sent a valid command"),
-}
+@pytest.mark.parametrize(
+    ("name", "fix"),
+    [("bot/main.py", "pack the folder's contents"), ("agent.py", "name the entry point main.py")],
+)
+def test_main_py_must_be_at_the_top(name, fix):
+    assert fix in faults({name: main_py()})
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_fails_with_its_fix(fault):
-    files, fix = FAULTS[fault]
-    assert fix in faults(files)
+@slow
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [
+        ("import onnxruntime", "image has no onnxruntime"),
+        ("import tyro", "image has no tyro"),
+        ("import importlib; importlib.import_module('syrupy')", "image has no syrupy"),
+        ("import tomllib", "Python 3.7, which has no tomllib"),
+        ("import luxkit.arena.maps", "luxkit is not installed on the host"),
+        ("import nnabla", "image has nnabla, but this Python does not"),
+    ],
+)
+def test_an_import_fails_unless_the_image_has_it(line, fix):
+    assert fix in faults({"main.py": function(top=line)})
 
 
-def test_a_model_saved_by_a_newer_python_fails_under_the_hosts(old_python):
-    load = "import pickle\nMODEL = pickle.load(open(__file__.replace('model.py', 'm.pkl'), 'rb'))"
-    files = {"main.py": main_py("import model"), "model.py": load, "m.pkl": pickle.dumps([1], 5)}
+@slow
+def test_a_relays_python_is_held_to_the_image_too():
+    assert "image has no tyro" in faults(relay_to_python("import tyro"))
+
+
+@slow
+def test_the_images_packages_and_the_archives_own_are_found():
+    top = """
+import importlib.util, sqlite3
+import jsonschema  # Its release here needs packages that the image lacks.
+from tyro import mine
+assert importlib.util.find_spec("onnxruntime") is None
+"""
+    assert faults({"main.py": function(top=top), "tyro.py": "mine = 1"}) == ""
+
+
+@slow
+def test_a_relays_python_is_the_one_asked_for(old_python):
+    files = relay_to_python("import pickle; pickle.load(open('m.pkl', 'rb'))")
     assert faults(files) == ""
-    assert "saved for another Python" in faults(files, old_python)
+    assert "pickle protocol: 5; it was written or saved for another" in faults(files, old_python)
 
 
-def test_an_archive_may_have_its_own_package_called_bot():
-    assert faults({"main.py": main_py("from bot import mine"), "bot/__init__.py": "mine = 1"}) == ""
+@slow
+def test_files_are_where_kaggle_unpacks_them():
+    read = "import os; open(os.path.join({}, 'agent/w.txt')).close()"
+    files = {"main.py": function(top=read.format("'/kaggle_simulations'")), "w.txt": ""}
+    assert faults(files) == ""
+    files["main.py"] = function(top=read.format("os.sep, 'kaggle_simulations'"))
+    assert "cannot be imitated" in faults(files)
 
 
-def test_a_javascript_archive_is_piped_through_its_main_js(official):
-    script = """let team;
-        require("readline").createInterface({input: process.stdin}).on("line", (l) => {
-        team ??= +l; if (l === "D_DONE") console.log(`m u_${team + 1} c\\nD_FINISH`) })"""
-    assert faults({"main.py": FAULTS["no loop"][0]["main.py"], "main.js": script}) == ""
+@slow
+def test_a_slow_start_fails_only_the_cli():
+    once = "import os, time\nif not os.path.exists('s'): open('s', 'w').close(); time.sleep(3.2)"
+    report = checked({"main.py": main_py(once)})
+    assert report.passed and report.hosts == {"kaggle": "plays", "cli": "fails"}
+    assert "start-up included" in next(iter(report.findings)).fix
 
 
+@slow
+def test_an_illegal_move_and_stray_text_each_get_one_warning():
+    report = checked({"main.py": main_py(result="[*commands, 'bcity u_%d' % (team + 1), 'oops']")})
+    fixes = {finding.cause.split("'")[1].split()[0]: finding.fix for finding in report.findings}
+    assert report.passed and "logging" in fixes["oops"]
+    assert "legal" in fixes["bcity"] and "logging" not in fixes["bcity"]
+    assert sum("oops" in finding.cause for finding in report.findings) == 1
+
+
+@slow
+def test_a_kit_in_another_language_is_given_to_the_cli_by_its_own_program():
+    files = {"main.py": RELAY.format(command=["./main.out"]), "main.out": SHELL_BOT, "main.cpp": ""}
+    report = checked(files)
+    assert report.findings == {} and report.hosts == {"kaggle": "plays", "cli": "plays"}
+
+
+@slow
 def test_an_archive_whose_network_never_plays_fails():
-    with zipfile.ZipFile(io.BytesIO(build_archive(find_bot("dqn"), "bot.zip"))) as packed:
-        files = {
-            name: b"junk" if name.endswith(".onnx") else packed.read(name)
-            for name in packed.namelist()
-        }
+    files = gather(find_bot("dqn")).files
+    files |= {name: b"junk" for name in files if name.endswith(".onnx")}
     assert "the network never played" in faults(files)
 
 
-def test_a_sound_archive_passes_the_whole_check_with_its_figures(official):
-    report = json.loads(luxkit("check", archive_of({"main.py": main_py()}), "--json").stdout)
+@slow
+def test_a_chatty_bot_passes_the_whole_check_with_its_figures(official):
+    chat = "import sys; print('TD Error 0.3\\n[ERROR] timed out', 'x' * 2000, file=sys.stderr)"
+    archive = archive_of({"main.py": main_py(body=chat)})
+    report = json.loads(luxkit("check", archive, "--json").stdout)
     assert (report["passed"], report["games"], report["official"]) == (True, 9, True)
+    assert report["hosts"] == {"kaggle": "plays", "cli": "plays"} and report["findings"] == []
     assert report["startup"] > 0 and report["worst_turn"] > 0 and report["memory"] > 2**20
 
 
-def test_a_failing_archive_exits_with_an_error():
-    done = luxkit("check", archive_of({"bot/main.py": ""}), check=False)
-    assert done.returncode == 1 and "FAILS" in done.stdout
+@slow
+def test_a_silent_exit_under_the_official_referee_is_noticed(official):
+    bot = pipe_bot("if turn == 2 and team: sys.exit(0)").absolute()
+    (complaint,) = play_officially([bot, bot], 1, 12, turn_seconds=10).complaints
+    assert "agent 1" in complaint
+
+
+@slow
+def test_one_python_file_is_a_submission():
+    write("sibling.py", "")
+    assert check_archive(write("mine.py", function()), quick=True).passed
+    done = luxkit("check", write("mine.py", function(top="import sibling")), check=False)
+    assert done.returncode == 1 and "put sibling in" in done.stdout and "FAILS" in done.stdout
+
+
+def test_an_interpreter_that_is_none_is_refused():
+    with pytest.raises(LuxkitError, match="no Python"):
+        checked({"main.py": ""}, "nowhere/python")
 
 
 @pytest.mark.parametrize("name", ["../escaped.py", "..\\escaped.py", "/escaped.py"])
 def test_a_path_outside_the_archive_is_refused(name):
+    with zipfile.ZipFile("bot.zip", "w") as zipped:
+        zipped.writestr(name, "")
     with pytest.raises(LuxkitError, match="outside itself"):
-        check_archive(archive_of({"main.py": "", name: ""}))
+        check_archive(Path("bot.zip"))
 
 
 def test_a_link_is_refused():

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +13,8 @@ import numpy as np
 from luxkit.arena.cores import core_count
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.official import find_modules, play_officially
-from luxkit.arena.programs.archives import unpack
 from luxkit.submission.pack import build_archive
+from luxkit.submission.stage import Stage
 from luxkit.submission.trial import Setting, run_trial
 from luxkit.tui.bench import Measurement
 
@@ -21,12 +22,12 @@ _EVAL_MAPS = 500
 
 
 def measure_bot(folder: Path) -> Iterator[Measurement]:
-    unpacked = _packed_bot(folder)
+    stage = _packed_bot(folder)
     for setting, runtime in (
         (Setting("pipe", 32, 0), "onnxruntime"),
         (Setting("kaggle", 32, 1), "numpy"),
     ):
-        trial = run_trial(unpacked, setting, sys.executable, 360)
+        trial = run_trial(stage, setting, 360)
         first, *later = trial.turn_seconds
         yield Measurement(f"first answer ({runtime})", first, "s")
         yield Measurement(
@@ -45,7 +46,7 @@ def measure_eval(folder: Path) -> Iterator[Measurement]:
     official = None
     if find_modules():
         bots, games, started = (
-            [_packed_bot(folder) / "main.py"] * 2,
+            [_packed_bot(folder).for_cli / "main.py"] * 2,
             2 * core_count(),
             time.perf_counter(),
         )
@@ -56,11 +57,10 @@ def measure_eval(folder: Path) -> Iterator[Measurement]:
     yield Measurement(name, 60 * 2 * _EVAL_MAPS / seconds, "games/min", official)
 
 
-def _packed_bot(folder: Path) -> Path:
-    archive, unpacked = folder / "submission.zip", folder / "host" / "agent_files"
+def _packed_bot(folder: Path) -> Stage:
+    archive = folder / "submission.zip"
     archive.write_bytes(build_archive(find_bot("dqn"), archive.name))
-    unpack(archive, unpacked)
-    return unpacked
+    return Stage.of(archive, Path(tempfile.mkdtemp(dir=folder)), sys.executable)
 
 
 def _time_command(folder: Path, arguments: str) -> float:

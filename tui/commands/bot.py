@@ -1,7 +1,8 @@
 """`luxkit bot`"""
 
+import contextlib
 import functools
-import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,13 +15,16 @@ from tyro.conf import Positional
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot, is_run_folder
 from luxkit.arena.match.players import Player
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.results import BotFailed
+from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.bot.game.commands import format_commands
 from luxkit.bot.game.record import to_batch
 from luxkit.bot.game.state import Game
 from luxkit.bot.hosts import run_as_program, run_strategy
+from luxkit.bot.pipe import serve
 from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.tui.flags import parse_flags
+from luxkit.tui.output.text import printable
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Bot:
     """The referee's limit for a turn, which the bot keeps to."""
 
 
-def main(args: Sequence[str]) -> int:
+def main(args: Sequence[str]) -> None:
     flags = parse_flags(Bot, args)
     age = time.time() - psutil.Process().create_time()
     launched, path = time.monotonic() - min(max(age, 0), 1), Path(flags.bot)
@@ -47,9 +51,20 @@ def main(args: Sequence[str]) -> int:
     elif (found := find_bot(flags.bot)).in_process:
         run_strategy(functools.partial(_commands, found.player(TimeControl())))
     else:
-        command, folder = found.launch()
-        return subprocess.run(command, cwd=folder, check=False).returncode
-    return 0
+        _relay(ProgramPlayer(*found.launch(), TimeControl(flags.turn_seconds)), flags.bot)
+
+
+def _relay(program: ProgramPlayer, name: str) -> None:
+    def answer(lines: Sequence[str], *_: object) -> list[str]:
+        try:
+            return program.ask("\n".join(lines))
+        except BotFailed as failure:
+            raise LuxkitError(f"{name} {failure}; mend it") from failure
+        finally:
+            print(printable(program.take_stderr()), end="", file=sys.stderr, flush=True)
+
+    with contextlib.closing(program):
+        serve(answer, time.monotonic())
 
 
 def _needs_saved_code(run: str) -> bool:

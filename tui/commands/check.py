@@ -1,5 +1,6 @@
 """`luxkit check`"""
 
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 from tyro.conf import Positional
 
 from luxkit.arena.jit.warm_up import warm_up
-from luxkit.arena.match.official import INSTALL_HINT
+from luxkit.arena.match.official import INSTALL_HINT, find_modules
 from luxkit.submission.check import Report, check_archive
 from luxkit.submission.trial import Trial
 from luxkit.tui.flags import parse_flags
@@ -18,10 +19,10 @@ from luxkit.tui.output.text import counted, note, one_line, print_json
 
 @dataclass(frozen=True)
 class Check:
-    """Prove that a submission will play, through the pipe and the way Kaggle loads it."""
+    """Prove that a submission will play, the way Kaggle loads it and under the CLI."""
 
     archive: Positional[Path]
-    """A .zip or .tar.gz. Its code is run, as you."""
+    """A .zip, a .tar.gz or one Python file. Its code is run, as you."""
     python: str | None = None
     """The interpreter to play under; by default this one."""
     quick: bool = False
@@ -39,10 +40,10 @@ def main(args: Sequence[str]) -> int:
         print_json(figures)
     else:
         _print_figures(figures)
-        if report.passed and not (figures["official"] or flags.quick):
+        if report.passed and not (flags.quick or find_modules()):
             print(f"The official referee was not used; to add it, {INSTALL_HINT}")
         print_findings(report)
-        print(one_line(f"{flags.archive} {'will play' if report.passed else 'FAILS the check'}."))
+        print(one_line(f"{flags.archive} {_verdict(report)}."))
     return 0 if report.passed else 1
 
 
@@ -51,6 +52,13 @@ def print_findings(report: Report) -> None:
         where = f" [{'; '.join(map(str, sorted(games)))}]" if games else ""
         print(one_line(f"{'FAULT' if finding.fatal else 'warning'}: {finding.cause}{where}"))
         print(f"  fix: {one_line(finding.fix)}")
+    print(f"on Kaggle   {report.hosts['kaggle']}\nunder CLI   {report.hosts['cli']}")
+
+
+def _verdict(report: Report) -> str:
+    if not report.passed:
+        return "FAILS the check"
+    return "will play" if report.hosts["cli"] == "plays" else "will play on Kaggle"
 
 
 def _note_trial(trial: Trial) -> None:
@@ -59,7 +67,7 @@ def _note_trial(trial: Trial) -> None:
 
 
 def _print_figures(figures: dict[str, Any]) -> None:
-    print(f"size        {figures['bytes'] / 1000:,.0f} kB")
+    print(f"size        {math.ceil(figures['bytes'] / 1000):,} kB")
     if figures["startup"] is None:
         return
     print(f"start-up    {figures['startup']:.2f} s")

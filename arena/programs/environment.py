@@ -1,0 +1,39 @@
+"""What surrounds a process that we start: its variables, and folders that it may write in."""
+
+import atexit
+import functools
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from luxkit.arena.programs.reaper import MARK_VARIABLE
+
+
+def child_environment(
+    mark: str, variables: Mapping[str, str] | None = None, python: str = sys.executable
+) -> dict[str, str]:
+    """Ours, without telemetry, and with `python` for any bot that starts a Python of its own."""
+    path = os.pathsep.join([str(_python_names(python)), *os.get_exec_path()])
+    ours = {"PATH": path, "ORT_DISABLE_TELEMETRY": "1", MARK_VARIABLE: mark}
+    return {**os.environ, **(variables or {}), **ours}
+
+
+def scratch_folder() -> Path:
+    """It lasts as long as this process."""
+    folder = tempfile.mkdtemp(prefix="luxkit-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+@functools.cache
+def _python_names(python: str) -> Path:
+    """A folder of scripts. Links would not do: through one, Python loses its virtualenv."""
+    folder, python = scratch_folder(), shutil.which(python) or python
+    for name in ("python", "python3"):
+        (folder / name).write_text(f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n', "utf-8")
+        (folder / name).chmod(0o755)
+    return folder
