@@ -113,6 +113,19 @@ def test_slow_turns_draw_on_the_pool_until_it_is_empty():
 
 
 @pytest.mark.slow
+def test_an_agent_function_is_told_of_the_pool_that_is_left():
+    source = """
+        import time
+        def agent(observation, configuration):
+            time.sleep(0.4 * (observation.step == 0))
+            return [f"dst {observation.remainingOverageTime}"]
+    """
+    replay = play(write("main.py", source), "idle", clock=TimeControl(0.1, 50))
+    first, second = (float(turn[0][1].split()[1]) for turn in replay.commands[:2])
+    assert first == 50 and 40 < second <= 49.7
+
+
+@pytest.mark.slow
 def test_junk_is_recorded_with_its_reason_and_stderr_is_kept():
     bot = pipe_bot("""
         if turn == 2:

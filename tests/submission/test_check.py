@@ -48,7 +48,7 @@ def test_main_py_must_be_at_the_top(name, fix):
     ("line", "fix"),
     [
         ("import onnxruntime", "image has no onnxruntime"),
-        ("import tyro", "image has no tyro"),
+        ("import textual", "image has no textual"),
         ("import importlib; importlib.import_module('syrupy')", "image has no syrupy"),
         ("import tomllib", "Python 3.7, which has no tomllib"),
         ("import luxkit.arena.maps", "luxkit is not installed on the host"),
@@ -61,7 +61,7 @@ def test_an_import_fails_unless_the_image_has_it(line, fix):
 
 @slow
 def test_a_relays_python_is_held_to_the_image_too():
-    assert "image has no tyro" in faults(relay_to_python("import tyro"))
+    assert "image has no textual" in faults(relay_to_python("import textual"))
 
 
 @slow
@@ -69,10 +69,10 @@ def test_the_images_packages_and_the_archives_own_are_found():
     top = """
 import importlib.util, sqlite3
 import jsonschema  # Its release here needs packages that the image lacks.
-from tyro import mine
+from textual import mine
 assert importlib.util.find_spec("onnxruntime") is None
 """
-    assert faults({"main.py": function(top=top), "tyro.py": "mine = 1"}) == ""
+    assert faults({"main.py": function(top=top), "textual.py": "mine = 1"}) == ""
 
 
 @slow
@@ -97,6 +97,14 @@ def test_a_slow_start_fails_only_the_cli():
     report = checked({"main.py": main_py(once)})
     assert report.passed and report.hosts == {"kaggle": "plays", "cli": "fails"}
     assert "start-up included" in next(iter(report.findings)).fix
+
+
+@slow
+@pytest.mark.parametrize("team", [0, 1])
+def test_a_crash_in_one_seat_fails_both_hosts(team):
+    report = checked({"main.py": main_py(body=f"assert team != {team}")})
+    assert report.hosts == {"kaggle": "fails", "cli": "fails"} and not report.passed
+    assert {game.team for games in report.findings.values() for game in games} == {team}
 
 
 @slow

@@ -154,14 +154,14 @@ def test_anything_else_is_refused_before_the_check(name, make, monkeypatch):
     make(Path(name))
     before = os.stat(name).st_ino
     monkeypatch.setattr(pack, "check_archive", lambda *_, **__: pytest.fail("it was checked"))
-    with pytest.raises(LuxkitError, match="did not make"):
+    with pytest.raises(LuxkitError, match=name):
         pack.main(["rules", "--out", name])
     assert os.stat(name).st_ino == before
 
 
 def test_a_file_that_appears_during_the_check_is_kept(monkeypatch):
     monkeypatch.setattr(pack, "_check", lambda _, out: out.write_text("words"))
-    with pytest.raises(LuxkitError, match="did not make"):
+    with pytest.raises(LuxkitError, match="choose another name"):
         pack.main(["rules"])
     assert Path("submission.zip").read_text() == "words"
 
