@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from tyro.conf import Positional
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot, is_run_folder
@@ -23,7 +22,7 @@ from luxkit.bot.game.state import Game
 from luxkit.bot.hosts import run_as_program, run_strategy
 from luxkit.bot.pipe import serve
 from luxkit.bot.policy.file import SHIPPED_POLICY
-from luxkit.tui.flags import parse_flags
+from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.text import printable
 
 

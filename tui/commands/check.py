@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tyro.conf import Positional
-
 from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.official import INSTALL_HINT, find_modules
 from luxkit.submission.check import Report, check_archive
 from luxkit.submission.trial import Trial
-from luxkit.tui.flags import parse_flags
+from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.text import counted, note, one_line, print_json
 
 

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tyro.conf import Positional
-
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.bots import find_bot
@@ -17,7 +15,7 @@ from luxkit.submission.check import check_archive
 from luxkit.submission.contents import Contents
 from luxkit.submission.pack import gather
 from luxkit.tui.commands.check import print_findings
-from luxkit.tui.flags import parse_flags
+from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.text import note, one_line
 
 _FILES_LISTED = 20
