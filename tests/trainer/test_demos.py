@@ -105,5 +105,5 @@ def test_offline_learning_plays_no_game_and_imitates_nobody(demos, monkeypatch):
     monkeypatch.delattr(SelfPlay, "step")
     monkeypatch.delattr(cloning, "imitation_loss")
     recorded, updates = spy(monkeypatch, RecordedPlay, "step"), spy(monkeypatch, Learner, "descend")
-    tiny_run(demos=demos, offline=True)
+    assert "Using 6 recorded games" in tiny_run(demos=demos, offline=True)["said"]
     assert (len(recorded), len(updates)) == (3 * TINY.chunk_turns, 3 * TINY.minibatches)

@@ -18,6 +18,7 @@ _REMOVED = {
     "demo_starts": 0,
     "thrift": 0,
     "copy_rounds": 100,
+    "optimiser": "adam",
 }
 """Settings of format 1 that are gone, each with the value at which it did nothing."""
 

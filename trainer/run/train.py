@@ -11,7 +11,6 @@ import torch
 
 from luxkit.arena.cores import core_count
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.files import expand_path
 from luxkit.trainer.demos.cloning import Lessons, clone
 from luxkit.trainer.demos.library import Library
 from luxkit.trainer.demos.offline import RecordedPlay
@@ -67,8 +66,12 @@ def train(
 def _open_library(settings: Settings, say: Callable[[str], None]) -> Library | None:
     if not settings.demos:
         return None
-    library = Library(expand_path(settings.demos), settings.teams)
-    library.draw(np.random.default_rng(0))  # Refuses a useless one before files are made.
+    library = Library(
+        Path(settings.demos),
+        settings.teams,
+        lambda count: None if count % 500 else say(f"Read {count:,} recorded games so far..."),
+    )
+    say(library.summary())
     return library
 
 
