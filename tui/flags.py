@@ -8,6 +8,7 @@ field, and the untitled ones after it, in that section of the help. Flags keep t
 import argparse
 import ast
 import dataclasses
+import difflib
 import functools
 import inspect
 import itertools
@@ -48,7 +49,13 @@ def parse_flags(kind: type[T], args: Sequence[str], default: T | None = None) ->
         if get_origin(field.type) is Annotated:
             positionals.append(_usage(field))
     parser.usage = " ".join(["%(prog)s", *positionals, "[OPTIONS]"])
-    return _build(kind, vars(parser.parse_intermixed_args(list(map(_hyphenated, args)))))
+    values, unknown = parser.parse_known_intermixed_args(list(map(_hyphenated, args)))
+    if unknown:
+        names = [_hyphenated(f"--{field.name}") for _, field, _ in _flags(kind, default)]
+        close = difflib.get_close_matches(unknown[0].partition("=")[0], names, n=1, cutoff=0.75)
+        hint = f" (did you mean {close[0]}?)" if close else ""
+        parser.error(f"unrecognized arguments: {' '.join(unknown)[:100]}{hint}")
+    return _build(kind, vars(values))
 
 
 def _flags(kind: Any, default: Any) -> Iterator[tuple[type, dataclasses.Field[Any], Any]]:

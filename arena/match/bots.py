@@ -1,12 +1,10 @@
 """Turns whatever a user calls a BOT into something that can play."""
 
-import atexit
 import contextlib
 import difflib
 import functools
 import hashlib
 import secrets
-import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -19,6 +17,7 @@ from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.players import NetworkPlayer, Player
 from luxkit.arena.programs.archives import is_archive, unpack
 from luxkit.arena.programs.command import Launch, entry_point, launch_program, launch_saved_run
+from luxkit.arena.programs.environment import scratch_folder
 from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.bot.policy.file import (
     MAX_POLICY_BYTES,
@@ -125,7 +124,7 @@ def _policy(found: Bot) -> Policy:
 
 @functools.cache
 def _unpacked(found: Bot) -> Path:
-    folder = _scratch_folder()
+    folder = scratch_folder()
     with _local_file(found) as file:
         unpack(file, folder)
     if not (folder / "main.py").is_file():
@@ -142,12 +141,6 @@ def _local_file(found: Bot) -> Iterator[Path]:
         file = Path(folder, found.path.name)
         file.write_bytes(found.content)
         yield file
-
-
-def _scratch_folder() -> Path:
-    folder = tempfile.mkdtemp(prefix="luxkit-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
 
 
 def _read_policy(file: Path) -> bytes | None:

@@ -83,7 +83,7 @@ def test_q_learning_adds_the_imitation_loss_at_its_weight(demos, monkeypatch):
 
 
 def test_a_team_that_is_in_no_game_is_refused_with_the_names_there_are(demos):
-    with pytest.raises(LuxkitError, match="'greedy', 'rules'"):
+    with pytest.raises(LuxkitError, match="'rules', 'greedy'"):
         tiny_run(demos=demos, teams=("nobody",))
     assert not Path("run").exists()
 

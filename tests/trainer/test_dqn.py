@@ -23,9 +23,9 @@ def test_actors_stray_from_their_best_action_as_often_as_epsilon_says(monkeypatc
     tiny_run(base=LECTURE, epsilon=epsilon, games=64, steps=2)
     frames = [call[-1].frame for call in turns]
     strayed = torch.cat([f.table(f.scores).argmax(1) != f.action for f in frames]).float()
-    expected = epsilon * (1 - 1 / torch.cat([f.legal.sum(1) for f in frames])).mean()
+    expected = epsilon * (1 - 1 / torch.cat([f.legal.sum(1) for f in frames])).mean().item()
     assert len(strayed) > 1000
-    assert strayed.mean() == pytest.approx(expected, abs=3 * 0.5 / len(strayed) ** 0.5)
+    assert strayed.mean().item() == pytest.approx(expected, abs=3 * 0.5 / len(strayed) ** 0.5)
 
 
 def test_every_turn_that_is_played_is_stored_with_its_reward(monkeypatch):
