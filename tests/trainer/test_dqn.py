@@ -127,3 +127,24 @@ def test_a_run_that_reaches_nan_stops_and_says_so(monkeypatch):
 def test_training_on_cuda(demos):
     state = tiny_run(device="cuda", demos=demos, steps=8)
     assert all(weights.is_cuda and weights.isfinite().all() for weights in state["online"].values())
+
+
+def test_an_update_follows_the_mean_of_the_threads_gradients(monkeypatch):
+    own, updates = spy(monkeypatch, torch.autograd, "grad"), spy(monkeypatch, Learner, "descend")
+    tiny_run(games=16, threads=2, steps=1, minibatches=1)
+    first, second = (torch.cat([part.flatten() for part in call[-1]]) for call in own)
+    assert not first.equal(second)
+    torch.testing.assert_close(updates[0][1], (first + second) / 2)
+
+
+def test_map_sizes_are_played_in_their_proportions(monkeypatch):
+    made = spy(monkeypatch, SelfPlay, "__init__")
+    tiny_run(sizes=(12, 12, 16), games=6, steps=1)
+    assert sorted(made[0][0].env.games["width"]) == [12] * 4 + [16] * 2
+
+
+def test_a_run_reports_its_loss_and_largest_q(monkeypatch):
+    losses = spy(monkeypatch, dqn, "td_loss")
+    state = tiny_run()
+    assert state["counters"]["largest_q"] == max(call[0].abs().max().item() for call in losses)
+    assert state["progress"][0].loss == pytest.approx((losses[0][-1] + losses[1][-1]).item() / 2)

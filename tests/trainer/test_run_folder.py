@@ -14,7 +14,7 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.bot.policy.file import SHIPPED_POLICY, Policy, probe_rows
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.run import evaluation
+from luxkit.trainer.run import evaluation, recorder
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.inheritance import inherit
 from luxkit.trainer.run.train import train
@@ -140,3 +140,19 @@ def test_a_config_saved_by_notepad_reads_the_same(files_of_a_run):
     text = files_of_a_run["config.json"].decode()
     Path("config.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert RunFolder(Path()).stored_settings() == TINY
+
+
+def test_the_budget_counts_earlier_sittings(challenges):
+    tiny_run(steps=1)
+    edit_checkpoint(lambda state: state["counters"].update(seconds=3000.0))(
+        Path("run/checkpoint.pt")
+    )
+    assert tiny_run(steps=2)["counters"]["seconds"] > 3000
+    assert tiny_run(steps=0, minutes=49)["progress"] == []
+
+
+def test_checkpoints_are_saved_as_a_run_goes(challenges, monkeypatch):
+    saved = []
+    monkeypatch.setattr(recorder, "_CHECKPOINT_SECONDS", 0)
+    train(TINY, Path("run"), lambda _: saved.append(torch.load("run/checkpoint.pt")["counters"]))
+    assert [counters["steps"] for counters in saved] == [1, 2, 3]

@@ -72,3 +72,8 @@ def test_a_full_league_keeps_its_founder_and_every_member_gets_to_play():
     for learner.counters.steps in range(0, 2000, 15):
         rivals.add(learner.rival().__self__.head.weight.mean().item())
     assert rivals == {0, 3, 4, 5, 6, 7, 8, 9}
+
+
+def test_the_shortlist_keeps_a_poor_action_that_was_taken():
+    frame = first_turn(shortlist=0.5, rules_share=1.0)[1].frame
+    assert len(frame.action) > 0 and frame.legal.gather(1, frame.action[:, None]).all()
