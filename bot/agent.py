@@ -15,7 +15,7 @@ from .game.commands import format_commands, new_commands
 from .game.protocol import parse_state
 from .game.state import Game
 from .policy.choice import dithered, score_table
-from .policy.decider import Decider
+from .policy.decider import Decider, board_of
 from .policy.file import Policy, PolicyError
 from .rules.jobs import Ledger
 from .rules.play import Search, play_by_rules
@@ -84,7 +84,8 @@ class Agent:
             assert self._path
             self._policy = Policy(self._path)
         options = self._network.options(game, team)
-        table = score_table(options.legal, self._policy(options.rows))
+        board = board_of(game, team, options) if self._policy.sees_board else None
+        table = score_table(options.legal, self._policy(options.rows, board))
         table = dithered(table, game.turn, options.actor, self._policy.temperature)
         return self._network.commands(game, team, options, table)
 

@@ -27,9 +27,12 @@ class Clock:
     def within_turn(self, started: float, job: Callable[[], T]) -> T:
         """`job()`, for a turn that began at `started` by `time.monotonic`.
 
-        A job that runs late is left to finish, and no other starts until it has.
+        A job that ran late must finish first. It gets this turn's time for that, since the official
+        CLI suspends a bot between turns.
         """
         deadline = started + self._allowed
+        if self._thread:
+            self._thread.join(deadline - time.monotonic())
         if self.is_busy or time.monotonic() >= deadline:
             raise OutOfTime
         outcome: dict[str, Any] = {}

@@ -9,7 +9,7 @@ import numpy as np
 from luxkit import bot
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
-from luxkit.bot.policy.file import Policy, PolicyError, probe_rows
+from luxkit.bot.policy.file import Policy, PolicyError
 from luxkit.submission.archive import archive_bytes
 from luxkit.submission.contents import Contents, Files, read_folder
 
@@ -44,8 +44,8 @@ def _check_numpy_agrees(found: Bot) -> None:
         by_numpy = Policy(found.path, use_onnxruntime=False)
     except PolicyError as error:
         raise LuxkitError(f"{found.name} {error}; add it there, or use other layers") from error
-    rows = probe_rows(by_numpy.card["probes"])
-    if not np.allclose(by_numpy(rows), found.policy()(rows), rtol=1e-3, atol=1e-4):
+    ours, theirs = map(by_numpy.probes.scores, (by_numpy, found.policy()))
+    if not np.allclose(ours, theirs, rtol=1e-3, atol=1e-4):
         raise LuxkitError(f"numpy and onnxruntime disagree on {found.name}; use other layers")
 
 

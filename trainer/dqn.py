@@ -1,32 +1,37 @@
-"""Deep Q-learning, top to bottom. Every preset runs this; docs/dqn.md reads it beside the lecture.
+"""Deep Q-learning, top to bottom. Every preset runs this; docs/dqn.md sets it beside the lecture.
 
 Each thread runs it on its own games and replay buffer. They share the networks.
 """
 
+from luxkit.trainer.board.lessons import BoardLessons
 from luxkit.trainer.demos.cloning import Lessons
 from luxkit.trainer.demos.offline import RecordedPlay
 from luxkit.trainer.exploration import explore
 from luxkit.trainer.frames import Turn
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.loss import minibatches, td_loss
-from luxkit.trainer.replay import Chunk, ReplayBuffer
+from luxkit.trainer.methods import METHODS
+from luxkit.trainer.replay import Chunk
 from luxkit.trainer.reward import reward
 from luxkit.trainer.run.worker import Worker
 from luxkit.trainer.selfplay import SelfPlay
-from luxkit.trainer.targets import blend, td_targets
+from luxkit.trainer.targets import blend
 
 
 def dqn(
-    learner: Learner, games: SelfPlay | RecordedPlay, lessons: Lessons | None, worker: Worker
+    learner: Learner,
+    games: SelfPlay | RecordedPlay,
+    lessons: Lessons | BoardLessons | None,
+    worker: Worker,
 ) -> None:
     settings, online, target, rng = learner.settings, learner.online, learner.target, worker.rng
-    replay = ReplayBuffer(settings, worker.threads)
+    method = METHODS[settings.network]
+    replay = method.buffer(settings, worker.threads)
+    player = target if method.target_plays else online
 
     def act() -> Turn:
         """Every unit and tile takes its best action, give or take the noise of exploring."""
         state = games.observe()
-        advantages = online.advantage.score_array(state.rows)
-        return games.choose(state, advantages, explore(state, settings, rng))
+        return games.choose(state, player.judge(state), explore(state, settings, rng))
 
     def update_target() -> None:
         if settings.target_update == "polyak":
@@ -41,18 +46,18 @@ def dqn(
         for _ in worker.share_of_turns(settings.chunk_turns):
             outcome = games.step(turn.moves)
             turn = act()
-            chunk.add(reward(outcome, settings), outcome.done, turn.frame)
+            chunk.add(reward(outcome, settings), outcome, turn.frame)
         replay.add(chunk)
 
         # Sample as many transitions as were played, and compute their targets.
         sample = replay.sample(rng)
-        targets = td_targets(sample, online, target, settings)
+        targets = method.td_targets(sample, online, target, settings)
 
         # Descend on (Q(s, a) - target)^2, a minibatch at a time.
-        for batch in minibatches(sample, targets, online, settings, rng):
-            q = online(batch)
-            loss = td_loss(q, batch, settings)
-            worker.log(loss, q)
+        for batch in method.minibatches(sample, targets, online, settings, rng):
+            q = method.q_values(online, batch)
+            loss = method.td_loss(q, batch, settings)
+            worker.log(loss, method.figures(q, batch))
             if lessons and step.demo_weight:
                 loss = loss + step.demo_weight * lessons.reminder_loss(online)
             worker.descend_together(loss, step)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import torch
@@ -38,13 +38,13 @@ class Frame:
     ) -> Self:
         """Keeps the rows of the `considered` [actor, action] pairs, for actors with two or more."""
         has_choice = np.count_nonzero(considered, axis=1) > 1
-        kept_rows = (considered & has_choice[:, None])[legal_mask(seen.legal)]
+        kept = kept_rows(seen, considered)
         return cls(
             seat=torch.tensor(seen.seat[has_choice], dtype=torch.int64),
             legal=torch.from_numpy(considered[has_choice]),
             action=torch.tensor(actions[has_choice], dtype=torch.int64),
-            rows=_compact(seen.rows.compress(kept_rows, axis=0)),
-            scores=torch.zeros(0) if scores is None else torch.from_numpy(scores[kept_rows]),
+            rows=_compact(seen.rows.compress(kept, axis=0)),
+            scores=torch.zeros(0) if scores is None else torch.from_numpy(scores[kept]),
             piece_seat=torch.tensor(seen.pieces.seat, dtype=torch.int64),
             piece_weight=torch.tensor(seen.pieces.weight, dtype=torch.float32),
             piece_rows=_compact(seen.pieces.rows),
@@ -120,8 +120,31 @@ class Frame:
 class Turn(NamedTuple):
     """A turn that has been decided and not yet played."""
 
-    frame: Frame
+    frame: Any
+    """In the form that the network learns from."""
     moves: Moves
+
+
+class Judgement(Protocol):
+    """What a network made of an observation."""
+
+    @property
+    def advantages(self) -> np.ndarray: ...
+
+    def frame(self, seen: Observation, actions: np.ndarray, considered: np.ndarray) -> Any: ...
+
+
+class RowJudgement(NamedTuple):
+    advantages: np.ndarray
+
+    def frame(self, seen: Observation, actions: np.ndarray, considered: np.ndarray) -> Frame:
+        return Frame.of(seen, actions, considered, self.advantages)
+
+
+def kept_rows(seen: Observation, considered: np.ndarray) -> np.ndarray:
+    """[row] which of an observation's rows its frame has."""
+    has_choice = np.count_nonzero(considered, axis=1) > 1
+    return (considered & has_choice[:, None])[legal_mask(seen.legal)]
 
 
 def _compact(rows: np.ndarray) -> Tensor:

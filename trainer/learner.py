@@ -9,12 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from luxkit.bot.policy.decider import Scorer
+from luxkit.arena.env.decisions import Judge
+from luxkit.trainer.networks.board import BoardNetwork
 from luxkit.trainer.networks.rows import Advantage, QNetwork
 from luxkit.trainer.run.progress import Counters, Evaluation
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import blend
 
+Exported = Advantage | BoardNetwork
+"""The part of a network that a policy file holds."""
+
+_KINDS = {"rows": QNetwork, "board": BoardNetwork}
 _LEAGUE_SIZE = 8
 _STEPS_A_RIVAL = 15
 _NETWORKS = ("online", "target", "average", "best")
@@ -27,14 +32,14 @@ class Learner:
         self.settings, self.counters = settings, Counters()
         with _seeding:
             torch.manual_seed(settings.seed)
-            self.online = QNetwork(settings)
-        self.target: QNetwork = _frozen(self.online)
-        self.average: Advantage = _frozen(self.online.advantage)
+            self.online: Any = _KINDS[settings.network](settings)
+        self.target = _frozen(self.online)
+        self.average: Exported = _frozen(self.online.advantage)
         """A running average of the online weights: what is evaluated."""
-        self.best: Advantage = _frozen(self.average)
+        self.best: Exported = _frozen(self.average)
         """What `policy.onnx` holds."""
-        self.league: list[Advantage] = []
-        self.optimiser = torch.optim.Adam(self.online.parameters(), betas=(0.9, 0.99), fused=True)
+        self.league: list[Exported] = []
+        self.optimiser = self.online.optimiser()
 
     def descend(self, gradient: Tensor, learning_rate: float, only: torch.nn.Module) -> None:
         """One step for `only` a part of the online network, given its whole gradient end to end."""
@@ -47,10 +52,10 @@ class Learner:
         self.optimiser.param_groups[0]["lr"] = learning_rate
         self.optimiser.step()
 
-    def finish_step(self) -> None:
+    def finish_step(self, cloning: bool = False) -> None:
         self.counters.steps += 1
         # Random first weights must not linger in the average, as inherited ones may.
-        least = 0 if self.settings.init else 1 / self.counters.steps
+        least = 1 if cloning else 0 if self.settings.init else 1 / self.counters.steps
         blend(self.average, self.online.advantage, max(self.settings.averaging, least))
 
     def join_league(self) -> None:
@@ -59,12 +64,12 @@ class Learner:
         if len(self.league) > _LEAGUE_SIZE:
             del self.league[1]
 
-    def rival(self) -> Scorer | None:
+    def rival(self) -> Judge | None:
         """The member of the league that plays now."""
         if not self.league:
             return None
         rng = np.random.default_rng(self.counters.steps // _STEPS_A_RIVAL)
-        return self.league[rng.integers(len(self.league))].score_array
+        return self.league[rng.integers(len(self.league))].score_observed
 
     def state(self) -> dict[str, Any]:
         return {

@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from luxkit.trainer.networks.rows import Minibatch, QNetwork
 from luxkit.trainer.q_values import QValues, Sample
+from luxkit.trainer.run.progress import Figures
 from luxkit.trainer.run.stopwatch import timed
 from luxkit.trainer.settings import Settings
 
@@ -21,6 +22,10 @@ def td_loss(q: Tensor, batch: Minibatch, settings: Settings) -> Tensor:
     if settings.weighting == "crowd":
         errors = errors * (4 + batch.crowd).rsqrt()
     return errors.mean()
+
+
+def figures(q: Tensor, batch: Minibatch) -> Figures:
+    return Figures(largest_q=q.abs().max().item())
 
 
 @timed("targets")

@@ -1,12 +1,13 @@
 """The replay buffer, which is filled and emptied a chunk of turns at a time."""
 
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from luxkit.arena.env.batch import Outcome
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.q_values import Sample
@@ -18,13 +19,17 @@ from luxkit.trainer.targets import n_step_rewards
 class Chunk:
     """Some turns of many games: a reward for each turn, and a frame before and after it."""
 
-    def __init__(self, first: Frame) -> None:
-        self.frames, self.rewards, self.dones = [first], list[np.ndarray](), list[np.ndarray]()
+    def __init__(self, first: Any) -> None:
+        self.frames, self.rewards, self.outcomes = [first], list[np.ndarray](), list[Outcome]()
 
-    def add(self, reward: np.ndarray, done: np.ndarray, next_frame: Frame) -> None:
+    def add(self, reward: np.ndarray, outcome: Outcome, next_frame: Any) -> None:
         self.rewards.append(reward)
-        self.dones.append(done)
+        self.outcomes.append(outcome)
         self.frames.append(next_frame)
+
+    @property
+    def dones(self) -> list[np.ndarray]:
+        return [outcome.done for outcome in self.outcomes]
 
 
 class _Stored(NamedTuple):

@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from luxkit.arena.env.batch import BatchEnv, Outcome
-from luxkit.arena.env.decisions import Moves, Observation, choose, join_moves, to_moves
+from luxkit.arena.env.decisions import Judge, Moves, Observation, choose, join_moves, to_moves
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.bot.policy.choice import score_table
-from luxkit.bot.policy.decider import Scorer
-from luxkit.trainer.frames import Frame, Turn
+from luxkit.trainer.frames import Judgement, Turn
 from luxkit.trainer.run.stopwatch import timed
 from luxkit.trainer.settings import Settings
 
@@ -26,10 +25,10 @@ class SelfPlay:
         self,
         settings: Settings,
         sizes: Sequence[int],
-        rival: Callable[[], Scorer | None],
+        rival: Callable[[], Judge | None],
         rng: np.random.Generator,
     ) -> None:
-        self._shortlist, self._rival = settings.shortlist, rival
+        self._settings, self._rival = settings, rival
         self.env = BatchEnv(rng.permutation(sizes).tolist(), rng)
         self.env.stagger()
         rounding = rng.random()  # At random, so that small shares survive many small threads.
@@ -40,12 +39,12 @@ class SelfPlay:
 
     @timed("features")
     def observe(self) -> Observation:
-        return self.env.observe(with_pieces=True)
+        return self.env.observe(with_pieces=self._settings.network == "rows")
 
     @timed("acting")
-    def choose(self, seen: Observation, scores: np.ndarray, noise: np.ndarray) -> Turn:
-        """Each actor takes its best open action by `scores + noise`, which are [row]."""
-        games, played_by = self.env.games, self._with_rival(seen, scores)
+    def choose(self, seen: Observation, judgement: Judgement, noise: np.ndarray) -> Turn:
+        """Each actor takes its best open action, with the [row] `noise` added to the advantages."""
+        games, played_by = self.env.games, self._with_rival(seen, judgement.advantages)
         table = score_table(seen.legal, played_by)
         actions, was_open = choose(games, seen, table, score_table(seen.legal, played_by + noise))
         ours = ~_team_1_from(seen.seat, self._first_rules)
@@ -57,7 +56,7 @@ class SelfPlay:
             was_open = np.where(ours[:, None], was_open, their_open)
             moves = join_moves([moves, theirs.moves])
         considered = self._considered(table, actions, was_open)
-        return Turn(Frame.of(seen, actions, considered, scores), moves)
+        return Turn(judgement.frame(seen, actions, considered), moves)
 
     @timed("engine")
     def step(self, moves: Moves) -> Outcome:
@@ -67,10 +66,10 @@ class SelfPlay:
         self, table: np.ndarray, actions: np.ndarray, was_open: np.ndarray
     ) -> np.ndarray:
         """The action taken, and the open ones that may become the best before it is replayed."""
-        if not self._shortlist:
+        if not self._settings.shortlist:
             return was_open
         best = np.where(was_open, table, -np.inf).T.copy().max(axis=0)
-        considered = was_open & (table >= best[:, None] - self._shortlist)
+        considered = was_open & (table >= best[:, None] - self._settings.shortlist)
         considered[np.arange(len(actions)), actions] = True
         return considered
 
@@ -78,9 +77,8 @@ class SelfPlay:
         if self._first_league == self._first_rules or not (rival := self._rival()):
             return scores
         theirs = _team_1_from(seen.seat, self._first_league) & (seen.seat < 2 * self._first_rules)
-        their_rows = np.flatnonzero(np.repeat(theirs, np.bitwise_count(seen.legal)))
-        scores = scores.copy()
-        scores[their_rows] = rival(seen.rows[their_rows])
+        scores, (their_view, their_rows) = scores.copy(), seen.only(theirs)
+        scores[their_rows] = rival(their_view)
         return scores
 
 

@@ -1,6 +1,6 @@
 """Every setting of a training run. Flags, `config.json` and ablation files all use these names."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 BASICS, PLAY, NETWORK, TARGETS = "Basics", "Acting", "The network", "Targets"
@@ -41,6 +41,8 @@ class Settings:
     rules_share: float = setting(PLAY, 0.05, 0, 1)
     """Share of games in which team 1 is the rule bot."""
 
+    network: Literal["rows", "board"] = setting(NETWORK, "rows")
+    """An MLP, quick to learn; or with a trunk that sees the board, which changes other defaults."""
     hidden: tuple[int, ...] = setting(NETWORK, (128, 64), 1, 4096)
     """Layer widths of the advantage network, which is the policy."""
     activation: Literal["relu", "silu"] = setting(NETWORK, "relu")
@@ -49,6 +51,10 @@ class Settings:
     """Its output late in the game is scaled by this, as moves matter less then."""
     critic_hidden: tuple[int, ...] = setting(NETWORK, (128, 64), 1, 4096)
     """Layer widths of the network that values units and cities."""
+    trunk_width: int = setting(NETWORK, 16, 1, 512)
+    """The board network's channels for each team."""
+    trunk_blocks: int = setting(NETWORK, 3, 1, 64)
+    """Its residual blocks, of two convolutions each."""
 
     win_bonus: float = setting(TARGETS, 5.0, 0, 10**6)
     """Reward for winning, in city tiles."""
@@ -57,7 +63,7 @@ class Settings:
     bootstrap: Literal["q", "target", "double", "inverse-double"] = setting(TARGETS, "double")
     """Which network picks the next action, and which one scores it."""
     n_step: int = setting(TARGETS, 0, 0, 3600)
-    """Turns of real reward before bootstrapping; 0 uses lambda returns."""
+    """Turns of real reward before bootstrapping; 0 uses lambda returns. The board uses both."""
     trace_decay: float = setting(TARGETS, 0.9, 0, 1)
     """The lambda of lambda returns."""
     target_update: Literal["polyak", "periodic"] = setting(TARGETS, "polyak")
@@ -80,6 +86,10 @@ class Settings:
     """The first step size."""
     final_learning_rate: float = setting(DESCENT, 1e-4, 0, 100)
     """The last, after a geometric decay; 0 is no decay."""
+    drift: float = setting(DESCENT, 0.0, 0, 10)
+    """The board network's step size is steered to keep its policy this far (KL) from the player."""
+    final_drift: float = setting(DESCENT, 0.0005, 1e-9, 10)
+    """The last such distance, after a geometric decay."""
     huber: float = setting(DESCENT, 3.0, 0, 10**6)
     """Errors past this many tiles pull no harder; 0 is the squared error."""
     weighting: Literal["crowd", "even"] = setting(DESCENT, "crowd")
@@ -123,6 +133,50 @@ class Settings:
         return self.init.endswith(".onnx")
 
 
+BOARD_NEEDS: dict[str, Any] = {
+    "chunk_turns": 1,
+    "activation": "silu",
+    "late_scale": 1.0,
+    "gamma": 1.0,
+    "bootstrap": "target",
+    "replay_chunks": 0,
+    "minibatches": 1,
+    "huber": 0.0,
+    "weighting": "even",
+    "offline": False,
+}
+"""The board network's method has no other form of these."""
+_BOARD_DEFAULTS: dict[str, Any] = BOARD_NEEDS | {
+    "games": 192,
+    "epsilon": 0.0,
+    "temperature": 0.005,
+    "play_temperature": 0.002,
+    "league_share": 0.0,
+    "rules_share": 0.0,
+    "hidden": (192, 96),
+    "win_bonus": 6.0,
+    "n_step": 24,
+    "target_update": "polyak",
+    "polyak": 0.15,
+    "shortlist": 0.025,
+    "learning_rate": 5e-4,
+    "final_learning_rate": 0.0,
+    "drift": 0.01,
+    "clip": 0.0,
+    "averaging": 0.002,
+    "clone_share": 0.1,
+    "demo_weight": 0.015,
+}
+
+
+def changed(settings: Settings, changes: dict[str, Any]) -> Settings:
+    """Like `replace`, but a change of network first brings in that network's defaults."""
+    if changes.get("network", settings.network) != settings.network:
+        of_rows = {name: getattr(Settings, name) for name in _BOARD_DEFAULTS}
+        changes = (_BOARD_DEFAULTS if changes["network"] == "board" else of_rows) | changes
+    return replace(settings, **changes)
+
+
 PRESETS = {
     "lecture": Settings(
         epsilon=0.1,
@@ -145,7 +199,15 @@ PRESETS = {
         averaging=1.0,
     ),
     "quick": Settings(),
-    "strong": Settings(minutes=240),
+    "strong": changed(
+        Settings(
+            minutes=720,
+            sizes=(12, 16, 12, 24, 16, 12, 32, 16, 12, 24, 16, 12),
+            evaluations=24,
+            evaluation_maps=48,
+        ),
+        {"network": "board"},
+    ),
 }
 
 BUDGET_AND_MACHINE = ("minutes", "steps", "threads", "device", "precision", "replay_megabytes")

@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import psutil
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.bot.game.constants import MAP_SIZES
-from luxkit.trainer.settings import Settings
+from luxkit.bot.game.constants import MAP_SIZES, TURNS
+from luxkit.trainer.settings import BOARD_NEEDS, Settings
 
 SETTING_TYPES = get_type_hints(Settings)
 _MOST_LAYERS, _MOST_TURNS_A_CHUNK = 16, 500_000
@@ -31,10 +31,25 @@ def validate(settings: Settings) -> None:
         raise LuxkitError(f"replay_megabytes is over this machine's {memory:,} MB; lower it")
     if settings.league_share + settings.rules_share > 1:
         raise LuxkitError("league_share and rules_share add up to more than 1; lower one")
-    if settings.n_step > settings.chunk_turns:
-        raise LuxkitError(f"n_step is over chunk_turns ({settings.chunk_turns}); raise chunk_turns")
+    (_check_board if settings.network == "board" else _check_rows)(settings)
     if (settings.offline or settings.teams) and not settings.demos:
         raise LuxkitError("offline and teams need recorded games; add --demos FOLDER")
+
+
+def _check_rows(settings: Settings) -> None:
+    if settings.n_step > settings.chunk_turns:
+        raise LuxkitError(f"n_step is over chunk_turns ({settings.chunk_turns}); raise chunk_turns")
+    for name in ("trunk_width", "trunk_blocks", "drift", "final_drift"):
+        if getattr(settings, name) != getattr(Settings, name):
+            raise LuxkitError(f"{name} is for the board network; add --network board")
+
+
+def _check_board(settings: Settings) -> None:
+    for name, value in (BOARD_NEEDS | {"critic_hidden": Settings.critic_hidden}).items():
+        if getattr(settings, name) != value:
+            raise LuxkitError(f"the board network cannot change {name}; use --network rows")
+    if not (settings.temperature and 0 < settings.n_step <= TURNS):
+        raise LuxkitError(f"give the board network a temperature above 0, and n_step 1 to {TURNS}")
 
 
 def _check_range(name: str, value: Any, least: float, most: float) -> None:

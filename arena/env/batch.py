@@ -21,10 +21,13 @@ class Outcome(NamedTuple):
     tiles: np.ndarray
     units: np.ndarray
     done: np.ndarray
+    ended: np.ndarray
+    """The last states of the games that are done, in order."""
 
     @classmethod
     def of(cls, tiles_before: np.ndarray, games: np.ndarray, done: np.ndarray) -> Self:
-        return cls(tiles_before, games["tile_count"].copy(), games["unit_count"].copy(), done)
+        counts = games["tile_count"].copy(), games["unit_count"].copy()
+        return cls(tiles_before, *counts, done, games[done])
 
     @property
     def lead_gained(self) -> np.ndarray:

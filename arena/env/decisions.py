@@ -4,6 +4,7 @@ A seat is `2 * game + team`. Seats of one game should be listed together: they s
 """
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -55,6 +56,18 @@ class Observation:
     legal: np.ndarray
     rows: np.ndarray
     pieces: Pieces
+    games: np.ndarray
+    """The batch itself, so it holds these positions only until it is stepped."""
+
+    def only(self, actors: np.ndarray) -> tuple["Observation", np.ndarray]:
+        """The part for an [actor] mask, and the [row] mask that goes with it."""
+        rows = np.repeat(actors, np.bitwise_count(self.legal))
+        parts = self.seat[actors], self.actor[actors], self.legal[actors], self.rows[rows]
+        return Observation(*parts, self.pieces, self.games), rows
+
+
+Judge = Callable[[Observation], np.ndarray]
+"""Gives each row its advantage."""
 
 
 class Moves(NamedTuple):
@@ -85,7 +98,7 @@ def observe(
         games, seats.astype(np.int64), seat, options, pieces, *working
     )
     pieces = Pieces(*(column[:n_pieces] for column in pieces))
-    return Observation(seat[:actors], actor[:actors], legal[:actors], rows[:used], pieces)
+    return Observation(seat[:actors], actor[:actors], legal[:actors], rows[:used], pieces, games)
 
 
 def choose(

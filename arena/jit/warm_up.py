@@ -49,7 +49,8 @@ def _network(games: np.ndarray) -> None:
 
 def _nothing_seen() -> decisions.Observation:
     empty = np.zeros(0, np.int32)
-    return decisions.Observation(empty, empty, empty, empty, decisions.Pieces(empty, empty, empty))
+    pieces = decisions.Pieces(empty, empty, empty)
+    return decisions.Observation(empty, empty, empty, empty, pieces, empty)
 
 
 _JOBS: dict[str, tuple[Kernel, Callable[[np.ndarray], object]]] = {

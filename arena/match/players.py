@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from luxkit.arena.env.decisions import Moves, Observation, choose, observe, to_moves
+from luxkit.arena.env.boards import draw_boards
+from luxkit.arena.env.decisions import Judge, Moves, Observation, choose, observe, to_moves
 from luxkit.arena.match.results import BotFailed
 from luxkit.bot.game.commands import new_commands
 from luxkit.bot.policy.choice import dithered, score_table
-from luxkit.bot.policy.decider import Scorer
 from luxkit.bot.policy.file import Policy, PolicyError
 
 
@@ -39,12 +39,20 @@ class Player:
 class NetworkPlayer(Player):
     """Plays a Q-function: greedily, or by softmax at a temperature above 0."""
 
-    def __init__(self, score: Scorer, temperature: float) -> None:
+    def __init__(self, score: Judge, temperature: float) -> None:
         self.score, self.temperature = score, temperature
 
     @classmethod
     def of(cls, policy: Policy) -> Self:
-        return cls(policy, policy.temperature)
+        def score(seen: Observation) -> np.ndarray:
+            if not policy.sees_board:
+                return policy(seen.rows)
+            scores = np.empty(len(seen.rows), np.float32)
+            for group in draw_boards(seen):
+                scores[group.rows] = policy(seen.rows[group.rows], group.board)
+            return scores
+
+        return cls(score, policy.temperature)
 
     def choose(
         self, games: np.ndarray, seen: Observation, table: np.ndarray
@@ -56,7 +64,7 @@ class NetworkPlayer(Player):
     def act(self, games: np.ndarray, seats: np.ndarray) -> Answer:
         seen = observe(games, seats)
         try:
-            table = score_table(seen.legal, self.score(seen.rows))
+            table = score_table(seen.legal, self.score(seen))
         except PolicyError as error:
             raise BotFailed("error", f"the policy {error}") from error
         actions, _ = self.choose(games, seen, table)

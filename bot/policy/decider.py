@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any, Callable, Optional
 
 import numpy as np
 
 from ..features.names import FEATURE_NAMES
 from ..features.observe import MOST_TILE_ACTIONS, MOST_UNIT_ACTIONS, Options, list_options
+from ..features.planes import PLANE_NAMES, Board, draw_planes, locate_rows
 from ..features.rows import Row
 from ..features.view import SURVEYS, View, survey
-from ..game.actions import write_command
+from ..game.actions import cell_of, write_command
 from ..game.commands import new_commands
 from ..game.state import Game
-from .choice import Claims, best_action, claim, precedence, start_claims, still_open
+from .choice import Claims, best_action, claim, legal_mask, precedence, start_claims, still_open
 
-Scorer = Callable[[np.ndarray], np.ndarray]
-"""[row, feature] -> [row]"""
+Scorer = Callable[[np.ndarray, Optional[Board]], np.ndarray]
+"""[row, feature], and the board for a network that sees it -> [row]"""
+
+
+def board_of(game: Game, team: int, options: Options) -> Board:
+    planes = np.empty((1, game.height, game.width, len(PLANE_NAMES)), np.int8)
+    draw_planes(game, planes.reshape(-1, len(PLANE_NAMES)))
+    cell = np.array([cell_of(game, actor) for actor in options.actor.tolist()], np.int64)
+    return locate_rows(planes, np.full(len(cell), team), cell, legal_mask(options.legal))
 
 
 class Decider:

@@ -1,7 +1,7 @@
-"""Opens a policy file, and proves that it is fed the features it was trained on.
+"""Opens a policy file, and runs it.
 
-The file names its features, and carries a few positions with a signature of each feature's values
-on them. Features added since are left out of its input; one that has changed or gone is refused.
+Format 1 maps rows to advantages. Format 2 also takes a `Board`, and holds the critic. Features
+added since a file was made are left out of its input; one that has changed or gone is refused.
 """
 
 from __future__ import annotations
@@ -10,20 +10,22 @@ import functools
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
 from ..features.names import FEATURE_NAMES
-from ..game.protocol import parse_state
-from .decider import Decider, Scorer
-from .numpy_runtime import evaluate, unknown_operators
+from ..features.planes import Board
+from .numpy_runtime import OPERATORS, evaluate, folded, unknown_operators
 from .onnx_file import Model, read_model
+from .probes import Probes
 
 SHIPPED_POLICY = Path(__file__).resolve().parents[1] / "policy.onnx"
-POLICY_FORMAT = 1
+ROWS_FORMAT, BOARD_FORMAT = 1, 2
 METADATA_KEY = "luxkit"
 MAX_POLICY_BYTES = 100 * 2**20
+
+_Runtime = Callable[["dict[str, np.ndarray]"], "list[np.ndarray]"]
 
 
 class PolicyError(Exception):
@@ -39,53 +41,46 @@ class Policy:
 
     def __init__(self, path: Path, use_onnxruntime: bool = True) -> None:
         content, self.model, self.card = open_policy(path)
-        self.temperature = float(self.card["temperature"])
-        names = list(self.card["features"])
-        rows = probe_rows(self.card["probes"])
-        differing = differing_features(self.card["features"], rows)
+        self.sees_board = self.card["format"] == BOARD_FORMAT
+        try:
+            self.temperature = float(self.card["temperature"])
+            self.probes = Probes(self.card["probes"], self.sees_board)
+            differing = self.probes.differing(self.card)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise PolicyError("is corrupt") from error
         if differing:
             more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
             raise OtherFeatures(f"was made for other features ({', '.join(differing[:3])}{more})")
-        self._columns: Any = [FEATURE_NAMES.index(name) for name in names]
-        if tuple(names) == FEATURE_NAMES:
+        self._columns: Any = [FEATURE_NAMES.index(name) for name in self.card["features"]]
+        if tuple(self.card["features"]) == FEATURE_NAMES:
             self._columns = slice(None)
         try:
             self._run = (use_onnxruntime and _onnxruntime(content)) or _numpy(self.model)
-            self(rows)
+            self(self.probes.rows[0], self.probes.boards[0])
         except PolicyError:
             raise
         except Exception as error:  # onnxruntime's errors share no narrower class.
             raise PolicyError(f"cannot be run ({' '.join(str(error).split())[:200]})") from error
 
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
+    def __call__(self, rows: np.ndarray, board: Board | None = None) -> np.ndarray:
         if len(rows) == 0:
             return np.zeros(0, np.float32)
-        scores = self._run(rows[:, self._columns]).reshape(len(rows))
-        if not np.isfinite(scores).all():
+        return self._outputs(rows, board)[0].reshape(len(rows))
+
+    def forecast(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[game] team 0's chance to win, and [game, y, x, team] that of holding each cell then."""
+        if not self.sees_board:
+            raise PolicyError("holds no critic, as only a board network's does")
+        row, cell = np.zeros((1, len(FEATURE_NAMES)), np.float32), np.zeros(1, np.int64)
+        _, owners, _, win = self._outputs(row, Board(planes, cell, cell))
+        return OPERATORS["Sigmoid"](win), OPERATORS["Sigmoid"](owners)
+
+    def _outputs(self, rows: np.ndarray, board: Board | None) -> list[np.ndarray]:
+        inputs = rows[:, self._columns], *(board or ())
+        outputs = self._run(dict(zip(self.model.inputs, inputs)))
+        if not np.isfinite(outputs[0]).all():
             raise PolicyError("returned NaN or infinity")
-        return scores
-
-
-def probe_rows(probes: list[dict[str, Any]]) -> np.ndarray:
-    """Team 0's rows in each of the positions."""
-    turn = Decider()
-    try:
-        games = [parse_state(p["lines"], p["size"], p["size"], p["turn"]) for p in probes]
-    except (ValueError, LookupError, TypeError) as error:
-        raise PolicyError("is corrupt") from error
-    return np.concatenate([turn.options(game, 0).rows for game in games])
-
-
-def signatures(rows: np.ndarray) -> dict[str, float]:
-    """A weighted sum of each feature, which almost any change to its values or order moves."""
-    weights = 1 + np.arange(len(rows)) * 0.618034 % 1
-    return {name: float(total) for name, total in zip(FEATURE_NAMES, weights @ rows)}
-
-
-def differing_features(trained: dict[str, float], rows: np.ndarray) -> list[str]:
-    """The features whose signatures on the probes' `rows` are no longer the `trained` ones."""
-    current = signatures(rows)
-    return [name for name in trained if not abs(current.get(name, np.inf) - trained[name]) < 1e-3]
+        return outputs
 
 
 def open_policy(path: Path) -> tuple[bytes, Model, dict[str, Any]]:
@@ -105,12 +100,12 @@ def open_policy(path: Path) -> tuple[bytes, Model, dict[str, Any]]:
         or not {"format", "features", "probes", "temperature"} <= card.keys()
     ):
         raise PolicyError("does not say which features it was trained on")
-    if card["format"] != POLICY_FORMAT:
+    if card["format"] not in (ROWS_FORMAT, BOARD_FORMAT):
         raise PolicyError(f"has format {card['format']}, which needs a newer luxkit")
     return content, model, card
 
 
-def _onnxruntime(content: bytes) -> Scorer | None:
+def _onnxruntime(content: bytes) -> _Runtime | None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     try:
         import onnxruntime
@@ -121,12 +116,11 @@ def _onnxruntime(content: bytes) -> Scorer | None:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-    name = session.get_inputs()[0].name
-    return lambda rows: session.run(None, {name: rows})[0]
+    return functools.partial(session.run, None)
 
 
-def _numpy(model: Model) -> Scorer:
+def _numpy(model: Model) -> _Runtime:
     unknown = unknown_operators(model)
     if unknown:
         raise PolicyError(f"needs {', '.join(unknown)}, which bot/policy/numpy_runtime.py lacks")
-    return functools.partial(evaluate, model)
+    return functools.partial(evaluate, folded(model))

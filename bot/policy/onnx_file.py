@@ -25,8 +25,8 @@ class Model(NamedTuple):
     metadata: dict[str, str]
     nodes: list[Node]
     weights: dict[str, np.ndarray]
-    input: str
-    output: str
+    inputs: list[str]
+    outputs: list[str]
 
 
 def read_model(content: bytes) -> Model:
@@ -37,8 +37,8 @@ def read_model(content: bytes) -> Model:
         metadata={_text(pair, 1): _text(pair, 2) for pair in map(_fields, model[14])},
         nodes=[_node(node) for node in map(_fields, graph[1])],
         weights={_text(tensor, 8): _tensor(tensor) for tensor in map(_fields, graph[5])},
-        input=_text(_fields(graph[11][0]), 1),
-        output=_text(_fields(graph[12][0]), 1),
+        inputs=[_text(value, 1) for value in map(_fields, graph[11])],
+        outputs=[_text(value, 1) for value in map(_fields, graph[12])],
     )
 
 

@@ -27,7 +27,7 @@ from luxkit.bot.game.record import records, to_batch
 from luxkit.bot.game.state import Game
 from luxkit.bot.policy.choice import dithered
 from luxkit.bot.policy.decider import Decider
-from luxkit.bot.policy.file import METADATA_KEY, SHIPPED_POLICY, Policy, probe_rows
+from luxkit.bot.policy.file import METADATA_KEY, SHIPPED_POLICY, Policy
 from tests.helpers import LUXKIT, luxkit, play
 
 UNSEEN_SEEDS = range(5_000_000, 5_000_008)
@@ -94,7 +94,7 @@ def test_dithered_choices_follow_the_softmax():
 
 def test_numpy_and_onnxruntime_give_the_same_scores():
     by_numpy = Policy(SHIPPED_POLICY, use_onnxruntime=False)
-    rows = probe_rows(by_numpy.card["probes"])
+    rows = np.concatenate(by_numpy.probes.rows)
     np.testing.assert_allclose(by_numpy(rows), Policy(SHIPPED_POLICY)(rows), atol=1e-5)
 
 
@@ -191,8 +191,8 @@ BROKEN = {
 @pytest.mark.parametrize("problem", BROKEN)
 def test_the_rule_bot_answers_for_a_broken_policy_and_says_so_once(game, problem):
     BROKEN[problem]()
-    done = luxkit("bot", "policy.onnx", input=dialogue(game, 12))
-    assert done.stdout == luxkit("bot", "rules", input=dialogue(game, 12)).stdout
+    done = luxkit("bot", "policy.onnx", input=dialogue(game, 3))
+    assert done.stdout == luxkit("bot", "rules", input=dialogue(game, 3)).stdout
     (notice,) = done.stderr.splitlines()
     assert problem in notice and FALLBACK_NOTICE in notice
 

@@ -1,17 +1,19 @@
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 
-from luxkit.bot.policy.file import Policy, probe_rows
+from luxkit.bot.policy.file import Policy
 from luxkit.trainer.exploration import explore
 from luxkit.trainer.learner import Learner
+from luxkit.trainer.methods import METHODS
 from luxkit.trainer.replay import Chunk
 from luxkit.trainer.reward import reward
 from luxkit.trainer.run.train import train
 from luxkit.trainer.selfplay import SelfPlay
-from luxkit.trainer.settings import PRESETS
+from luxkit.trainer.settings import PRESETS, changed
 
 SMALL = {
     "steps": 3,
@@ -30,6 +32,9 @@ SMALL = {
 }
 TINY = replace(PRESETS["quick"], **SMALL)
 LECTURE = replace(PRESETS["lecture"], **SMALL)
+BOARD = changed(
+    TINY, {"network": "board", "games": 4, "hidden": (8,), "trunk_width": 4, "n_step": 2}
+)
 
 
 def tiny_run(folder="run", base=TINY, **changes):
@@ -49,8 +54,7 @@ def chunks_of_play(settings, count):
 
     def act():
         state = games.observe()
-        scores = learner.online.advantage.score_array(state.rows)
-        return games.choose(state, scores, explore(state, settings, rng))
+        return games.choose(state, learner.online.judge(state), explore(state, settings, rng))
 
     turn, chunks = act(), []
     for _ in range(count):
@@ -58,13 +62,13 @@ def chunks_of_play(settings, count):
         for _ in range(settings.chunk_turns):
             outcome = games.step(turn.moves)
             turn = act()
-            chunks[-1].add(reward(outcome, settings), outcome.done, turn.frame)
+            chunks[-1].add(reward(outcome, settings), outcome, turn.frame)
     return learner, chunks
 
 
 def scores_of(path):
     policy = Policy(Path(path))
-    return policy(probe_rows(policy.card["probes"]))
+    return policy.probes.scores(policy)
 
 
 def same(first, second):
@@ -81,3 +85,9 @@ def spy(monkeypatch, owner, name):
 
     monkeypatch.setattr(owner, name, record)
     return calls
+
+
+def spy_on_method(monkeypatch, name, network="rows"):
+    parts = SimpleNamespace(**METHODS[network]._asdict())
+    monkeypatch.setitem(METHODS, network, parts)
+    return spy(monkeypatch, parts, name)

@@ -14,16 +14,16 @@ from luxkit.arena.env.decisions import choose, observe, to_moves
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.errors import LuxkitError
 from luxkit.bot.policy.choice import score_table
-from luxkit.trainer import dqn
 from luxkit.trainer.demos import cloning
 from luxkit.trainer.demos.decisions import some_decisions
 from luxkit.trainer.demos.library import Demonstration
 from luxkit.trainer.demos.offline import RecordedPlay
+from luxkit.trainer.frames import RowJudgement
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run.schedule import Schedule
 from luxkit.trainer.run.worker import Worker
 from luxkit.trainer.selfplay import SelfPlay
-from tests.trainer.helpers import TINY, spy, tiny_run
+from tests.trainer.helpers import TINY, spy, spy_on_method, tiny_run
 
 pytestmark = pytest.mark.usefixtures("challenges")
 
@@ -50,9 +50,8 @@ def test_only_the_teachers_decisions_are_imitated(game, team):
 
 
 def test_the_imitation_loss_is_the_surprise_at_the_demonstrated_action():
-    network = SimpleNamespace(in_parts=lambda rows: rows)
-    rows = torch.tensor([[0, 0.5 * math.log(3)]])
-    frame = SimpleNamespace(rows=rows, table=lambda scores: scores, action=torch.tensor([0]))
+    network = SimpleNamespace(table=lambda _: torch.tensor([[0, 0.5 * math.log(3)]]))
+    frame = SimpleNamespace(action=torch.tensor([0]))
     assert cloning.imitation_loss(network, frame, 0.5).item() == pytest.approx(math.log(4))
 
 
@@ -76,7 +75,10 @@ def test_cloning_raises_the_agreement_on_held_out_games_and_leaves_v_alone(demos
 
 
 def test_q_learning_adds_the_imitation_loss_at_its_weight(demos, monkeypatch):
-    td, imitation = spy(monkeypatch, dqn, "td_loss"), spy(monkeypatch, cloning, "imitation_loss")
+    td, imitation = (
+        spy_on_method(monkeypatch, "td_loss"),
+        spy(monkeypatch, cloning, "imitation_loss"),
+    )
     total = spy(monkeypatch, Worker, "descend_together")
     tiny_run(demos=demos, clone_share=0.0, demo_weight=0.5, steps=1)
     assert total[0][1].item() == pytest.approx((td[0][-1] + 0.5 * imitation[0][-1]).item())
@@ -94,7 +96,7 @@ def test_recorded_play_follows_the_recording_whatever_the_scores(game):
     start, lead, outcome = texts.index(format_state(games._games)), 0, None
     while not (outcome and outcome.done[0]):
         seen = games.observe()
-        outcome = games.step(games.choose(seen, seen.rows[:, 0], None).moves)
+        outcome = games.step(games.choose(seen, RowJudgement(seen.rows[:, 0]), None).moves)
         lead += outcome.lead_gained[0]
     counts = game.states([start, game.result.turns])["tile_count"]
     assert lead == (counts[1] - counts[0]) @ [1, -1]

@@ -8,11 +8,12 @@ import torch
 
 from luxkit.trainer import dqn
 from luxkit.trainer.learner import Learner
+from luxkit.trainer.loss import td_loss
 from luxkit.trainer.networks.rows import Advantage
 from luxkit.trainer.replay import ReplayBuffer
 from luxkit.trainer.run.worker import Diverged
 from luxkit.trainer.selfplay import SelfPlay
-from tests.trainer.helpers import LECTURE, TINY, same, spy, tiny_run
+from tests.trainer.helpers import LECTURE, TINY, same, spy, spy_on_method, tiny_run
 
 pytestmark = pytest.mark.usefixtures("challenges")
 
@@ -56,10 +57,10 @@ def test_the_learning_rate_decays_geometrically_or_not_at_all(monkeypatch, last,
 
 
 def test_an_update_lowers_the_loss_of_its_minibatch(monkeypatch):
-    losses, run = spy(monkeypatch, dqn, "td_loss"), spy(monkeypatch, Learner, "finish_step")
+    losses, run = spy_on_method(monkeypatch, "td_loss"), spy(monkeypatch, Learner, "finish_step")
     tiny_run(base=LECTURE, steps=1, minibatches=1, games=16, learning_rate=1e-5)
     ((_, batch, settings, before),) = losses
-    assert dqn.td_loss(run[0][0].online(batch), batch, settings) < before
+    assert td_loss(run[0][0].online(batch), batch, settings) < before
 
 
 @pytest.mark.parametrize(("steps", "copied"), [(2, False), (3, True), (4, False)])
@@ -77,7 +78,7 @@ def test_a_polyak_target_moves_its_share_of_the_way():
 
 
 def test_targets_come_from_the_target_network(monkeypatch):
-    calls = spy(monkeypatch, dqn, "td_targets")
+    calls = spy_on_method(monkeypatch, "td_targets")
     tiny_run(base=LECTURE, steps=2, target_period=9)
     (sample, *_, targets), unmoved = calls[-1], Learner(LECTURE).target
     values = unmoved.state_values(sample.next_frame, sample.positions)

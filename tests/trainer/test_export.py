@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.bot.policy.file import Policy, probe_rows
+from luxkit.bot.policy.file import Policy
 from luxkit.trainer.networks.rows import Advantage
 from luxkit.trainer.run.export import export_policy
 from tests.trainer.helpers import TINY
@@ -33,5 +33,5 @@ def test_numpy_runs_the_common_layers(layer):
     torch.nn.init.normal_(network.head.weight)
     export_policy(network, Path("policy.onnx"), 0, {})
     policy = Policy(Path("policy.onnx"), use_onnxruntime=False)
-    rows = probe_rows(policy.card["probes"])
+    rows = np.concatenate(policy.probes.rows)
     np.testing.assert_allclose(policy(rows), network.score_array(rows), atol=1e-4)

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from luxkit.bot.features.names import FEATURE_NAMES
-from luxkit.bot.policy.file import Policy, probe_rows
+from luxkit.bot.policy.file import Policy
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run.checkpoint import load_checkpoint
 from luxkit.trainer.run.folder import RunFolder
@@ -28,7 +28,7 @@ def run(request):
 
 def assert_scores_alike(network, path):
     policy = Policy(path)
-    rows = probe_rows(policy.card["probes"])
+    rows = np.concatenate(policy.probes.rows)
     assert policy(rows).std() > 1e-5
     np.testing.assert_allclose(network.score_array(rows), policy(rows), atol=1e-7)
 

@@ -12,7 +12,7 @@ import torch
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.baselines import BASELINES
-from luxkit.bot.policy.file import SHIPPED_POLICY, Policy, probe_rows
+from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run import evaluation, recorder
 from luxkit.trainer.run.folder import RunFolder
@@ -29,7 +29,7 @@ def test_only_a_winner_becomes_the_policy(challenges, score, steps_of_best):
     assert (policy.card["turns"], policy.temperature) == (24 * steps_of_best, TINY.play_temperature)
     learner = Learner(TINY)
     learner.restore(state)
-    rows = probe_rows(policy.card["probes"])
+    rows = np.concatenate(policy.probes.rows)
     np.testing.assert_allclose(policy(rows), learner.best.score_array(rows), atol=1e-7)
 
 

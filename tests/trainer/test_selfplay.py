@@ -12,6 +12,7 @@ from luxkit.arena.env.batch import Outcome
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.bot.game.commands import TEAM
 from luxkit.trainer.exploration import explore
+from luxkit.trainer.frames import RowJudgement
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.reward import reward
 from luxkit.trainer.selfplay import SelfPlay
@@ -26,12 +27,12 @@ def first_turn(rival=None, **changes):
     games.env.games["turn"] = 0
     seen = games.observe()
     scores = np.concatenate([-np.arange(n, dtype=np.float32) for n in np.bitwise_count(seen.legal)])
-    return games.env.games, games.choose(seen, scores, np.zeros_like(scores))
+    return games.env.games, games.choose(seen, RowJudgement(scores), np.zeros_like(scores))
 
 
 def test_the_leagues_rival_plays_team_1_in_its_share_of_the_games():
-    def restless(rows):
-        return np.arange(len(rows), dtype=np.float32)
+    def restless(seen):
+        return np.arange(len(seen.rows), dtype=np.float32)
 
     _, turn = first_turn(restless, league_share=0.3)
     assert set(turn.frame.seat[turn.frame.action > 0].tolist()) == {15, 17, 19}
@@ -60,7 +61,7 @@ def test_exploring_samples_the_softmax():
 
 def test_the_reward_is_the_lead_gained_and_a_bonus_for_the_winner():
     tiles, units = np.array([[3, 1], [1, 4], [2, 2]]), np.array([[0, 9], [9, 0], [5, 4]])
-    outcome = Outcome(np.ones((3, 2), int), tiles, units, np.array([False, True, True]))
+    outcome = Outcome(np.ones((3, 2), int), tiles, units, np.array([False, True, True]), None)
     assert reward(outcome, replace(TINY, win_bonus=10)).tolist() == [2, -13, 10]
 
 

@@ -2,13 +2,13 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.trainer.run.folder import network_of
-from luxkit.trainer.settings import PRESETS, Settings
+from luxkit.trainer.settings import PRESETS, Settings, changed
 from luxkit.trainer.validation import SETTING_TYPES, typed, validate
 
 MAX_STUDY_BYTES = 2**20
@@ -91,4 +91,4 @@ def _checked(table: dict[str, Any], kinds: dict[str, Any], where: str) -> dict[s
 
 def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
     inherited = network_of(changes["init"]) if changes.get("init") else {}
-    return replace(settings, **inherited | changes)
+    return changed(settings, inherited | changes)

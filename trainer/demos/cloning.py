@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from luxkit.trainer.board.lessons import BoardLessons
 from luxkit.trainer.demos.decisions import some_decisions
 from luxkit.trainer.demos.library import Library
 from luxkit.trainer.frames import Frame
@@ -22,15 +23,14 @@ _DECISIONS_A_LESSON = 256
 _LESSONS_A_DRAW = 3
 _CLONING_REUSE, _REMINDER_REUSE = 6, 20
 """How often a lesson is drawn, on average, before it is replaced."""
-_UPDATES_A_STEP = 40
+_UPDATES_A_STEP = {"rows": 40, "board": 4}
 """They take about as long as a step of Q-learning."""
 _TEMPERATURE_FOR_HARD_MAX = 0.03
 
 
 def imitation_loss(network: Advantage, frame: Frame, temperature: float) -> Tensor:
     """Cross-entropy of the softmax policy against the demonstrated actions."""
-    table = frame.table(network.in_parts(frame.rows).cpu())
-    return functional.cross_entropy(table / temperature, frame.action)
+    return functional.cross_entropy(network.table(frame) / temperature, frame.action)
 
 
 class Lessons:
@@ -71,10 +71,10 @@ class Lessons:
         return len(lessons)
 
 
-def clone(learner: Learner, lessons: Lessons, worker: Worker) -> None:
+def clone(learner: Learner, lessons: Lessons | BoardLessons, worker: Worker) -> None:
     """Spends the share of the budget that is for cloning, if any of it is left."""
     for step in worker.steps_between_checkpoints(cloning=True):
-        for _ in range(_UPDATES_A_STEP):
+        for _ in range(_UPDATES_A_STEP[learner.settings.network]):
             loss = lessons.cloning_loss(learner.online)
             worker.log(loss)
             worker.descend_together(loss, step)

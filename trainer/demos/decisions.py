@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from luxkit.arena.env.imitation import recognise
 from luxkit.arena.replay import Replay
 from luxkit.trainer.demos.library import Demonstration, Library
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.rows import Advantage
+from luxkit.trainer.learner import Exported
 
 _HELD_OUT_GAMES = 48
 _DECISIONS_A_GAME = 600
@@ -24,9 +25,10 @@ def held_out(library: Library) -> list[Frame]:
     return [some_decisions(game, rng) for game in islice(library.held_out(), _HELD_OUT_GAMES)]
 
 
-def agreement(network: Advantage, frames: Sequence[Frame]) -> float | None:
+@torch.no_grad()
+def agreement(network: Exported, frames: Sequence[Any]) -> float | None:
     """The share of decisions in which the network's best action is the demonstrated one."""
-    hits = [frame.table(network.score(frame.rows)).argmax(1) == frame.action for frame in frames]
+    hits = [network.table(frame).argmax(1) == frame.action for frame in frames]
     return torch.cat(hits).float().mean().item() if hits else None
 
 

@@ -10,7 +10,7 @@ from luxkit.bot.game.record import records
 from luxkit.bot.game.state import Game
 from luxkit.trainer.demos.decisions import recorded_moves
 from luxkit.trainer.demos.library import Library
-from luxkit.trainer.frames import Frame, Turn
+from luxkit.trainer.frames import Judgement, Turn
 from luxkit.trainer.run.stopwatch import timed
 
 
@@ -34,10 +34,10 @@ class RecordedPlay:
         return observe(self._games, np.arange(2 * len(self._games)), with_pieces=True)
 
     @timed("acting")
-    def choose(self, seen: Observation, scores: np.ndarray, noise: np.ndarray) -> Turn:
+    def choose(self, seen: Observation, judgement: Judgement, noise: np.ndarray) -> Turn:
         played = [recorded_moves(tape.replay, [tape.turn]) for tape in self._tapes]
         moves = join_moves([Moves(rows, game + at) for at, (rows, game) in enumerate(played)])
-        return Turn(Frame.of(seen, *recognise(self._games, seen, moves), scores), moves)
+        return Turn(judgement.frame(seen, *recognise(self._games, seen, moves)), moves)
 
     def _insert(self, index: int, staggered: bool) -> _Tape:
         replay = self._library.draw(self._rng).replay

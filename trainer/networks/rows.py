@@ -12,9 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from luxkit.arena.env.decisions import Observation
 from luxkit.bot.features.names import FEATURE_NAMES
+from luxkit.bot.features.planes import Board
 from luxkit.bot.game.constants import TURNS
-from luxkit.trainer.frames import Frame
+from luxkit.trainer.frames import Frame, RowJudgement
+from luxkit.trainer.networks.arithmetic import pick_device, run_on_rows, wants_bfloat16
 from luxkit.trainer.run.stopwatch import timed
 from luxkit.trainer.settings import Settings
 
@@ -24,7 +27,6 @@ _ACTIVATIONS: dict[str, Activation] = {"relu": lambda: nn.ReLU(inplace=True), "s
 _ADVANTAGE_SCALE = 0.2
 _OPENING_TURNS = 25
 _ROWS_IN_CACHE = 4096
-_ROW_MULTIPLE = 256
 
 
 def advantage_network(features: int, hidden: Sequence[int], activation: Activation) -> nn.Module:
@@ -53,7 +55,7 @@ class Advantage(nn.Module):
         self.late_scale, self.bfloat16_body = settings.late_scale, False
 
     def forward(self, rows: Tensor) -> Tensor:
-        scores = self.head(_run(self.body, rows, self.bfloat16_body)).reshape(-1)
+        scores = self.head(run_on_rows(self.body, rows, self.bfloat16_body)).reshape(-1)
         return scores * self._scale(rows)
 
     def _scale(self, rows: Tensor) -> Tensor | float:
@@ -73,9 +75,15 @@ class Advantage(nn.Module):
         """Without gradients, from and to the CPU."""
         return self.in_parts(rows).cpu()
 
-    @timed("acting")
-    def score_array(self, rows: np.ndarray) -> np.ndarray:
+    def score_array(self, rows: np.ndarray, board: Board | None = None) -> np.ndarray:
         return self.score(torch.from_numpy(rows)).numpy()
+
+    def score_observed(self, seen: Observation) -> np.ndarray:
+        return self.score_array(seen.rows)
+
+    def table(self, frame: Frame) -> Tensor:
+        """[actor, action] advantages."""
+        return frame.table(self.in_parts(frame.rows).cpu())
 
     def in_float32(self) -> Self:
         """A copy that computes as a policy file does."""
@@ -102,7 +110,7 @@ class Critic(nn.Module):
         totals = weight.new_zeros(2 * positions, self.worth.in_features)
         parts = (part.split(_at_once(rows, rows.device)) for part in (rows, seat, weight))
         for some, seats, weights in zip(*parts, strict=True):
-            outputs = _run(self.body, some, self.bfloat16_body)
+            outputs = run_on_rows(self.body, some, self.bfloat16_body)
             totals.index_add_(0, seats, outputs * weights[:, None])
         sizes = weight.new_full((2 * positions,), 4.0).index_add(0, seat, weight)
         compared = self.contest(_with_the_other_team(totals / sizes[:, None]))
@@ -135,9 +143,18 @@ class QNetwork(nn.Module):
         super().__init__()
         self.advantage = Advantage(settings)
         self.critic = Critic(settings.critic_hidden)
-        self.device = _pick_device(settings)
-        self.advantage.bfloat16_body = self.critic.bfloat16_body = _bfloat16(settings, self.device)
+        self.device = pick_device(settings)
+        self.advantage.bfloat16_body = self.critic.bfloat16_body = wants_bfloat16(
+            settings, self.device
+        )
         self.to(self.device)
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), betas=(0.9, 0.99), fused=True)
+
+    @timed("acting")
+    def judge(self, seen: Observation) -> RowJudgement:
+        return RowJudgement(self.advantage.score_observed(seen))
 
     @timed("learning")
     def forward(self, batch: Minibatch) -> Tensor:
@@ -153,29 +170,5 @@ class QNetwork(nn.Module):
         return self.critic(*(part.to(self.device) for part in pieces), positions).cpu()
 
 
-def _run(body: nn.Module, rows: Tensor, bfloat16: bool) -> Tensor:
-    """Only bodies run in bfloat16: a last layer needs more digits than it has."""
-    if not bfloat16:
-        return body(rows.float())
-    # oneDNN generates code for each new shape, which costs more than the product itself.
-    spare = -len(rows) % _ROW_MULTIPLE
-    padded = nn.functional.pad(rows, (0, 0, 0, spare)) if spare else rows
-    with torch.autocast(rows.device.type, torch.bfloat16):
-        return body(padded)[: len(rows)].float()
-
-
 def _at_once(rows: Tensor, device: torch.device) -> int:
     return _ROWS_IN_CACHE if device.type == "cpu" else max(len(rows), 1)
-
-
-def _pick_device(settings: Settings) -> torch.device:
-    wanted = settings.device != "cpu" and torch.cuda.is_available()
-    return torch.device("cuda", torch.cuda.current_device()) if wanted else torch.device("cpu")
-
-
-def _bfloat16(settings: Settings, device: torch.device) -> bool:
-    if settings.precision != "auto":
-        return settings.precision == "bfloat16"
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

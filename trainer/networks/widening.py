@@ -13,16 +13,18 @@ Weights = dict[str, Tensor]
 def with_new_features(weights: Weights, network: torch.nn.Module, known: Sequence[str]) -> Weights:
     """`weights`, trained on the `known` features, with zeros for the others."""
     wanted = network.state_dict()
-    return {name: add_columns(old, wanted.get(name, old), known) for name, old in weights.items()}
+    return {n: add_columns(n, old, wanted.get(n, old), known) for n, old in weights.items()}
 
 
-def add_columns(old: Tensor, wanted: Tensor, known: Sequence[str]) -> Tensor:
-    """Only a matrix that reads the features changes."""
-    widths = old.shape[1:], wanted.shape[1:]
-    if len(known) == len(FEATURE_NAMES) or widths != ((len(known),), (len(FEATURE_NAMES),)):
+def add_columns(name: str, old: Tensor, wanted: Tensor, known: Sequence[str]) -> Tensor:
+    """Only a matrix that reads the features changes. Its other inputs, if any, come after them."""
+    added = len(FEATURE_NAMES) - len(known)
+    reads_features = name.endswith("body.0.weight") or old.shape[1:] == (len(known),)
+    if not (added and reads_features) or old.shape[1:] != (wanted.shape[-1] - added,):
         return old
-    new = old.new_zeros(len(old), len(FEATURE_NAMES))
-    new[:, [FEATURE_NAMES.index(name) for name in known]] = old
+    new = old.new_zeros(len(old), wanted.shape[1])
+    new[:, list(map(FEATURE_NAMES.index, known))] = old[:, : len(known)]
+    new[:, len(FEATURE_NAMES) :] = old[:, len(known) :]
     return new
 
 

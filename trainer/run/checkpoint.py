@@ -12,7 +12,7 @@ import torch
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
 from luxkit.bot.features.names import FEATURE_NAMES
-from luxkit.bot.policy.file import differing_features, probe_rows
+from luxkit.bot.policy.probes import Probes
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks.widening import add_columns, with_new_features
 from luxkit.trainer.run.export import feature_card
@@ -23,7 +23,8 @@ CHECKPOINT_FORMAT = 2
 
 def save_checkpoint(learner: Learner, path: Path) -> None:
     file = io.BytesIO()
-    torch.save({"format": CHECKPOINT_FORMAT, **feature_card(), **learner.state()}, file)
+    card = feature_card(learner.settings.network == "board")
+    torch.save({"format": CHECKPOINT_FORMAT, **card, **learner.state()}, file)
     write_atomically(path, file.getvalue())
 
 
@@ -68,7 +69,7 @@ def _read(path: Path) -> dict[str, Any]:
         state = checkpoint_from_format_1(state)
     elif state["format"] != CHECKPOINT_FORMAT:
         raise LuxkitError(f"{path} has format {state['format']}; upgrade luxkit")
-    if differing := differing_features(state["features"], probe_rows(state["probes"])):
+    if differing := Probes(state["probes"], "planes" in state).differing(state):
         raise LuxkitError(
             f"{path.parent} was trained on other features ({', '.join(differing[:3])}); it still "
             "plays, but train in a new --out or restore them from its bot/ folder"
@@ -81,6 +82,6 @@ def _add_features(state: dict[str, Any], known: list[str], learner: Learner) -> 
     for name in ("online", "target", "average", "best"):
         state[name] = with_new_features(state[name], getattr(learner, name), known)
     state["league"] = [with_new_features(old, learner.average, known) for old in state["league"]]
-    for number, parameter in enumerate(learner.online.parameters()):
+    for number, (name, weight) in enumerate(learner.online.named_parameters()):
         moments = state["moments"].get(number, {})
-        moments |= {name: add_columns(old, parameter, known) for name, old in moments.items()}
+        moments |= {kind: add_columns(name, old, weight, known) for kind, old in moments.items()}

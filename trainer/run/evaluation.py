@@ -1,6 +1,7 @@
 """Measures the averaged weights: against the fixed opponent, and against the run's best."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.players import NetworkPlayer, Player
 from luxkit.arena.match.referee import both_seats, mean_outcome
 from luxkit.trainer.demos.decisions import agreement
-from luxkit.trainer.frames import Frame
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.parallel.threads import thread_pool
 from luxkit.trainer.run.progress import Evaluation
@@ -18,13 +18,13 @@ _VALIDATION_SEEDS = 9 * 10**9
 _GAMES_A_THREAD = 16
 
 
-def evaluate(learner: Learner, held_out: Sequence[Frame], threads: int) -> Evaluation:
+def evaluate(learner: Learner, held_out: Sequence[Any], threads: int) -> Evaluation:
     """The opponent is always met on the same maps, and the best policy on new ones."""
     settings, counters, maps = learner.settings, learner.counters, learner.settings.evaluation_maps
     win_rate, tiles = _play(learner, BASELINES[settings.opponent], 0, threads)
     against_best = None
     if counters.history or settings.init:
-        best = NetworkPlayer(learner.best.score_array, settings.play_temperature)
+        best = NetworkPlayer(learner.best.score_observed, settings.play_temperature)
         against_best, _ = _play(learner, best, maps * (1 + len(counters.history)), threads)
     agrees = agreement(learner.average, held_out)
     measured = 2 * maps, win_rate, tiles, against_best, agrees, counters.largest_q
@@ -34,7 +34,7 @@ def evaluate(learner: Learner, held_out: Sequence[Frame], threads: int) -> Evalu
 def _play(learner: Learner, opponent: Player, first_map: int, threads: int) -> tuple[float, float]:
     """The averaged weights' mean score and city tiles."""
     settings = learner.settings
-    ours = NetworkPlayer(learner.average.score_array, settings.play_temperature)
+    ours = NetworkPlayer(learner.average.score_observed, settings.play_temperature)
     seeds = _VALIDATION_SEEDS + first_map + np.arange(settings.evaluation_maps)
     fixtures = both_seats(seeds.tolist(), sorted(set(settings.sizes)))
     parts = [fixtures[at : at + _GAMES_A_THREAD] for at in range(0, len(fixtures), _GAMES_A_THREAD)]

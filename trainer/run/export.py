@@ -18,68 +18,81 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.referee import Fixture, Referee
+from luxkit.bot.features.planes import Board
 from luxkit.bot.policy.file import (
+    BOARD_FORMAT,
     METADATA_KEY,
-    POLICY_FORMAT,
+    ROWS_FORMAT,
     Policy,
     PolicyError,
-    probe_rows,
-    signatures,
 )
-from luxkit.trainer.networks.rows import Advantage
+from luxkit.bot.policy.probes import Probes
+from luxkit.trainer.learner import Exported
+from luxkit.trainer.networks.board import BoardNetwork
 
 _OPSET = 13
 """Old enough for the onnxruntime that Python 3.7 can install."""
 _PROBES = ((Fixture(7, 12), (4, 33, 111, 186, 275, 352)), (Fixture(3, 16), (69, 228)))
 """Games of the rule bot, and the turns of each that a policy's features are checked on."""
+_AXES = [
+    ("rows", ["row"]),
+    ("planes", ["game", "y", "x"]),
+    ("here", ["row"]),
+    ("there", ["row"]),
+    ("advantage", ["row"]),
+    ("owners", ["game", "y", "x"]),
+    ("bonus", ["game"]),
+    ("win", ["game"]),
+]
+"""The four inputs and four outputs of a board network, with their axes that vary in length."""
 _exporting = threading.Lock()
 """torch's exporter keeps global state."""
 
 
-def export_policy(
-    network: Advantage, path: Path, temperature: float, about: dict[str, Any]
-) -> None:
+def export_policy(network: Exported, path: Path, temperature: float, about: dict[str, Any]) -> None:
     """It is to be played at `temperature`, and `about` says how it was made."""
-    network = network.in_float32()
-    _, rows = _probes()
-    card = {"format": POLICY_FORMAT, "temperature": temperature, **feature_card(), **about}
-    model = _to_onnx(network, rows)
+    network, sees_board = network.in_float32(), isinstance(network, BoardNetwork)
+    probes, version = _probes(sees_board), BOARD_FORMAT if sees_board else ROWS_FORMAT
+    card = {"format": version, "temperature": temperature, **feature_card(sees_board), **about}
+    model = _to_onnx(network, probes.rows[0], probes.boards[0])
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(card)})
     content = model.SerializeToString()
-    _check_agreement(content, rows, network.score_array(rows))
+    _check_agreement(content, probes, probes.scores(network.score_array))
     write_atomically(path, content)
 
 
-def feature_card() -> dict[str, Any]:
-    """What a file needs to say which features it was trained on."""
-    probes, rows = _probes()
-    return {"features": signatures(rows), "probes": probes}
+def feature_card(sees_board: bool) -> dict[str, Any]:
+    """What a file needs to say which inputs it was trained on."""
+    return {**_probes(sees_board).signatures(), "probes": _positions()}
 
 
-def _to_onnx(network: Advantage, rows: np.ndarray) -> onnx.ModelProto:
+def _to_onnx(network: Exported, rows: np.ndarray, board: Board | None) -> onnx.ModelProto:
+    """A board network's weights are left as they are, in half the space and under their names."""
+    inputs, outputs = (_AXES[:4], _AXES[4:]) if board else (_AXES[:1], _AXES[4:5])
     file = io.BytesIO()
     with _exporting, warnings.catch_warnings():
         # The newer exporter cannot write an opset this old.
         warnings.simplefilter("ignore", DeprecationWarning)
         torch.onnx.export(
             network,
-            (torch.from_numpy(rows),),
+            tuple(map(torch.from_numpy, (rows, *(board or ())))),
             file,  # type: ignore[arg-type]
-            input_names=["rows"],
-            output_names=["advantage"],
-            dynamic_axes={"rows": {0: "row"}, "advantage": {0: "row"}},
+            input_names=[name for name, _ in inputs],
+            output_names=[name for name, _ in outputs],
+            dynamic_axes={name: dict(enumerate(axes)) for name, axes in inputs + outputs},
+            do_constant_folding=board is None,
             opset_version=_OPSET,
             dynamo=False,
         )
     return onnx.load_from_string(file.getvalue())
 
 
-def _check_agreement(content: bytes, rows: np.ndarray, expected: np.ndarray) -> None:
+def _check_agreement(content: bytes, probes: Probes, expected: np.ndarray) -> None:
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, "policy.onnx")
         draft.write_bytes(content)
         try:
-            gap = np.abs(Policy(draft)(rows) - expected).max()
+            gap = np.abs(probes.scores(Policy(draft)) - expected).max()
         except PolicyError as error:
             raise LuxkitError(f"the exported policy {error}; check the network") from error
     if gap > 1e-4 * max(np.abs(expected).max(), 1):
@@ -87,7 +100,12 @@ def _check_agreement(content: bytes, rows: np.ndarray, expected: np.ndarray) -> 
 
 
 @functools.cache
-def _probes() -> tuple[list[dict[str, Any]], np.ndarray]:
+def _probes(with_boards: bool) -> Probes:
+    return Probes(_positions(), with_boards)
+
+
+@functools.cache
+def _positions() -> list[dict[str, Any]]:
     probes = []
     for fixture, turns in _PROBES:
         referee = Referee([BASELINES["rules"]] * 2, [fixture])
@@ -95,4 +113,4 @@ def _probes() -> tuple[list[dict[str, Any]], np.ndarray]:
             if (turn := int(referee.games[0].turn)) in turns:
                 lines = format_state(referee.games).split("\n")
                 probes.append({"size": fixture.size, "turn": turn, "lines": lines})
-    return probes, probe_rows(probes)
+    return probes

@@ -15,7 +15,7 @@ from luxkit.trainer.validation import SETTING_TYPES, typed
 
 RUN_FORMAT = 2
 MAX_CONFIG_BYTES = 2**20
-_NETWORK = ("hidden", "activation", "late_scale")
+_NETWORK = ("network", "hidden", "activation", "late_scale", "trunk_width", "trunk_blocks")
 
 
 class RunFolder:
@@ -94,7 +94,9 @@ def network_of(init: str) -> dict[str, Any]:
         raise LuxkitError(f"{path} is not a run; give --init a run's folder or a .onnx policy")
     try:
         recipe, _ = settings_from_format_1(open_policy(path)[2]["settings"])
-        return typed({name: recipe[name] for name in _NETWORK}, SETTING_TYPES, f"in {path}")
+        return typed(
+            {name: recipe[name] for name in _NETWORK if name in recipe}, SETTING_TYPES, f"in {path}"
+        )
     except PolicyError as error:
         raise LuxkitError(f"the policy {path} {error}; give --init another") from error
     except (LookupError, TypeError) as error:

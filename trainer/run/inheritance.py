@@ -8,8 +8,8 @@ import torch
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
-from luxkit.bot.policy.file import Policy, PolicyError, probe_rows
-from luxkit.bot.policy.onnx_file import Model
+from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.numpy_runtime import folded
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks.widening import Weights, with_new_features, with_new_units
 from luxkit.trainer.run.checkpoint import opened_checkpoint
@@ -42,34 +42,42 @@ def _check_shape(learner: Learner, path: Path) -> None:
 
 
 def _from_run(learner: Learner, path: Path) -> str:
-    """The run's V is its latest, as no other is kept."""
-    folder, critic = RunFolder(path), learner.online.critic
+    """A row network's V is the run's latest, as no other is kept."""
+    folder = RunFolder(path)
     with opened_checkpoint(folder.checkpoint) as state:
         known, online = list(state["features"]), state["online"]
         has_best = state["counters"]["history"] or folder.policy.exists()
         _load_policy(learner, state["best" if has_best else "average"], known, path)
-        weights = {name: online[f"critic.{name}"] for name in critic.state_dict()}
-        critic.load_state_dict(with_new_features(weights, critic, known))
+        if learner.settings.network == "rows":
+            critic = learner.online.critic
+            weights = {name: online[f"critic.{name}"] for name in critic.state_dict()}
+            critic.load_state_dict(with_new_features(weights, critic, known))
     if has_best:
         return f"the best policy of {path}, the one in its policy.onnx"
     return f"the latest weights of {path}, which has no policy yet"
 
 
 def _from_policy(learner: Learner, path: Path) -> str:
-    """A policy file holds no V, so ours stays as it is."""
+    """A row network's file holds no V, so ours stays as it is."""
     try:
         policy = Policy(path)
     except PolicyError as error:
         raise LuxkitError(f"the policy {path} {error}; give --init another") from error
-    _load_policy(learner, _weights_of(policy.model), list(policy.card["features"]), path)
-    rows, ours = probe_rows(policy.card["probes"]), learner.online.advantage.in_float32()
-    if not np.allclose(ours.score_array(rows), policy(rows), rtol=1e-3, atol=1e-5):
+    _load_policy(
+        learner, _weights_of(policy, learner.online.advantage), list(policy.card["features"]), path
+    )
+    ours = policy.probes.scores(learner.online.advantage.in_float32().score_array)
+    if not np.allclose(ours, policy.probes.scores(policy), rtol=1e-3, atol=1e-5):
         raise _other_layers(path)
     return f"the policy {path}"
 
 
-def _weights_of(model: Model) -> Weights:
-    """Weights are exported under their own names, but for the head: the last product reads it."""
+def _weights_of(policy: Policy, network: torch.nn.Module) -> Weights:
+    """Weights keep their names in the file, but for a row network's head: it is read last."""
+    model = policy.model
+    if policy.sees_board:  # Equal weights are stored once, so the copies must be worked out.
+        stored = folded(model).weights
+        return {name: torch.tensor(stored[name]) for name in network.state_dict() if name in stored}
     weights = {name: torch.tensor(values) for name, values in model.weights.items()}
     for product in [node for node in model.nodes if node.operator == "MatMul"][-1:]:
         if product.inputs[1] in weights:

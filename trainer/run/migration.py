@@ -3,6 +3,7 @@
 from typing import Any
 
 _FORMAT_1_DEFAULTS = {
+    "network": "rows",
     "activation": "relu",
     "late_scale": 1.0,
     "huber": 3.0,
@@ -44,4 +45,5 @@ def checkpoint_from_format_1(state: dict[str, Any]) -> dict[str, Any]:
         for number, moments in state.pop("optimiser")["state"].items()
         if number < len(state["online"]) and "exp_avg" in moments
     }
+    state["counters"]["rate_scale"] = 1.0
     return state

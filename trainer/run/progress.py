@@ -1,9 +1,16 @@
 """What a run reports as it goes."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Phase = Literal["cloning", "warming up", "learning"]
+
+
+class Figures(NamedTuple):
+    """What one update shows, beside its loss."""
+
+    largest_q: float = 0.0
+    drift: float = 0.0
 
 
 @dataclass
@@ -34,6 +41,8 @@ class Counters:
     turns: int = 0
     largest_q: float = 0.0
     """The largest |Q| of the whole run."""
+    rate_scale: float = 1.0
+    """What the learning rate is multiplied by, to hold the policy's drift."""
     history: list[Evaluation] = field(default_factory=list)
 
     @property

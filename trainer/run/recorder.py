@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import filelock
 from torch.utils.tensorboard import SummaryWriter
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.trainer.board import lessons as board_lessons
 from luxkit.trainer.demos.decisions import held_out
 from luxkit.trainer.demos.library import Library
 from luxkit.trainer.learner import Learner
@@ -44,7 +46,11 @@ class Recorder(ExitStack):
             code_is_new = load_checkpoint(learner, folder.checkpoint)
         elif learner.settings.init:
             say(inherit(learner))
-        self._held_out = held_out(library) if library else []
+        self._held_out: list[Any] = []
+        if library and learner.settings.network == "board":
+            self._held_out = board_lessons.held_out(library, learner.settings)
+        elif library:
+            self._held_out = held_out(library)
         self._claim_folder(code_is_new, say)
         self._board = SummaryWriter(str(folder.tensorboard), purge_step=learner.counters.steps + 1)
         self.callback(self._board.close)

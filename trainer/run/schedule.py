@@ -7,13 +7,14 @@ from luxkit.trainer.settings import Settings
 
 _WARM_UP_SHARE = 0.25
 """Of the time spent cloning: for this long after it, only the critic learns."""
-_CLONING_RATES = 3e-3, 2e-4
+_CLONING_RATES = {"rows": (3e-3, 2e-4), "board": (1.2e-2, 4e-4)}
 
 
 class Step(NamedTuple):
     phase: Phase
     learning_rate: float
     demo_weight: float
+    drift: float = 0.0
 
 
 class Schedule:
@@ -24,6 +25,8 @@ class Schedule:
         self._warm = self._cloned * (1 + _WARM_UP_SHARE)
         if settings.starts_from_policy:
             self._warm = settings.clone_share
+        if settings.network == "board":  # Its V is cloned, and exported, with its policy.
+            self._warm = 0.0
 
     def done(self, counters: Counters) -> float:
         if self._settings.steps:
@@ -37,7 +40,8 @@ class Schedule:
 
     def step(self, done: float) -> Step:
         if done < self._cloned:
-            return Step("cloning", _between(*_CLONING_RATES, (done / self._cloned) ** 2), 1.0)
+            rates = _CLONING_RATES[self._settings.network]
+            return Step("cloning", _between(*rates, (done / self._cloned) ** 2), 1.0)
         settings, learnt = self._settings, self._learnt(done)
         last_rate = settings.final_learning_rate or settings.learning_rate
         first, last = settings.demo_weight, settings.final_demo_weight
@@ -45,6 +49,7 @@ class Schedule:
             phase="warming up" if done < self._warm else "learning",
             learning_rate=_between(settings.learning_rate, last_rate, learnt),
             demo_weight=first and first + (last - first) * learnt,
+            drift=settings.drift and _between(settings.drift, settings.final_drift, learnt),
         )
 
     def is_milestone(self, before: float, after: float) -> bool:

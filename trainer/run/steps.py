@@ -7,18 +7,25 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+import torch
+
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.parallel.ranks import Ranks
-from luxkit.trainer.run.progress import Progress
+from luxkit.trainer.run.progress import Figures, Progress
 from luxkit.trainer.run.recorder import Recorder
 from luxkit.trainer.run.schedule import Schedule, Step
+
+_NUDGE = 1 / 200
+"""It takes 200 steps to double or halve the learning rate."""
+_RATE_SCALES = 0.01, 10
 
 
 class Log(NamedTuple):
     """What one thread saw in one step."""
 
     losses: list[float]
-    largest_q: list[float]
+    figures: list[Figures]
     seconds: dict[str, float]
 
 
@@ -45,11 +52,14 @@ class Steps:
         if self._done >= 1 or stopped:
             return None
         step, self._began = self._schedule.step(self._done), time.perf_counter()
-        return None if cloning and step.phase != "cloning" else step
+        if cloning and step.phase != "cloning":
+            return None
+        return step._replace(learning_rate=step.learning_rate * self.learner.counters.rate_scale)
 
     def end(self, logs: list[Log]) -> None:
         learner, counters = self.learner, self.learner.counters
-        learner.finish_step()
+        learner.finish_step(cloning=self._schedule.step(self._done).phase == "cloning")
+        self._hold_drift([each.drift for log in logs for each in log.figures])
         progress = self._count(logs)
         (after,) = self.ranks.leaders(self._schedule.done(counters))
         if self._schedule.is_milestone(self._done, after):
@@ -61,11 +71,19 @@ class Steps:
             self._recorder.note(progress)
             self._report(progress)
 
+    def _hold_drift(self, drifts: list[float]) -> None:
+        """Nudge the learning rate, so that the policy changes as fast as the schedule wants."""
+        counters, wanted = self.learner.counters, self._schedule.step(self._done).drift
+        if wanted and drifts:
+            drift = self.ranks.mean(torch.tensor(fmean(drifts))).item()
+            nudge = np.clip(wanted / max(drift, 1e-9), 0.5, 2) ** _NUDGE
+            counters.rate_scale = float(np.clip(counters.rate_scale * nudge, *_RATE_SCALES))
+
     def _count(self, logs: list[Log]) -> Progress:
         settings, counters, now = self.learner.settings, self.learner.counters, time.perf_counter()
         phase = self._schedule.step(self._done).phase
         turns = (phase != "cloning") * settings.games * settings.chunk_turns * self.ranks.count
-        largest_q = max(q for log in logs for q in log.largest_q)
+        largest_q = max((each.largest_q for log in logs for each in log.figures), default=0.0)
         counters.turns += turns
         counters.largest_q = max(counters.largest_q, largest_q)
         counters.seconds = now - self._epoch
@@ -75,7 +93,7 @@ class Steps:
             done=self._done,
             seconds_left=self._schedule.seconds_left(counters),
             turns_per_second=turns / (now - self._began),
-            loss=fmean(loss for log in logs for loss in log.losses),
+            loss=fmean([loss for log in logs for loss in log.losses] or [0]),
             largest_q=largest_q,
             time_shares={part: seconds / spent.total() for part, seconds in spent.items()},
             counters=counters,

@@ -11,6 +11,7 @@ import torch
 
 from luxkit.arena.cores import core_count
 from luxkit.arena.errors import LuxkitError
+from luxkit.trainer.board.lessons import BoardLessons
 from luxkit.trainer.demos.cloning import Lessons, clone
 from luxkit.trainer.demos.library import Library
 from luxkit.trainer.demos.offline import RecordedPlay
@@ -82,7 +83,11 @@ def _work(steps: Steps, threads: Threads, library: Library | None, index: int) -
     if library and settings.offline:
         dqn(learner, RecordedPlay(library, len(sizes), rng), None, worker)
         return
-    lessons = Lessons(library, settings.temperature, threads.count, rng) if library else None
+    lessons: Lessons | BoardLessons | None = None
+    if library and settings.network == "board":
+        lessons = BoardLessons(library, settings, rng)
+    elif library:
+        lessons = Lessons(library, settings.temperature, threads.count, rng)
     if lessons:
         clone(learner, lessons, worker)
     dqn(learner, SelfPlay(settings, sizes.tolist(), learner.rival, rng), lessons, worker)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.trainer.parallel.threads import Threads
+from luxkit.trainer.run.progress import Figures
 from luxkit.trainer.run.schedule import Step
 from luxkit.trainer.run.steps import Log, Steps
 from luxkit.trainer.run.stopwatch import seconds_spent, timed
@@ -37,9 +38,9 @@ class Worker:
         """That many on average: a thread with lighter games plays more."""
         return self._threads.share(self._index, turns)
 
-    def log(self, loss: Tensor, q: Tensor | None = None) -> None:
+    def log(self, loss: Tensor, figures: Figures | None = None) -> None:
         self._log.losses.append(loss.item())
-        self._log.largest_q.append(0.0 if q is None else q.abs().max().item())
+        self._log.figures.append(figures or Figures())
 
     @timed("learning")
     def descend_together(self, loss: Tensor, step: Step) -> None:
@@ -51,8 +52,8 @@ class Worker:
             gradient = self._steps.ranks.mean(torch.stack(gradients).mean(dim=0))
             if not gradient.norm().isfinite():
                 raise Diverged("training has diverged; start again with a lower learning rate")
-            only = {"cloning": online.advantage, "warming up": online.critic}.get(step.phase)
-            self._learner.descend(gradient, step.learning_rate, only or online)
+            only = online.critic if step.phase == "warming up" else online
+            self._learner.descend(gradient, step.learning_rate, only)
 
         self._threads.meet(self._index, descend, torch.cat([part.flatten() for part in parts]))
 

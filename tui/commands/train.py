@@ -11,7 +11,7 @@ from typing import Literal
 
 from luxkit.arena.jit.warm_up import warm_up
 from luxkit.trainer.run.folder import RunFolder, network_of, next_free_folder
-from luxkit.trainer.settings import PRESETS, Settings
+from luxkit.trainer.settings import PRESETS, Settings, changed
 from luxkit.trainer.validation import validate
 from luxkit.tui.flags import parse_flags
 from luxkit.tui.output.text import clock_time, note, one_line
@@ -59,7 +59,9 @@ def _resolve(args: Sequence[str]) -> tuple[RunFolder, Settings]:
     base = stored if stored and "--preset" not in named else PRESETS[first.preset]
     if init := first.settings.init:
         # A run that resumes has its network already, wherever that came from.
-        base = replace(base, **network_of(str(folder.path) if stored else init))
+        base = changed(base, network_of(str(folder.path) if stored else init))
+    if "--network" in named:
+        base = changed(base, {"network": first.settings.network})
     settings = parse_flags(Train, args, Train(settings=base)).settings
     if "--minutes" in named and "--steps" not in named:
         settings = replace(settings, steps=0)

@@ -78,7 +78,7 @@ class Insight:
         states = [self._recording.states[turn] for turn in turns]
         games = np.concatenate(states, dtype=states[0].dtype)
         seen = observe(games, 2 * np.arange(len(games)) + team)
-        table = score_table(seen.legal, self._policies[team].score(seen.rows))
+        table = score_table(seen.legal, self._policies[team].score(seen))
         rows = [parse_commands(self._recording.played(turn).commands) for turn in turns]
         moves = join_moves([Moves(part, np.full(len(part), at)) for at, part in enumerate(rows)])
         return _Judgement(

@@ -1,0 +1,49 @@
+"""The bot's board planes, compiled, for many games at once."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from luxkit.arena.env.decisions import Observation
+from luxkit.arena.jit.kernel import Kernel
+from luxkit.bot.features.planes import PLANE_NAMES, Board, draw_planes, locate_rows
+from luxkit.bot.game.actions import TILE
+from luxkit.bot.game.record import member
+from luxkit.bot.policy.choice import legal_mask
+
+
+class SameSize(NamedTuple):
+    """The games of one size in an observation."""
+
+    games: np.ndarray
+    """Their indices."""
+    actors: np.ndarray
+    """[actor] whether it is in one of them."""
+    rows: np.ndarray
+    """[row] likewise."""
+    board: Board
+
+
+def draw_boards(seen: Observation, every_game: bool = False) -> Iterator[SameSize]:
+    """Those in which somebody has a choice, or else `every_game`."""
+    games, game = seen.games, seen.seat // 2
+    wanted = np.arange(len(games)) if every_game else np.unique(game)
+    shapes = np.stack([games["height"][wanted], games["width"][wanted]], axis=1)
+    cell = np.where(
+        seen.actor >= TILE, seen.actor - TILE, games["unit_cell"][game, seen.actor % TILE]
+    )
+    for shape in np.unique(shapes, axis=0):
+        some = wanted[(shapes == shape).all(axis=1)]
+        planes = np.empty((len(some), *shape, len(PLANE_NAMES)), np.int8)
+        planes_kernel(games, some.astype(np.int64), planes.reshape(len(some), -1, len(PLANE_NAMES)))
+        actors = np.isin(game, some)
+        seat = 2 * np.searchsorted(some, game[actors]) + seen.seat[actors] % 2
+        board = locate_rows(planes, seat, cell[actors], legal_mask(seen.legal[actors]))
+        yield SameSize(some, actors, np.repeat(actors, np.bitwise_count(seen.legal)), board)
+
+
+@Kernel
+def planes_kernel(games: np.ndarray, which: np.ndarray, planes: np.ndarray) -> None:
+    for at in range(len(which)):
+        draw_planes(member(games, which[at]), planes[at])
