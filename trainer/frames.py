@@ -131,14 +131,14 @@ class Judgement(Protocol):
     @property
     def advantages(self) -> np.ndarray: ...
 
-    def frame(self, seen: Observation, actions: np.ndarray, considered: np.ndarray) -> Any: ...
+    def frame(self, seen: Observation, actions: np.ndarray, was_open: np.ndarray) -> Any: ...
 
 
 class RowJudgement(NamedTuple):
     advantages: np.ndarray
 
-    def frame(self, seen: Observation, actions: np.ndarray, considered: np.ndarray) -> Frame:
-        return Frame.of(seen, actions, considered, self.advantages)
+    def frame(self, seen: Observation, actions: np.ndarray, was_open: np.ndarray) -> Frame:
+        return Frame.of(seen, actions, was_open, self.advantages)
 
 
 def kept_rows(seen: Observation, considered: np.ndarray) -> np.ndarray:

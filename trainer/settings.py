@@ -36,10 +36,8 @@ class Settings:
     """Softmax temperature, in city tiles; 0 is the hard max."""
     play_temperature: float = setting(PLAY, 0.012, 0, 1000)
     """The same for the exported policy. A little keeps it from putting jobs off for ever."""
-    league_share: float = setting(PLAY, 0.15, 0, 1)
+    league_share: float = setting(PLAY, 0.0, 0, 1)
     """Share of games in which team 1 is an earlier self or the cloned policy."""
-    rules_share: float = setting(PLAY, 0.05, 0, 1)
-    """Share of games in which team 1 is the rule bot."""
 
     network: Literal["rows", "board"] = setting(NETWORK, "rows")
     """An MLP, quick to learn; or with a trunk that sees the board, which changes other defaults."""
@@ -60,7 +58,7 @@ class Settings:
     """Reward for winning, in city tiles."""
     gamma: float = setting(TARGETS, 0.997, 0, 1)
     """Discount for each turn."""
-    bootstrap: Literal["q", "target", "double", "inverse-double"] = setting(TARGETS, "double")
+    bootstrap: Literal["q", "target", "double", "inverse-double"] = setting(TARGETS, "q")
     """Which network picks the next action, and which one scores it."""
     n_step: int = setting(TARGETS, 0, 0, 3600)
     """Turns of real reward before bootstrapping; 0 uses lambda returns. The board uses both."""
@@ -73,12 +71,10 @@ class Settings:
     target_period: int = setting(TARGETS, 4, 1, 10**9)
     """Steps between copies, for periodic updates."""
 
-    replay_chunks: int = setting(REPLAY, 12, 0, 10**6)
+    replay_chunks: int = setting(REPLAY, 0, 0, 10**6)
     """Chunks in the replay buffer; 0 streams, learning only from the newest."""
     replay_megabytes: int = setting(REPLAY, 1500, 1, 10**7)
     """The buffer also drops old chunks past this size."""
-    shortlist: float = setting(REPLAY, 0.14, 0, 1000)
-    """Forget untaken actions that score this far below the best, for speed; 0 keeps them all."""
 
     minibatches: int = setting(DESCENT, 6, 1, 10**4)
     """Gradient steps after each chunk."""
@@ -92,9 +88,7 @@ class Settings:
     """The last such distance, after a geometric decay."""
     huber: float = setting(DESCENT, 3.0, 0, 10**6)
     """Errors past this many tiles pull no harder; 0 is the squared error."""
-    weighting: Literal["crowd", "even"] = setting(DESCENT, "crowd")
-    """Whether a position with many units and cities, whose return is noisy, counts for less."""
-    clip: float = setting(DESCENT, 5.0, 0, 10**6)
+    clip: float = setting(DESCENT, 20.0, 0, 10**6)
     """A gradient longer than this is shortened; 0 leaves it."""
     averaging: float = setting(DESCENT, 0.05, 1e-6, 1)
     """Share of the online weights blended into the exported ones after each step; 1 is none."""
@@ -105,9 +99,9 @@ class Settings:
     """The teams to imitate in those replays; by default each game's winner."""
     clone_share: float = setting(DEMOS, 0.15, 0, 1)
     """Share of the budget spent cloning before Q-learning or, after a .onnx, fitting V to it."""
-    demo_weight: float = setting(DEMOS, 0.004, 0, 1000)
+    demo_weight: float = setting(DEMOS, 0.016, 0, 1000)
     """Weight of the imitation loss when Q-learning starts."""
-    final_demo_weight: float = setting(DEMOS, 0.001, 0, 1000)
+    final_demo_weight: float = setting(DEMOS, 0.004, 0, 1000)
     """Its weight at the end."""
     offline: bool = setting(DEMOS, False)
     """Fitted Q iteration on the demos' games alone, with no play and no imitation."""
@@ -137,12 +131,12 @@ BOARD_NEEDS: dict[str, Any] = {
     "chunk_turns": 1,
     "activation": "silu",
     "late_scale": 1.0,
+    "critic_hidden": Settings.critic_hidden,
     "gamma": 1.0,
     "bootstrap": "target",
     "replay_chunks": 0,
     "minibatches": 1,
     "huber": 0.0,
-    "weighting": "even",
     "offline": False,
 }
 """The board network's method has no other form of these."""
@@ -151,14 +145,11 @@ _BOARD_DEFAULTS: dict[str, Any] = BOARD_NEEDS | {
     "epsilon": 0.0,
     "temperature": 0.005,
     "play_temperature": 0.002,
-    "league_share": 0.0,
-    "rules_share": 0.0,
     "hidden": (192, 96),
     "win_bonus": 6.0,
     "n_step": 24,
     "target_update": "polyak",
     "polyak": 0.15,
-    "shortlist": 0.025,
     "learning_rate": 5e-4,
     "final_learning_rate": 0.0,
     "drift": 0.01,
@@ -166,6 +157,7 @@ _BOARD_DEFAULTS: dict[str, Any] = BOARD_NEEDS | {
     "averaging": 0.002,
     "clone_share": 0.1,
     "demo_weight": 0.015,
+    "final_demo_weight": 0.001,
 }
 
 
@@ -182,19 +174,12 @@ PRESETS = {
         epsilon=0.1,
         temperature=0.0,
         play_temperature=0.0,
-        league_share=0.0,
-        rules_share=0.0,
-        activation="relu",
-        late_scale=1.0,
         bootstrap="target",
         n_step=1,
         target_update="periodic",
         replay_chunks=12,
-        shortlist=0.0,
-        learning_rate=1e-3,
         final_learning_rate=0.0,
         huber=0.0,
-        weighting="even",
         clip=0.0,
         averaging=1.0,
     ),

@@ -29,8 +29,6 @@ def validate(settings: Settings) -> None:
         raise LuxkitError(f"games times chunk_turns is over {_MOST_TURNS_A_CHUNK:,}; lower one")
     if settings.replay_megabytes > (memory := psutil.virtual_memory().total >> 20):
         raise LuxkitError(f"replay_megabytes is over this machine's {memory:,} MB; lower it")
-    if settings.league_share + settings.rules_share > 1:
-        raise LuxkitError("league_share and rules_share add up to more than 1; lower one")
     (_check_board if settings.network == "board" else _check_rows)(settings)
     if (settings.offline or settings.teams) and not settings.demos:
         raise LuxkitError("offline and teams need recorded games; add --demos FOLDER")
@@ -45,7 +43,7 @@ def _check_rows(settings: Settings) -> None:
 
 
 def _check_board(settings: Settings) -> None:
-    for name, value in (BOARD_NEEDS | {"critic_hidden": Settings.critic_hidden}).items():
+    for name, value in BOARD_NEEDS.items():
         if getattr(settings, name) != value:
             raise LuxkitError(f"the board network cannot change {name}; use --network rows")
     if not (settings.temperature and 0 < settings.n_step <= TURNS):

@@ -136,9 +136,11 @@ def test_at_lambda_1_the_target_of_a_game_that_ends_is_its_result():
 
 
 def first_frame(network, size):
-    seen = observe(new_games([4], [size]), np.arange(2))
+    seen = observe(new_games([2], [size]), np.arange(2))
     legal = seen.legal[:, None] >> np.arange(14) & 1 > 0
-    (frame,) = network.judge(seen).frame(seen, np.zeros(len(legal), int), legal)
+    (frame,) = (
+        network.judge(seen)._replace(temperature=1).frame(seen, np.zeros(len(legal), int), legal)
+    )
     return frame
 
 
@@ -218,9 +220,7 @@ def test_cloning_raises_the_agreement_and_q_learning_goes_on_from_it(demos, chal
 
 
 def test_it_trains_in_threads_with_a_league_and_resumes(challenges, monkeypatch):
-    settings = replace(
-        BOARD, games=16, threads=2, sizes=(12, 16), league_share=0.5, rules_share=0.2
-    )
+    settings = replace(BOARD, games=16, threads=2, sizes=(12, 16), league_share=0.5)
     rivals = spy(monkeypatch, BoardNetwork, "score_observed")
     before = tiny_run(base=settings, steps=4, evaluations=2)
     after = tiny_run(base=settings, steps=7, evaluations=2)
@@ -259,3 +259,14 @@ def test_the_network_flag_brings_its_own_defaults_and_refuses_what_it_cannot_do(
     for flags in ("--network board --gamma 0.9", "--trunk-width 8"):
         with pytest.raises(LuxkitError, match="--network"):
             _resolve(flags.split())
+
+
+def test_a_frame_keeps_the_likely_actions_and_the_one_taken(network):
+    seen = observe(new_games([4], [12]), np.arange(1))
+    legal = seen.legal[:, None] >> np.arange(14) & 1 > 0
+    scores = np.full(len(seen.rows), -1, np.float32)
+    scores[[0, 1, -1]] = 0, -4 * BOARD.temperature, 0
+    last = np.array([np.flatnonzero(actions)[-1] for actions in legal])
+    (frame,) = network.judge(seen)._replace(advantages=scores).frame(seen, last, legal)
+    assert frame.decisions.scores.tolist() == pytest.approx([0, -0.02, -1])
+    assert frame.actors == 2 and len(frame.board.here) == 3

@@ -90,7 +90,7 @@ def test_the_league_gains_an_earlier_self_at_each_milestone_and_it_plays(monkeyp
         spy(monkeypatch, Advantage, "score_array"),
         spy(monkeypatch, Learner, "finish_step"),
     )
-    tiny_run(steps=6, evaluations=3, league_share=0.5, rules_share=0.0)
+    tiny_run(steps=6, evaluations=3, league_share=0.5)
     league = run[0][0].league
     assert len(league) == 2 and not same(league[0].state_dict(), league[1].state_dict())
     assert sum(call[0] in league and len(call[1]) > 0 for call in calls) > TINY.chunk_turns
@@ -145,7 +145,7 @@ def test_map_sizes_are_played_in_their_proportions(monkeypatch):
 
 
 def test_a_run_reports_its_loss_and_largest_q(monkeypatch):
-    losses = spy(monkeypatch, dqn, "td_loss")
+    losses = spy_on_method(monkeypatch, "td_loss")
     state = tiny_run()
     assert state["counters"]["largest_q"] == max(call[0].abs().max().item() for call in losses)
     assert state["progress"][0].loss == pytest.approx((losses[0][-1] + losses[1][-1]).item() / 2)

@@ -21,11 +21,10 @@ from tests.trainer.helpers import LECTURE, TINY, chunks_of_play
     [
         ({}, (0.5 + 50) / 2),
         ({"huber": 2}, (0.5 + 18) / 2),
-        ({"weighting": "crowd"}, (0.25 + 10) / 2),
     ],
 )
-def test_the_lectures_loss_is_the_squared_error_and_the_extras_soften_it(changes, expected):
-    batch = SimpleNamespace(targets=tensor([1.0, -10.0]), crowd=tensor([0, 21]))
+def test_the_lectures_loss_is_the_squared_error_and_huber_softens_it(changes, expected):
+    batch = SimpleNamespace(targets=tensor([1.0, -10.0]))
     assert td_loss(torch.zeros(2), batch, replace(LECTURE, **changes)).item() == expected
 
 

@@ -38,7 +38,8 @@ def test_a_checkpoint_opens_whole_with_no_weight_on_newer_features(run):
     load_checkpoint(learner, run.checkpoint)
     assert_scores_alike(learner.best, run.policy)
     old, new = torch.load(run.checkpoint), learner.state()
-    assert new["counters"] == old["counters"] and len(new["league"]) == len(old["league"]) > 0
+    assert new["counters"].items() >= old["counters"].items()
+    assert len(new["league"]) == len(old["league"]) > 0
     columns = [FEATURE_NAMES.index(name) for name in old["features"]]
     for name in ("exp_avg", "exp_avg_sq"):
         before, after = old["optimiser"]["state"][0][name], new["moments"][0][name]
@@ -47,7 +48,8 @@ def test_a_checkpoint_opens_whole_with_no_weight_on_newer_features(run):
 
 def test_a_run_trains_on_as_it_was_set_up(run, challenges):
     written, settings = json.loads(run.config.read_text())["settings"], run.stored_settings()
-    assert (settings.clip, settings.huber) == (5, written.get("huber", 3))
+    assert (settings.clip, settings.huber) == (20, written.get("huber", 3))
+    assert settings.demo_weight == 4 * written["demo_weight"]
     assert settings.bootstrap == written["bootstrap"]
     assert tiny_run(base=settings, steps=3)["counters"]["steps"] == 3
     assert run.stored_settings() == replace(settings, steps=3)

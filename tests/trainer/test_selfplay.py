@@ -9,8 +9,6 @@ import pytest
 import torch
 
 from luxkit.arena.env.batch import Outcome
-from luxkit.arena.match.baselines import BASELINES
-from luxkit.bot.game.commands import TEAM
 from luxkit.trainer.exploration import explore
 from luxkit.trainer.frames import RowJudgement
 from luxkit.trainer.learner import Learner
@@ -39,19 +37,6 @@ def test_the_leagues_rival_plays_team_1_in_its_share_of_the_games():
     assert turn.frame.scores.max() == 0  # Learning needs the learner's scores, not the rival's.
 
 
-def test_the_rule_bot_plays_team_1_in_its_share_and_is_learnt_from():
-    games, turn = first_turn(rules_share=0.2)
-    expected = BASELINES["rules"].act(games, np.array([17, 19])).moves
-    assert np.array_equal(turn.moves.commands, expected.commands)
-    assert set(turn.moves.commands[:, TEAM]) == {1} and set(turn.moves.game_of) == {8, 9}
-    assert set(turn.frame.seat[turn.frame.action > 0].tolist()) == {17, 19}
-
-
-def test_the_shortlist_keeps_the_actions_near_the_best():
-    (_, whole), (_, short) = first_turn(), first_turn(shortlist=1.5)
-    assert whole.frame.scores.min() < -2 and set(short.frame.scores.tolist()) == {0, -1}
-
-
 def test_exploring_samples_the_softmax():
     state = SimpleNamespace(legal=np.full(10_000, 0b11), rows=range(20_000))
     noise = explore(state, replace(LECTURE, epsilon=0, temperature=0.5), np.random.default_rng(0))
@@ -73,8 +58,3 @@ def test_a_full_league_keeps_its_founder_and_every_member_gets_to_play():
     for learner.counters.steps in range(0, 2000, 15):
         rivals.add(learner.rival().__self__.head.weight.mean().item())
     assert rivals == {0, 3, 4, 5, 6, 7, 8, 9}
-
-
-def test_the_shortlist_keeps_a_poor_action_that_was_taken():
-    frame = first_turn(shortlist=0.5, rules_share=1.0)[1].frame
-    assert len(frame.action) > 0 and frame.legal.gather(1, frame.action[:, None]).all()

@@ -82,7 +82,7 @@ def test_lambda_returns_take_away_the_cost_of_exploring():
 @pytest.mark.parametrize("bootstrap", targets.BOOTSTRAPS)
 def test_td_targets_put_the_settings_together(bootstrap):
     """Lambda returns, written out from whole frames."""
-    settings = replace(TINY, bootstrap=bootstrap, trace_decay=0.6, gamma=0.9, league_share=0)
+    settings = replace(TINY, bootstrap=bootstrap, trace_decay=0.6, gamma=0.9)
     learner, (chunk,) = chunks_of_play(settings, 1)
     buffer = ReplayBuffer(settings, 1)
     buffer.add(chunk)

@@ -11,7 +11,11 @@ from luxkit.arena.env.boards import SameSize
 from luxkit.arena.env.decisions import Observation
 from luxkit.bot.features.planes import Board
 from luxkit.bot.game.state import STRIDE
+from luxkit.bot.policy.choice import score_table
 from luxkit.trainer.frames import Frame, kept_rows
+
+_UNLIKELY = 5
+"""Temperatures below the best action: under 1% as likely."""
 
 
 def bonus_unit(cells: int) -> float:
@@ -83,10 +87,15 @@ class BoardJudgement(NamedTuple):
     advantages: np.ndarray
     groups: list[SameSize]
     forecasts: list[Forecast]
+    temperature: float
 
     def frame(
-        self, seen: Observation, actions: np.ndarray, considered: np.ndarray
+        self, seen: Observation, actions: np.ndarray, was_open: np.ndarray
     ) -> list[BoardFrame]:
+        """It keeps the action taken and the likely ones, which spares most rows."""
+        table = np.where(was_open, score_table(seen.legal, self.advantages), -np.inf)
+        considered = table >= table.max(axis=1, keepdims=True) - _UNLIKELY * self.temperature
+        considered[np.arange(len(actions)), actions] = True
         return [
             board_frame(seen, group, actions, considered, forecast, self.advantages)
             for group, forecast in zip(self.groups, self.forecasts, strict=True)

@@ -84,7 +84,7 @@ class BoardNetwork(nn.Module):
         self.judge_weight = _weights(2 * self.width, 2 * self.width, gain=0.3)
         self.judge_bias = nn.Parameter(torch.zeros(2 * self.width))
         self.verdict = _weights(2, 2 * self.width, gain=0.01)
-        self.device = pick_device(settings)
+        self.temperature, self.device = settings.temperature, pick_device(settings)
         self.bfloat16 = wants_bfloat16(settings, self.device)
         self.to(self.device)
 
@@ -138,7 +138,8 @@ class BoardNetwork(nn.Module):
         """The advantages, and the critic's forecasts for every game, in one pass."""
         groups = list(draw_boards(seen, every_game=True))
         advantages, estimates = self._estimates(seen, groups)
-        return BoardJudgement(advantages, groups, [each.forecast() for each in estimates])
+        forecasts = [estimate.forecast() for estimate in estimates]
+        return BoardJudgement(advantages, groups, forecasts, self.temperature)
 
     def score_observed(self, seen: Observation) -> np.ndarray:
         return self._estimates(seen, list(draw_boards(seen)))[0]

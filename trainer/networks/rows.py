@@ -128,8 +128,6 @@ class Minibatch(NamedTuple):
     """Q(position) = V(its pieces) + sum of `credit` x advantage over its rows."""
 
     targets: Tensor
-    crowd: Tensor
-    """The pieces in each position."""
     rows: Tensor
     row_position: Tensor
     credit: Tensor

@@ -9,7 +9,7 @@ from luxkit import bot
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path, write_atomically
 from luxkit.bot.policy.file import PolicyError, open_policy
-from luxkit.trainer.run.migration import settings_from_format_1
+from luxkit.trainer.run.migration import FORMAT_1_DEFAULTS, settings_from_format_1
 from luxkit.trainer.settings import Settings, changed_names
 from luxkit.trainer.validation import SETTING_TYPES, typed
 
@@ -93,7 +93,7 @@ def network_of(init: str) -> dict[str, Any]:
             return {name: getattr(stored, name) for name in (*_NETWORK, "critic_hidden")}
         raise LuxkitError(f"{path} is not a run; give --init a run's folder or a .onnx policy")
     try:
-        recipe, _ = settings_from_format_1(open_policy(path)[2]["settings"])
+        recipe = FORMAT_1_DEFAULTS | open_policy(path)[2]["settings"]
         return typed(
             {name: recipe[name] for name in _NETWORK if name in recipe}, SETTING_TYPES, f"in {path}"
         )

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-_FORMAT_1_DEFAULTS = {
+FORMAT_1_DEFAULTS = {
     "network": "rows",
     "activation": "relu",
     "late_scale": 1.0,
     "huber": 3.0,
     "weighting": "crowd",
-    "clip": 5.0,
 }
 """What a run of format 1 trained with, if it does not say."""
 _REMOVED = {
@@ -18,19 +17,25 @@ _REMOVED = {
     "urges": 0,
     "demo_starts": 0,
     "thrift": 0,
+    "rules_share": 0,
+    "shortlist": 0,
+    "weighting": None,
     "copy_rounds": 100,
     "optimiser": "adam",
 }
 """Settings of format 1 that are gone, each with the value at which it did nothing."""
+_LOSS_GROWTH = 4
+"""Without its weighting, the TD loss is about this many times as large."""
 
 
 def settings_from_format_1(stored: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The settings that go on, and those that were in use and are dropped."""
-    kept = _FORMAT_1_DEFAULTS | {name: it for name, it in stored.items() if name not in _REMOVED}
+    stored = FORMAT_1_DEFAULTS | stored
+    kept = {name: value for name, value in stored.items() if name not in _REMOVED}
     dropped = {name: stored[name] for name, off in _REMOVED.items() if stored.get(name, off) != off}
-    if kept["weighting"] == "spread":
-        kept["weighting"], dropped["weighting"] = "crowd", "spread"
-    return kept, dropped
+    for name in ("demo_weight", "final_demo_weight"):
+        kept[name] *= _LOSS_GROWTH
+    return kept | {"clip": 5.0 * _LOSS_GROWTH}, dropped
 
 
 def checkpoint_from_format_1(state: dict[str, Any]) -> dict[str, Any]:
