@@ -19,7 +19,7 @@ from luxkit.trainer.targets import blend
 Exported = Advantage | BoardNetwork
 """The part of a network that a policy file holds."""
 
-_KINDS = {"rows": QNetwork, "board": BoardNetwork}
+_KINDS: dict[str, Any] = {"rows": QNetwork, "board": BoardNetwork}
 _LEAGUE_SIZE = 8
 _STEPS_A_RIVAL = 15
 _NETWORKS = ("online", "target", "average", "best")

@@ -63,7 +63,7 @@ class Delay:
     def add(self, chunk: Chunk) -> None:
         (reward,), (outcome,) = chunk.rewards, chunk.outcomes
         pairs = zip(*chunk.frames, strict=True)
-        self._turns.append([_transition(*pair, reward, outcome) for pair in pairs])
+        self._turns.append([_transition(now, then, reward, outcome) for now, then in pairs])
 
     def sample(self, rng: np.random.Generator) -> list[Window]:
         """One for each map size, or none at first."""

@@ -85,7 +85,7 @@ class BoardNetwork(nn.Module):
         self.judge_bias = nn.Parameter(torch.zeros(2 * self.width))
         self.verdict = _weights(2, 2 * self.width, gain=0.01)
         self.temperature, self.device = settings.temperature, pick_device(settings)
-        self.bfloat16 = wants_bfloat16(settings, self.device)
+        self.in_bfloat16 = wants_bfloat16(settings, self.device)
         self.to(self.device)
 
     @property
@@ -105,20 +105,20 @@ class BoardNetwork(nn.Module):
     def _heads(self, cells: Tensor, rows: Tensor, here: Tensor, there: Tensor) -> Estimate:
         by_team = cells.reshape(-1, self.width)
         seen = [rows.to(cells.dtype), by_team.index_select(0, here), by_team.index_select(0, there)]
-        hidden = run_on_rows(self.body, torch.cat(seen, dim=1), self.bfloat16)
+        hidden = run_on_rows(self.body, torch.cat(seen, dim=1), self.in_bfloat16)
         advantage = functional.linear(hidden, self.head).reshape(-1) * TILES_A_LOGIT
         return Estimate(advantage, *self._critic(cells.float()))
 
     def _trunk(self, planes: Tensor) -> Tensor:
         """[game, y, x, plane] -> [game, y, x, team * width]"""
         stem = for_both_teams(self.stem / PLANE_SCALE, len(TEAM_PLANES))
-        x = planes.to(torch.bfloat16 if self.bfloat16 else torch.float32).permute(0, 3, 1, 2)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+        x = planes.to(torch.bfloat16 if self.in_bfloat16 else torch.float32).permute(0, 3, 1, 2)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16):
             return self.blocks(functional.conv2d(x, stem, padding=1)).relu().permute(0, 2, 3, 1)
 
     def _critic(self, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         owners = functional.linear(cells, for_both_teams(self.owner, self.width)) + self.owner_bias
-        judge, bias = for_both_teams(self.judge_weight, self.width), [self.judge_bias] * 2
+        judge, bias = for_both_teams(self.judge_weight, self.width), (self.judge_bias,) * 2
         by_team = functional.silu(functional.linear(cells.mean((1, 2)), judge, torch.cat(bias)))
         verdict = functional.linear(by_team, torch.cat([self.verdict, -self.verdict], dim=1))
         return owners, verdict[:, 0], verdict[:, 1]
@@ -162,7 +162,7 @@ class BoardNetwork(nn.Module):
     def in_float32(self) -> Self:
         """A copy that computes as a policy file does."""
         exact = copy.deepcopy(self).cpu().eval()
-        exact.bfloat16, exact.device = False, torch.device("cpu")
+        exact.in_bfloat16, exact.device = False, torch.device("cpu")
         return exact
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-FORMAT_1_DEFAULTS = {
+FORMAT_1_DEFAULTS: dict[str, Any] = {
     "network": "rows",
     "activation": "relu",
     "late_scale": 1.0,
