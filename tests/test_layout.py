@@ -36,6 +36,7 @@ def test_the_bot_needs_only_numpy_and_onnxruntime():
     assert packages - sys.stdlib_module_names == {"numpy", "onnxruntime"}
 
 
+@pytest.mark.slow
 def test_only_training_imports_torch():
     script = """
 import importlib, sys

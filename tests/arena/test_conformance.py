@@ -124,6 +124,7 @@ def abusive_game(seed, size, reached):
     }, states
 
 
+@pytest.mark.slow
 def test_abuse_gives_the_official_engines_lines(official):
     reached = Counter()
     played = [abusive_game(seed, (12, 12, 16, 24)[seed // 2 % 4], reached) for seed in range(24)]
@@ -136,6 +137,7 @@ def test_abuse_gives_the_official_engines_lines(official):
     assert min(reached.values()) > 0, reached
 
 
+@pytest.mark.slow
 def test_maps_equal_the_official_ones(official):
     shapes = [(None, None)] * 4 + [(12, 12), (32, 32), (16, 24), (32, 16), (13, 13)]
     cases = [(seed, *shapes[seed % len(shapes)]) for seed in [*range(-5, 175), 2**40 + 1]]
@@ -149,12 +151,14 @@ def test_maps_equal_the_official_ones(official):
         assert [format_state(games)] == answer["states"], case
 
 
+@pytest.mark.slow
 def test_a_written_replay_re_simulates_in_the_official_engine(official):
     write_replay(Path("game.json"), play("dqn", "random", seed=3, size=None))
     (answer,) = ask_engine([json.loads(Path("game.json").read_text())])
     assert answer["states"] == list(read_replay(Path("game.json")).state_texts())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "count"), [(12, 384), (16, 379), (24, 365), (32, 332)])
 def test_every_state_of_the_ladder_games_matches_its_checksum(shared, size, count):
     checked = 0

@@ -10,6 +10,7 @@ from luxkit.arena.maps import new_game
 from luxkit.bot.game.commands import new_commands
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_pettingzoos_own_tests_pass():
     parallel_api_test(LuxEnv(), num_cycles=400)
@@ -28,6 +29,7 @@ def test_a_seed_gives_the_official_map_and_each_team_its_own_view():
     assert kind == 1 and seen["team_1"]["observation"][ours, y, x] == 1
 
 
+@pytest.mark.slow
 def test_rewards_add_up_to_the_final_lead_and_the_bonus():
     env, total = LuxEnv(), 0
     seen, _ = env.reset(seed=1)

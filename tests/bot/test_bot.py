@@ -50,6 +50,7 @@ def test_a_parsed_state_prints_as_it_was_read(positions):
         assert format_state(to_batch(parse_state(*parsed(games)))) == format_state(games)
 
 
+@pytest.mark.slow
 def test_plain_features_equal_compiled_ones(positions):
     plain = Decider()
     for games in positions:
@@ -98,6 +99,7 @@ def test_numpy_and_onnxruntime_give_the_same_scores():
     np.testing.assert_allclose(by_numpy(rows), Policy(SHIPPED_POLICY)(rows), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["dqn", "rules", "random"])
 def test_no_command_is_ever_illegal(name):
     with Referee(
@@ -113,6 +115,7 @@ def test_the_rule_bots_units_never_collide_with_each_other():
     assert replay.rejections == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stronger", "weaker"), [("dqn", "rules"), ("rules", "greedy"), ("greedy", "random")]
 )
@@ -188,6 +191,7 @@ BROKEN = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("problem", BROKEN)
 def test_the_rule_bot_answers_for_a_broken_policy_and_says_so_once(game, problem):
     BROKEN[problem]()
@@ -197,6 +201,7 @@ def test_the_rule_bot_answers_for_a_broken_policy_and_says_so_once(game, problem
     assert problem in notice and FALLBACK_NOTICE in notice
 
 
+@pytest.mark.slow
 def test_only_the_turn_with_nan_falls_back(game):
     edited_policy(nan_on_turn_ten)
     done, network, rules = (
@@ -222,6 +227,7 @@ def test_the_bot_answers_a_state_it_cannot_read_and_plays_on(game):
     assert b"could not be read" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_baseline_speaks_the_protocol_too(game):
     assert luxkit("bot", "greedy", input=dialogue(game, 1)).stdout.startswith("r ")
 
