@@ -1,8 +1,10 @@
 """Writes users' files without ever losing one."""
 
+import contextlib
 import hashlib
 import os
 import stat
+import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +12,9 @@ from typing import Any
 
 from luxkit.arena.errors import LuxkitError
 
+PathLike = str | os.PathLike[str]
+
+_WAITS_FOR_A_HELD_FILE = (0.05, 0.2, 0.5, 1, 2, 4)
 _RECEIPT_HEADING = b"luxkit receipt 1\n"
 
 
@@ -20,9 +25,9 @@ def with_tuples(values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def expand_path(text: str | Path) -> Path:
+def expand_path(text: PathLike) -> Path:
     """A path as a user typed it, with `~` read as a shell would."""
-    if "\0" in str(text):
+    if "\0" in os.fspath(text):
         raise LuxkitError("a path cannot hold a null character; type it again")
     try:
         return Path(text).expanduser()
@@ -66,9 +71,19 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while another program, such as a virus scanner, has either file open."""
+    for seconds in _WAITS_FOR_A_HELD_FILE:
+        with contextlib.suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(seconds)
+    draft.replace(path)
 
 
 def write_with_receipt(path: Path, content: bytes) -> None:

@@ -30,7 +30,7 @@ _QUICK_TURNS = 45
 """Through the first night."""
 
 
-@dataclass
+@dataclass(repr=False)
 class Report:
     size: int
     """Bytes of the archive."""
@@ -43,6 +43,15 @@ class Report:
     def passed(self) -> bool:
         """A submission is for Kaggle, so no fault under the CLI is fatal."""
         return not any(finding.fatal for finding in self.findings)
+
+    def describe(self) -> str:
+        if not self.passed:
+            return "FAILS the check"
+        return "will play" if self.hosts["cli"] == "plays" else "will play on Kaggle"
+
+    def __repr__(self) -> str:
+        found = "".join(f"; {finding.cause}" for finding in self.findings)
+        return f"<{self.describe()}, after {len(self.trials)} games{found}>"
 
     def add(self, trial: Trial, stage: Stage) -> None:
         host, fault = trial.setting.host, fault_of(trial, stage)

@@ -12,6 +12,7 @@ from luxkit.arena.engine.orders import NOT_OWN_TILE, NOT_OWN_UNIT, UNREADABLE, V
 from luxkit.arena.programs.command import cli_entry_point
 from luxkit.arena.programs.host import NOT_THE_AGENT, WRAPPED_ACTION
 from luxkit.arena.replay.record import Rejection
+from luxkit.bot.policy.file import OTHER_SIZE
 from luxkit.submission.image import NEWER_THAN_37, ON_IMAGE
 from luxkit.submission.stage import KAGGLE_ROOT, Stage
 from luxkit.submission.trial import Setting, Trial
@@ -87,7 +88,10 @@ def fault_of(trial: Trial, stage: Stage) -> Finding | None:
 def warnings_of(trial: Trial) -> Iterator[Finding]:
     if trial.fallback_turns:
         cause = f"some turns fell back to rules: {_last_words(trial)}"
-        yield Finding(False, cause, "pack again from a policy that plays here")
+        fix = "pack again from a policy that plays here"
+        if OTHER_SIZE in trial.stderr:
+            fix = "Kaggle plays all four sizes, which a model of convolutions alone can"
+        yield Finding(False, cause, fix)
     if WRAPPED_ACTION in trial.messages:
         cause = 'kaggle-environments 1.8.12, of the competition, ignores {"submission": [...]}'
         yield Finding(False, cause, "return the list itself, which every release plays")
@@ -170,7 +174,7 @@ def _fix_for_import(name: str, folder: Path) -> str:
 
 
 def _network_fault(trial: Trial) -> tuple[str, str] | None:
-    if trial.fallback_turns and not trial.network_turns:
+    if trial.fallback_turns and not trial.network_turns and OTHER_SIZE not in trial.stderr:
         cause = f"the network never played: {_last_words(trial)}"
         return cause, "pack again from a policy that plays here"
     return None

@@ -44,8 +44,9 @@ def _check_numpy_agrees(found: Bot) -> None:
         by_numpy = Policy(found.path, use_onnxruntime=False)
     except PolicyError as error:
         raise LuxkitError(f"{found.name} {error}; add it there, or use other layers") from error
-    ours, theirs = map(by_numpy.probes.scores, (by_numpy, found.policy()))
-    if not np.allclose(ours, theirs, rtol=1e-3, atol=1e-4):
+    if not np.allclose(
+        by_numpy.trial_scores(), found.policy().trial_scores(), rtol=1e-3, atol=1e-4
+    ):
         raise LuxkitError(f"numpy and onnxruntime disagree on {found.name}; use other layers")
 
 

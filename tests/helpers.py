@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.referee import Fixture, Referee
@@ -15,6 +17,8 @@ from luxkit.arena.programs.player import TimeControl
 ROOT = Path(__file__).parents[1]
 LUXKIT = [sys.executable, "-m", "luxkit"]
 TINY_RUN = "--steps 4 --games 8 --sizes 12 --hidden 16 --evaluations 1 --evaluation-maps 1".split()  # noqa: SIM905
+
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 PIPE_BOT = """\
 import os, subprocess, sys, time
@@ -35,8 +39,16 @@ def luxkit(*args, check=True, **options):
     return done
 
 
+def make_fifo(path):
+    if not hasattr(os, "mkfifo"):
+        pytest.skip("this system has no FIFOs")
+    os.mkfifo(path)
+
+
 def start_luxkit(*args):
     """It hears Ctrl-C even when the tests run in the background, where that is ignored."""
+    if sys.platform == "win32":
+        pytest.skip("Windows cannot send a signal to one process")
     return subprocess.Popen(
         [*LUXKIT, *map(str, args)],
         stdout=subprocess.PIPE,

@@ -9,12 +9,17 @@ from pathlib import Path
 
 import pytest
 
+from luxkit.tui.cli import run
 from tests.helpers import ROOT, TINY_RUN, json_lines, luxkit, write
-from tests.test_layout import MAY_IMPORT
 
 pytestmark = pytest.mark.slow
 
 GUIDE = (ROOT / "docs" / "guide.md").read_text(encoding="utf-8")
+STUDY = """
+from pathlib import Path
+from luxkit.trainer.ablation.study import read_study
+print(read_study(Path("study.toml")).variants["curious"].research_bonus)
+"""
 WATCH = """
 import asyncio
 from tests.tui.test_viewer import shown, watching, with_q_values
@@ -40,7 +45,7 @@ def edit(file, old, new):
 @pytest.fixture
 def clone(monkeypatch, run_folder):
     """Commands now run a copy of the kit. The folder "old" is a run of the unedited one."""
-    for folder in (*MAY_IMPORT, "src"):
+    for folder in ("bot", "arena", "trainer", "submission", "tui", "src"):
         shutil.copytree(ROOT / folder, Path("clone", folder), symlinks=True)
     shutil.copytree(run_folder, "old")
     monkeypatch.setenv(
@@ -61,6 +66,13 @@ def test_the_rule_bot_plays_and_packs():
     assert outcome("mybot.zip", "idle") == outcome("mybot", "idle")
 
 
+@pytest.mark.parametrize("command", blocks("sh")[1].splitlines())
+def test_the_commands_that_need_no_edit_train(command):
+    write("mybot/main.py", blocks("python")[0])
+    assert run([*command.split()[1:], *TINY_RUN, "--games", "10", "--out", "run"]) == 0
+    assert Path("run/policy.onnx").exists()
+
+
 @pytest.mark.parametrize("index", [1, 2])
 def test_the_environment_examples_run(index, capsys):
     exec(blocks("python")[index], {})
@@ -75,7 +87,9 @@ def test_after_the_edits_everything_works_and_old_policies_play_as_before(clone)
             "".join(line[1:] for line in lines if line[0] in marks) for marks in (" -", " +")
         )
         edit(header.split()[1], old, new)
-    luxkit("train", "--out", "new", *TINY_RUN)
+    luxkit("train", "--out", "new", *TINY_RUN, "--research-bonus", 0.1)
+    write("study.toml", "[variants.curious]\nresearch_bonus = 0.5")
+    assert "0.5" in subprocess.check_output([sys.executable, "-c", STUDY], encoding="utf-8")
     luxkit("pack", "new")
     assert all(word in Path("new/policy.onnx").read_bytes() for word in (b"research_lead", b"Erf"))
     assert "by new" in subprocess.check_output([sys.executable, "-c", WATCH], encoding="utf-8")

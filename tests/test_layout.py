@@ -11,7 +11,8 @@ MAY_IMPORT = {
     "arena": {"bot", "arena"},
     "trainer": {"bot", "arena", "trainer"},
     "submission": {"bot", "arena", "submission"},
-    "tui": {"bot", "arena", "trainer", "submission", "tui"},
+    "tui": {"bot", "arena", "trainer", "submission", "tui", "api"},
+    "src/luxkit/api": {"bot", "arena", "trainer", "submission", "api"},
 }
 
 

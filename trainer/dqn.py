@@ -28,10 +28,11 @@ def dqn(
     replay = method.buffer(settings, worker.threads)
     player = target if method.target_plays else online
 
-    def act() -> Turn:
+    def act(epsilon: float) -> Turn:
         """Every unit and tile takes its best action, give or take the noise of exploring."""
         state = games.observe()
-        return games.choose(state, player.judge(state), explore(state, settings, rng))
+        noise = explore(state, epsilon, settings.temperature, rng)
+        return games.choose(state, player.judge(state), noise)
 
     def update_target() -> None:
         if settings.target_update == "polyak":
@@ -39,13 +40,13 @@ def dqn(
         elif (learner.counters.steps + 1) % settings.target_period == 0:
             blend(target, online, 1.0)
 
-    turn = act()
+    turn = act(settings.epsilon)
     for step in worker.steps_between_checkpoints():
         # Act in every game for some turns, and store what happened.
         chunk = Chunk(turn.frame)
         for _ in worker.share_of_turns(settings.chunk_turns):
             outcome = games.step(turn.moves)
-            turn = act()
+            turn = act(step.epsilon)
             chunk.add(reward(outcome, settings), outcome, turn.frame)
         replay.add(chunk)
 
@@ -57,6 +58,7 @@ def dqn(
         for batch in method.minibatches(sample, targets, online, settings, rng):
             q = method.q_values(online, batch)
             loss = method.td_loss(q, batch, settings)
+            replay.update_priorities(q, batch)
             worker.log(loss, method.figures(q, batch))
             if lessons and step.demo_weight:
                 loss = loss + step.demo_weight * lessons.reminder_loss(online)

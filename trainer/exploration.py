@@ -3,18 +3,19 @@
 import numpy as np
 
 from luxkit.arena.env.decisions import Observation
-from luxkit.trainer.settings import Settings
 
 _DROWNING = 1e6
 """A temperature at which the scores no longer matter."""
 
 
-def explore(state: Observation, settings: Settings, rng: np.random.Generator) -> np.ndarray:
+def explore(
+    state: Observation, epsilon: float, temperature: float, rng: np.random.Generator
+) -> np.ndarray:
     """[row] noise for the scores, after which the best action is a sample of their softmax.
 
     That is the Gumbel trick. With the chance epsilon, an actor's sample is uniform instead.
     """
-    at_random = rng.random(len(state.legal)) < settings.epsilon
-    temperature = np.where(at_random, _DROWNING, settings.temperature).astype(np.float32)
+    at_random = rng.random(len(state.legal)) < epsilon
+    scale = np.where(at_random, _DROWNING, temperature).astype(np.float32)
     gumbel = -np.log(rng.standard_exponential(len(state.rows), np.float32) + 1e-20)
-    return np.repeat(temperature, np.bitwise_count(state.legal)) * gumbel
+    return np.repeat(scale, np.bitwise_count(state.legal)) * gumbel

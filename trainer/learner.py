@@ -21,7 +21,7 @@ Exported = Advantage | BoardNetwork
 
 _KINDS: dict[str, Any] = {"rows": QNetwork, "board": BoardNetwork}
 _LEAGUE_SIZE = 8
-_STEPS_A_RIVAL = 15
+_STEPS_A_MEMBER = 15
 _NETWORKS = ("online", "target", "average", "best")
 _seeding = threading.Lock()
 """An ablation makes learners in several threads, and torch has one generator."""
@@ -64,11 +64,11 @@ class Learner:
         if len(self.league) > _LEAGUE_SIZE:
             del self.league[1]
 
-    def rival(self) -> Judge | None:
+    def earlier_self(self) -> Judge | None:
         """The member of the league that plays now."""
         if not self.league:
             return None
-        rng = np.random.default_rng(self.counters.steps // _STEPS_A_RIVAL)
+        rng = np.random.default_rng(self.counters.steps // _STEPS_A_MEMBER)
         return self.league[rng.integers(len(self.league))].score_observed
 
     def state(self) -> dict[str, Any]:

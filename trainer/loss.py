@@ -17,7 +17,9 @@ _NEGLIGIBLE = 0.01
 
 def td_loss(q: Tensor, batch: Minibatch, settings: Settings) -> Tensor:
     """The mean of (q - target)^2 / 2 or, past an error of `huber`, of its tangent."""
-    return functional.huber_loss(q, batch.targets, delta=settings.huber or torch.inf)
+    delta = settings.huber or torch.inf
+    errors = functional.huber_loss(q, batch.targets, reduction="none", delta=delta)
+    return (batch.weights * errors).mean()
 
 
 def figures(q: Tensor, batch: Minibatch) -> Figures:
@@ -32,6 +34,8 @@ def minibatches(
     frame, targets = sample.frame, targets.flatten()
     credit = _credit(sample.q_values(online, frame, is_online=True))[frame.legal]
     position = (frame.seat // 2).repeat_interleave(frame.legal.sum(1))
+    weights = torch.ones(len(targets)) if sample.weights is None else sample.weights
+    drawn = torch.arange(len(targets)) if sample.drawn is None else sample.drawn
     batches = []
     for chosen in _deal(len(targets), settings.minibatches, rng):
         place = torch.full((sample.positions,), -1)
@@ -40,7 +44,7 @@ def minibatches(
         pieces = (place[frame.piece_seat // 2] >= 0).nonzero()[:, 0]
         seat = frame.piece_seat[pieces]
         parts = (
-            targets[chosen],
+            *(targets[chosen], weights[chosen], drawn[chosen]),
             *(frame.rows.index_select(0, rows), place[position[rows]], credit[rows]),
             *(frame.piece_rows.index_select(0, pieces), 2 * place[seat // 2] + seat % 2),
             frame.piece_weight[pieces],

@@ -73,6 +73,10 @@ class Sample:
     temperature: float
     is_fresh: bool
     """Whether the online network has not changed since it played these turns."""
+    drawn: Tensor | None = None
+    """Under prioritised replay, each transition's place in the buffer."""
+    weights: Tensor | None = None
+    """And its weight in the loss."""
     _known: dict[tuple[QNetwork, Frame], QValues] = field(default_factory=dict)
 
     @property

@@ -1,6 +1,7 @@
 """The replay buffer, which is filled and emptied a chunk of turns at a time."""
 
 from collections import deque
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,13 @@ from torch import Tensor
 from luxkit.arena.env.batch import Outcome
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.trainer.frames import Frame
+from luxkit.trainer.networks.rows import Minibatch
 from luxkit.trainer.q_values import Sample
 from luxkit.trainer.run.stopwatch import timed
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import n_step_rewards
+
+_LEAST_ERROR = 0.01
 
 
 class Chunk:
@@ -50,6 +54,8 @@ class ReplayBuffer:
     def __init__(self, settings: Settings, threads: int) -> None:
         self._settings = settings
         self._chunks: deque[_Stored] = deque(maxlen=max(settings.replay_chunks, 1))
+        self._errors = torch.ones(1)
+        """The last TD error of each transition, oldest first."""
         row_bytes = 2 * len(FEATURE_NAMES)
         self._ring = _new_ring(settings.replay_megabytes * 2**20 // threads // row_bytes)
 
@@ -63,30 +69,48 @@ class ReplayBuffer:
         first = [turn * done.shape[1] for turn in range(len(chunk.frames))]
         frame = Frame.join(chunk.frames, first, self._ring[span.start : span.stop])
         self._chunks.append(_Stored(span, frame, reward.float(), self._settings.gamma * ~done))
+        # A new transition counts as the worst, so that it is soon drawn.
+        unseen = torch.full((reward.numel(),), self._errors.max().item())
+        stored = sum(each.reward.numel() for each in self._chunks)
+        self._errors = torch.cat([self._errors, unseen])[-stored:]
 
     @timed("replay")
     def sample(self, rng: np.random.Generator) -> Sample:
-        """Random transitions or, as lambda returns need unbroken turns, a random chunk.
+        """As many transitions as the newest chunk holds. Valid until the next `add`.
 
-        Valid until the next `add`.
+        Lambda returns need unbroken turns, so they get a random chunk.
         """
-        if self._settings.n_step:
-            parts = self._random_transitions(rng)
-        else:
+        temperature, is_fresh = self._settings.temperature, len(self) == 1
+        if not self._settings.n_step:
             _, frame, reward, discount = self._chunks[rng.integers(len(self))]
-            parts = frame, frame, reward, discount
-        return Sample(*parts, self._settings.temperature, is_fresh=len(self) == 1)
+            return Sample(frame, frame, reward, discount, temperature, is_fresh)
+        drawn, weights = self._draw(self._chunks[-1].reward.numel(), rng)
+        return Sample(*self._gather(drawn), temperature, is_fresh, drawn, weights)
 
-    def _random_transitions(self, rng: np.random.Generator) -> tuple[Frame, Frame, Tensor, Tensor]:
-        """As many as the newest chunk holds, drawn evenly from the whole buffer."""
-        sizes = [stored.reward.numel() for stored in self._chunks]
-        drawn = torch.from_numpy(rng.permutation(sum(sizes)) < sizes[-1]).split(sizes)
-        picks = [some.nonzero()[:, 0] for some in drawn]
+    def update_priorities(self, q: Tensor, batch: Minibatch) -> None:
+        if self._settings.priority:
+            errors = (q.detach() - batch.targets).abs().cpu()
+            self._errors[batch.drawn.cpu()] = errors + _LEAST_ERROR
+
+    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Tensor, Tensor | None]:
+        """Places in the buffer, in order: drawn evenly, or as Schaul et al. (2016) do."""
+        stored, settings = len(self._errors), self._settings
+        if not settings.priority:
+            return torch.from_numpy(np.sort(rng.choice(stored, count, replace=False))), None
+        chance = self._errors.double() ** settings.priority
+        chance /= chance.sum()
+        drawn = torch.from_numpy(np.sort(rng.choice(stored, count, p=chance.numpy())))
+        weights = chance[drawn] ** -settings.priority_correction
+        return drawn, (weights / weights.mean()).float()
+
+    def _gather(self, drawn: Tensor) -> tuple[Frame, Frame, Tensor, Tensor]:
+        starts = np.cumsum([0, *(stored.reward.numel() for stored in self._chunks)]).tolist()
+        first = np.searchsorted(drawn.numpy(), starts).tolist()
+        picks = (drawn[a:b] - start for (a, b), start in zip(pairwise(first), starts, strict=False))
         frames, next_frames, rewards, discounts = zip(
             *map(self._transitions, self._chunks, picks), strict=True
         )
-        first = np.cumsum([0, *map(len, picks[:-1])]).tolist()
-        joined = Frame.join(frames, first), Frame.join(next_frames, first)
+        joined = Frame.join(frames, first[:-1]), Frame.join(next_frames, first[:-1])
         return *joined, torch.cat(rewards)[None], torch.cat(discounts)[None]
 
     def _transitions(self, stored: _Stored, picks: Tensor) -> tuple[Frame, Frame, Tensor, Tensor]:

@@ -5,7 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from luxkit.arena.env.batch import BatchEnv, Outcome
-from luxkit.arena.env.decisions import Judge, Moves, Observation, choose, to_moves
+from luxkit.arena.env.decisions import Judge, Moves, Observation, choose, join_moves, to_moves
+from luxkit.arena.env.imitation import recognise
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.opponents import Opponent
 from luxkit.bot.policy.choice import score_table
 from luxkit.trainer.frames import Judgement, Turn
 from luxkit.trainer.run.stopwatch import timed
@@ -13,24 +16,36 @@ from luxkit.trainer.settings import Settings
 
 
 class SelfPlay:
-    """Most games are the learner against itself. In the last ones, team 1 is from the league.
+    """Most games are the learner against itself. In the last ones, team 1 is someone else.
 
-    Q-learning is off-policy, so the rival's moves are learnt from just like the learner's. `rival`
-    gives the league's player of the moment, if it has one.
+    Q-learning is off-policy, so the other side's moves are learnt from just like the learner's.
+    `earlier_self` gives the league's player of the moment, if it has one.
     """
 
     def __init__(
         self,
         settings: Settings,
         sizes: Sequence[int],
-        rival: Callable[[], Judge | None],
+        earlier_self: Callable[[], Judge | None],
+        rivals: Sequence[Bot],
         rng: np.random.Generator,
     ) -> None:
-        self._with_pieces, self._rival = settings.network == "rows", rival
+        self._with_pieces, self._earlier_self = settings.network == "rows", earlier_self
         self.env = BatchEnv(rng.permutation(sizes).tolist(), rng)
         self.env.stagger()
-        # Rounded at random, so that a small share survives many small threads.
-        self._first_league = len(sizes) - int(settings.league_share * len(sizes) + rng.random())
+        rounding = rng.random()  # At random, so that small shares survive many small threads.
+        for_rivals = settings.rivals_share * bool(rivals)
+        self._first_rival, self._first_league = (
+            len(sizes) - int(share * len(sizes) + rounding)
+            for share in (for_rivals, for_rivals + settings.league_share)
+        )
+        seats = self.env.seats[2 * self._first_rival + 1 :: 2]
+        self._rivals = [
+            Opponent(rivals[index], seats[at :: len(rivals)])
+            for at, index in enumerate(rng.permutation(len(rivals))[: len(seats)])
+        ]
+        if not all(found.in_process for found in rivals):  # A program counts turns for itself.
+            self.env.games["turn"][self._first_rival :] = 0
 
     @timed("features")
     def observe(self) -> Observation:
@@ -39,20 +54,34 @@ class SelfPlay:
     @timed("acting")
     def choose(self, seen: Observation, judgement: Judgement, noise: np.ndarray) -> Turn:
         """Each actor takes its best open action, with the [row] `noise` added to the advantages."""
-        scores = self._with_rival(seen, judgement.advantages)
+        scores = self._with_earlier_self(seen, judgement.advantages)
         table, noisy = score_table(seen.legal, scores), score_table(seen.legal, scores + noise)
         actions, was_open = choose(seen.games, seen, table, noisy)
-        moves = to_moves(seen.games, seen.seat, seen.actor, actions)
+        ours = ~_team_1_from(seen.seat, self._first_rival)
+        moves = to_moves(seen.games, seen.seat[ours], seen.actor[ours], actions[ours])
+        if self._rivals:
+            theirs = join_moves([rival.moves(seen.games) for rival in self._rivals])
+            their_actions, their_open = recognise(seen.games, seen, theirs)
+            actions[~ours], was_open[~ours] = their_actions[~ours], their_open[~ours]
+            moves = join_moves([moves, theirs])
         return Turn(judgement.frame(seen, actions, was_open), moves)
 
     @timed("engine")
     def step(self, moves: Moves) -> Outcome:
         return self.env.step(moves)
 
-    def _with_rival(self, seen: Observation, scores: np.ndarray) -> np.ndarray:
-        theirs = (seen.seat % 2 == 1) & (seen.seat // 2 >= self._first_league)
-        if not theirs.any() or not (rival := self._rival()):
+    def close(self) -> None:
+        for rival in self._rivals:
+            rival.close()
+
+    def _with_earlier_self(self, seen: Observation, scores: np.ndarray) -> np.ndarray:
+        theirs = _team_1_from(seen.seat, self._first_league) & (seen.seat < 2 * self._first_rival)
+        if not theirs.any() or not (earlier_self := self._earlier_self()):
             return scores
         scores, (their_view, their_rows) = scores.copy(), seen.only(theirs)
-        scores[their_rows] = rival(their_view)
+        scores[their_rows] = earlier_self(their_view)
         return scores
+
+
+def _team_1_from(seat: np.ndarray, first_game: int) -> np.ndarray:
+    return (seat % 2 == 1) & (seat // 2 >= first_game)

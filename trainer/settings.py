@@ -32,12 +32,20 @@ class Settings:
     """Turns played in every game between rounds of learning. Both together are a step."""
     epsilon: float = setting(PLAY, 0.02, 0, 1)
     """Chance that an actor takes a uniformly random legal action."""
+    first_epsilon: float = setting(PLAY, 0.0, 0, 1)
+    """If above 0, epsilon starts here, and falls to --epsilon in a straight line."""
+    epsilon_share: float = setting(PLAY, 0.1, 0.001, 1)
+    """Share of Q-learning's budget that this fall takes."""
     temperature: float = setting(PLAY, 0.03, 0, 1000)
     """Softmax temperature, in city tiles; 0 is the hard max."""
     play_temperature: float = setting(PLAY, 0.012, 0, 1000)
     """The same for the exported policy. A little keeps it from putting jobs off for ever."""
     league_share: float = setting(PLAY, 0.0, 0, 1)
     """Share of games in which team 1 is an earlier self or the cloned policy."""
+    rivals: tuple[str, ...] = setting(PLAY, ())
+    """BOTs to train against as well: the league's fixed members."""
+    rivals_share: float = setting(PLAY, 0.25, 0, 1)
+    """Share of games in which team 1 is one of those, if any are named."""
 
     network: Literal["rows", "board"] = setting(NETWORK, "rows")
     """An MLP, quick to learn; or with a trunk that sees the board, which changes other defaults."""
@@ -75,6 +83,10 @@ class Settings:
     """Chunks in the replay buffer; 0 streams, learning only from the newest."""
     replay_megabytes: int = setting(REPLAY, 1500, 1, 10**7)
     """The buffer also drops old chunks past this size."""
+    priority: float = setting(REPLAY, 0.0, 0, 2)
+    """Prioritised replay: draw transitions by their last error to this power. 0 draws evenly."""
+    priority_correction: float = setting(REPLAY, 0.5, 0, 1)
+    """How far the loss is weighted to undo that bias; 1 is fully."""
 
     minibatches: int = setting(DESCENT, 6, 1, 10**4)
     """Gradient steps after each chunk."""
@@ -106,8 +118,8 @@ class Settings:
     offline: bool = setting(DEMOS, False)
     """Fitted Q iteration on the demos' games alone, with no play and no imitation."""
 
-    opponent: Literal["rules", "greedy", "random", "idle"] = setting(EVALUATION, "rules")
-    """The fixed opponent behind the win rate."""
+    opponent: str = setting(EVALUATION, "rules")
+    """The BOT behind the win rate. To train against it too, name it in --rivals."""
     evaluations: int = setting(EVALUATION, 8, 1, 10**6)
     """The most times that the run measures that win rate, and challenges its best policy."""
     evaluation_maps: int = setting(EVALUATION, 16, 1, 10**4)
@@ -135,6 +147,7 @@ BOARD_NEEDS: dict[str, Any] = {
     "gamma": 1.0,
     "bootstrap": "target",
     "replay_chunks": 0,
+    "priority": 0.0,
     "minibatches": 1,
     "huber": 0.0,
     "offline": False,
@@ -172,6 +185,7 @@ def changed(settings: Settings, changes: dict[str, Any]) -> Settings:
 PRESETS = {
     "lecture": Settings(
         epsilon=0.1,
+        first_epsilon=1.0,
         temperature=0.0,
         play_temperature=0.0,
         bootstrap="target",

@@ -29,6 +29,10 @@ def validate(settings: Settings) -> None:
         raise LuxkitError(f"games times chunk_turns is over {_MOST_TURNS_A_CHUNK:,}; lower one")
     if settings.replay_megabytes > (memory := psutil.virtual_memory().total >> 20):
         raise LuxkitError(f"replay_megabytes is over this machine's {memory:,} MB; lower it")
+    if settings.league_share + settings.rivals_share * bool(settings.rivals) > 1:
+        raise LuxkitError("league_share and rivals_share add up to more than 1; lower one")
+    if settings.offline and settings.rivals:
+        raise LuxkitError("an offline run plays no games; leave out --rivals")
     (_check_board if settings.network == "board" else _check_rows)(settings)
     if (settings.offline or settings.teams) and not settings.demos:
         raise LuxkitError("offline and teams need recorded games; add --demos FOLDER")
@@ -37,6 +41,8 @@ def validate(settings: Settings) -> None:
 def _check_rows(settings: Settings) -> None:
     if settings.n_step > settings.chunk_turns:
         raise LuxkitError(f"n_step is over chunk_turns ({settings.chunk_turns}); raise chunk_turns")
+    if settings.priority and not (settings.n_step and settings.replay_chunks > 1):
+        raise LuxkitError("priority needs stored transitions; add --n-step 1 --replay-chunks 12")
     for name in ("trunk_width", "trunk_blocks", "drift", "final_drift"):
         if getattr(settings, name) != getattr(Settings, name):
             raise LuxkitError(f"{name} is for the board network; add --network board")

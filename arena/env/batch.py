@@ -1,7 +1,9 @@
 """Many games that restart by themselves: the fast interface for reinforcement learning."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -9,25 +11,42 @@ from luxkit.arena.engine import step, still_playing
 from luxkit.arena.env.decisions import Moves, Observation, observe
 from luxkit.arena.maps import new_games, restart
 from luxkit.bot.game.constants import TURNS
+from luxkit.bot.game.record import copy_of
 
 TRAINING_SEEDS = range(10**10, 10**12)
 """Far from the seeds that people type, so evaluation maps are never trained on."""
 
 
-class Outcome(NamedTuple):
-    """What a turn did to each game, before any restart. Counts are [game, team]."""
+@dataclass
+class Outcome:
+    """What a turn did to each game, before any restart. Counts are [game, team].
 
+    `before` and `after` have every field of `Game`, as in `after["research"][:, team]`. They hold
+    only until the next turn is played.
+    """
+
+    before: np.ndarray
     tiles_before: np.ndarray
     tiles: np.ndarray
     units: np.ndarray
     done: np.ndarray
     ended: np.ndarray
     """The last states of the games that are done, in order."""
+    games: np.ndarray
+    """The batch itself, in which those may have been restarted."""
 
     @classmethod
-    def of(cls, tiles_before: np.ndarray, games: np.ndarray, done: np.ndarray) -> Self:
-        counts = games["tile_count"].copy(), games["unit_count"].copy()
-        return cls(tiles_before, *counts, done, games[done])
+    def of(cls, before: np.ndarray, games: np.ndarray, done: np.ndarray) -> Self:
+        counts = before["tile_count"].copy(), games["tile_count"].copy(), games["unit_count"].copy()
+        return cls(before, *counts, done, games[done], games)
+
+    @cached_property
+    def after(self) -> np.ndarray:
+        if not self.done.any():
+            return self.games
+        after = copy_of(self.games)
+        after[self.done] = self.ended
+        return after
 
     @property
     def lead_gained(self) -> np.ndarray:
@@ -41,8 +60,9 @@ class Outcome(NamedTuple):
         return self.done * np.sign(np.where(tiles != 0, tiles, units))
 
 
-def play_turn(games: np.ndarray, moves: Moves) -> Outcome:
-    before = games["tile_count"].copy()
+def play_turn(games: np.ndarray, moves: Moves, memory: np.ndarray | None = None) -> Outcome:
+    """The states before the turn are copied into `memory`, if that is given."""
+    before = copy_of(games, memory)
     step(games, *moves)
     return Outcome.of(before, games, ~still_playing(games))
 
@@ -53,6 +73,7 @@ class BatchEnv:
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
         self._sizes, self._rng = sizes, rng
         self.games = new_games([self._new_seed() for _ in sizes], sizes)
+        self._before = np.empty_like(self.games)
         self._seen: Observation | None = None
         self.seats = np.arange(2 * len(sizes))
 
@@ -66,7 +87,7 @@ class BatchEnv:
         return self._seen
 
     def step(self, moves: Moves) -> Outcome:
-        outcome = play_turn(self.games, moves)
+        outcome = play_turn(self.games, moves, self._before)
         self.restart(outcome.done)
         return outcome
 

@@ -35,12 +35,19 @@ def draw_boards(seen: Observation, every_game: bool = False) -> Iterator[SameSiz
     )
     for shape in np.unique(shapes, axis=0):
         some = wanted[(shapes == shape).all(axis=1)]
-        planes = np.empty((len(some), *shape, len(PLANE_NAMES)), np.int8)
-        planes_kernel(games, some.astype(np.int64), planes.reshape(len(some), -1, len(PLANE_NAMES)))
         actors = np.isin(game, some)
         seat = 2 * np.searchsorted(some, game[actors]) + seen.seat[actors] % 2
-        board = locate_rows(planes, seat, cell[actors], legal_mask(seen.legal[actors]))
+        is_tile, legal = seen.actor[actors] >= TILE, legal_mask(seen.legal[actors])
+        board = locate_rows(draw_games(games, some), seat, cell[actors], is_tile, legal)
         yield SameSize(some, actors, np.repeat(actors, np.bitwise_count(seen.legal)), board)
+
+
+def draw_games(games: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """[game, y, x, plane] for the games at those indices, which are of one size."""
+    height, width = int(games["height"][which[0]]), int(games["width"][which[0]])
+    planes = np.empty((len(which), height * width, len(PLANE_NAMES)), np.int8)
+    planes_kernel(games, which.astype(np.int64), planes)
+    return planes.reshape(len(which), height, width, -1)
 
 
 @Kernel

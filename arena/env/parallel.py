@@ -12,23 +12,16 @@ from pettingzoo import ParallelEnv
 
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.env.batch import TRAINING_SEEDS, play_turn
+from luxkit.arena.env.boards import draw_games
 from luxkit.arena.env.decisions import Observation, observe, to_moves
+from luxkit.arena.env.gym import observation_space
 from luxkit.arena.maps import check_map, new_game
+from luxkit.bot.features.cells import team_view
 from luxkit.bot.game.actions import ACTIONS, STAY, TILE, cell_of
-from luxkit.bot.game.census import shortfall_tonight
-from luxkit.bot.game.constants import TURNS
 from luxkit.bot.game.record import to_plain
-from luxkit.bot.game.state import Game, cargo_total, is_night, x_of, y_of
+from luxkit.bot.game.state import Game, x_of, y_of
 from luxkit.bot.policy.choice import legal_mask
 
-PLANES = (
-    *("wood", "coal", "uranium", "road", "turn", "night"),
-    *(
-        f"{side} {what}"
-        for side in ("our", "their")
-        for what in ("tile", "dying tile", "units", "cargo", "research")
-    ),
-)
 ACTOR_COLUMNS = ("kind", "x", "y", "wood", "coal", "uranium")
 """Kind is 0 for an empty slot, 1 for a worker, 2 for a cart and 3 for a city tile."""
 
@@ -98,42 +91,21 @@ class LuxEnv(ParallelEnv):
 
     def _observation_space(self) -> spaces.Dict:
         return spaces.Dict(
-            observation=spaces.Box(0, np.inf, (len(PLANES), self.size, self.size)),
+            observation=observation_space(self.size),
             actors=spaces.Box(0, 2000, (self.slots, len(ACTOR_COLUMNS)), np.int32),
             action_mask=spaces.Tuple([spaces.MultiBinary(ACTIONS)] * self.slots),
         )
 
     def _observe(self) -> dict[str, Any]:
         self._seen, game = observe(self.games, np.arange(2)), to_plain(Game, self.games[0])
+        planes = draw_games(self.games, np.arange(1))
         return {
             agent: {
-                "observation": _planes(game, team),
+                "observation": team_view(planes, team)[0],
                 **_slots(game, self._seen, team, self.slots),
             }
             for team, agent in enumerate(self.possible_agents)
         }
-
-
-def _planes(game: Game, team: int) -> np.ndarray:
-    """[plane, y, x], each on a scale of about 0 to 1."""
-    planes = np.zeros((len(PLANES), game.height, game.width), np.float32)
-    for cell in game.deposit_cell[: game.n_deposits]:
-        planes[game.resource[cell], y_of(cell), x_of(cell)] = game.amount[cell] / 500
-    for cell in np.flatnonzero(game.road).tolist():
-        planes[3, y_of(cell), x_of(cell)] = game.road[cell] / 6
-    planes[4], planes[5] = game.turn / TURNS, is_night(game.turn)
-    ours, theirs = planes[6:11], planes[11:]
-    sides = (ours, theirs) if team == 0 else (theirs, ours)
-    for cell in game.tile_cell[: game.n_tiles]:
-        sides[game.owner[cell]][:2, y_of(cell), x_of(cell)] = (
-            1,
-            shortfall_tonight(game, game.city_at[cell]) > 0,
-        )
-    for unit, cell in enumerate(game.unit_cell[: game.n_units]):
-        sides[game.unit_team[unit]][2:4, y_of(cell), x_of(cell)] += 1, cargo_total(game, unit) / 100
-    for side, research in zip(sides, game.research, strict=True):
-        side[4] = min(research / 200, 1)
-    return planes
 
 
 def _slots(game: Game, seen: Observation, team: int, slots: int) -> dict[str, Any]:

@@ -6,12 +6,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from luxkit.arena.evaluation.games import GameRecord, Job, play_job
 from luxkit.arena.evaluation.identity import CODE, edited_since, program_files, stamps
 from luxkit.arena.evaluation.pairing import Pairing
 from luxkit.arena.evaluation.results_file import ResultsFile, losses_folder
-from luxkit.arena.evaluation.statistics import Sprt
+from luxkit.arena.evaluation.statistics import Sprt, bradley_terry
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.files import check_folder
 from luxkit.arena.match.bots import Bot
@@ -60,6 +63,12 @@ class Tournament:
                     break
         self.edited = edited_since(before)
 
+    def summaries(self) -> list[dict[str, Any]]:
+        """One for each pairing, with its bots' ratings."""
+        summaries = [pairing.summary() for pairing in self.pairings]
+        rated = ratings(summaries)
+        return [each | {"ratings": [rated[each["a"]], rated[each["b"]]]} for each in summaries]
+
     def _reuse(self, results: ResultsFile) -> None:
         """A program's games never match, as its digest is new each time."""
         stored = (r for r in results.records if r.code == CODE and r.clock == self.clock)
@@ -102,3 +111,15 @@ def _named_apart(bots: Sequence[Bot]) -> Iterator[Bot]:
         name = next(name for name in itertools.chain([entry.name], numbered) if name not in taken)
         taken.add(name)
         yield replace(entry, name=name)
+
+
+def ratings(summaries: list[dict[str, Any]]) -> dict[str, float]:
+    """Bradley-Terry ratings in Elo points, best first."""
+    names = list(dict.fromkeys(summary[side] for summary in summaries for side in "ab"))
+    points = np.zeros((len(names), len(names)))
+    for summary in summaries:
+        a, b = names.index(summary["a"]), names.index(summary["b"])
+        points[a, b] = summary["score"] * summary["games"]
+        points[b, a] = summary["games"] - points[a, b]
+    rated = zip(names, bradley_terry(points).tolist(), strict=True)
+    return dict(sorted(rated, key=lambda item: -item[1]))

@@ -6,10 +6,10 @@ import functools
 import hashlib
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
@@ -21,6 +21,7 @@ from luxkit.arena.programs.environment import scratch_folder
 from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.bot.policy.file import (
     MAX_POLICY_BYTES,
+    OTHER_SIZE,
     SHIPPED_POLICY,
     OtherFeatures,
     Policy,
@@ -57,6 +58,19 @@ class Bot:
     def policy(self) -> Policy:
         return _policy(self)
 
+    def can_play(self, size: int) -> bool:
+        """Only an exported model may be tied to some map sizes."""
+        return self.kind != "policy" or size in (self.policy().sizes or [size])
+
+    def check_plays(self, sizes: Iterable[int]) -> None:
+        if not all(map(self.can_play, sizes)):
+            listed = ", ".join(map(str, self.policy().sizes))
+            raise LuxkitError(f"{self.name} {OTHER_SIZE} {listed}; choose such a size")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a Dask worker, which cannot unpickle the paths of another kind of system."""
+        return _rebuilt, (self.name, self.kind, self.path.as_posix(), self.digest, self.content)
+
     def launch(self) -> Launch:
         if self.kind == "archive":
             return launch_program(_unpacked(self))
@@ -69,6 +83,10 @@ class Bot:
     def portable(self) -> Self:
         """A copy that carries its file, if it is a single file."""
         return replace(self, content=self.path.read_bytes()) if self.kind == "archive" else self
+
+
+def _rebuilt(name: str, kind: Any, path: str, digest: str, content: bytes | None) -> Bot:
+    return Bot(name, kind, Path(path), digest, content)
 
 
 def find_bot(text: str) -> Bot:

@@ -6,6 +6,7 @@ import os
 import queue
 import signal
 import subprocess
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -90,7 +91,7 @@ class Child:
             for process in self._family():
                 with contextlib.suppress(psutil.Error):
                     process.kill()
-            if os.name == "posix":
+            if sys.platform != "win32":
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(self._process.pid, signal.SIGKILL)
             kill_marked(self._mark)

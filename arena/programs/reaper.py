@@ -54,7 +54,7 @@ def _carries(process: psutil.Process, mark: str) -> bool:
         return process.pid != os.getpid() and process.environ().get(MARK_VARIABLE, "").startswith(
             mark
         )
-    except (psutil.Error, OSError):
+    except (psutil.Error, OSError, SystemError):  # The last is from macOS, for others' processes.
         return False
 
 

@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.files import check_replaceable, write_atomically
+from luxkit.arena.files import PathLike, check_replaceable, write_atomically
 from luxkit.arena.replay.cli_format import write_cli
 from luxkit.arena.replay.record import Replay
 from luxkit.arena.replay.search import MAX_REPLAY_BYTES, find_replays
@@ -24,7 +24,7 @@ class SeveralGames(LuxkitError):
     pass
 
 
-def read_replay(path: Path) -> Replay:
+def read_replay(path: PathLike) -> Replay:
     """The one game at `path`. Raises LuxkitError, naming the file and what is wrong with it."""
     (name, game), *others = itertools.islice(find_replays(path), 2)
     if others:

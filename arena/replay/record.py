@@ -12,8 +12,10 @@ from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.engine.orders import ACCEPTED, COLLIDED
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import PathLike, expand_path
 from luxkit.arena.maps import restart
 from luxkit.arena.match.results import Failures, Result
+from luxkit.arena.replay.tables import COLUMNS, Kind, Table, table_of
 from luxkit.bot.game.constants import RULES_VERSION
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.game.record import records, to_batch
@@ -54,7 +56,7 @@ def has_current_rules(version: str) -> bool:
     return version.split(".")[:2] == RULES_VERSION.split(".")[:2]
 
 
-@dataclass
+@dataclass(repr=False)
 class Replay:
     """State t is the position before the commands of turn t."""
 
@@ -123,6 +125,28 @@ class Replay:
                 turn, commands, verdicts[starts[turn] : starts[turn + 1]]
             )
         ]
+
+    def table(self, kind: Kind = "turns") -> Table:
+        """A row for each turn or, in long form, for each turn's "units", "cities" or "commands"."""
+        if kind not in COLUMNS:
+            raise LuxkitError(f"there is no table {kind!r}; choose from {', '.join(COLUMNS)}")
+        return table_of(self, kind)
+
+    def save(self, path: PathLike) -> None:
+        """As an official CLI replay. Only a replay that luxkit saved is replaced."""
+        from luxkit.arena.replay import write_replay  # The formats are built on this class.
+
+        if self.seed is None or not has_current_rules(self.rules):
+            raise LuxkitError("only a game of rules 3.1 with a seed can be saved; copy its file")
+        write_replay(expand_path(path), self)
+
+    def __repr__(self) -> str:
+        result, (first, second) = self.result, self.names
+        winner = "nobody" if result.winner is None else f"team {result.winner}"
+        return (
+            f"<{first!r} v {second!r}: {winner} wins, tiles {result.tiles[0]}-{result.tiles[1]}; "
+            f"{result.size}x{result.height}, seed {result.seed}, {result.turns} turns>"
+        )
 
     def _start(self) -> np.ndarray:
         assert self.seed is not None

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import PathLike, expand_path
 from luxkit.arena.replay.documents import NotAReplay, documents_in, interpret
 from luxkit.arena.replay.record import Replay
 
@@ -39,8 +40,9 @@ class Found(NamedTuple):
     """The error does not repeat the name."""
 
 
-def find_replays(path: Path) -> Iterator[Found]:
+def find_replays(where: PathLike) -> Iterator[Found]:
     """At least one game or error. Other files in a folder or an archive are passed over."""
+    path = expand_path(where)
     found = _without_strangers(_in_folder(path, set())) if os.path.isdir(path) else _in_file(path)
     yield next(found, Found(str(path), NotAReplay("it holds no Lux replays; name another")))
     yield from found

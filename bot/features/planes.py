@@ -58,17 +58,21 @@ class Board(NamedTuple):
     """[row] the actor's cell, as `2 * place + team`. Places run over games, then y, then x."""
     there: np.ndarray
     """[row] likewise, the cell that the action leads to."""
+    action: np.ndarray
+    """[row] with ACTIONS added for a city tile's."""
 
 
-def locate_rows(planes: np.ndarray, seat: np.ndarray, cell: np.ndarray, legal: np.ndarray) -> Board:
-    """Each actor has a seat, a cell, and an [action] mask of its rows."""
+def locate_rows(
+    planes: np.ndarray, seat: np.ndarray, cell: np.ndarray, is_tile: np.ndarray, legal: np.ndarray
+) -> Board:
+    """The other arguments are by actor. `legal` is an [action] mask of each one's rows."""
     (_, height, width, _), (actor, action) = planes.shape, np.nonzero(legal)
     seat, cell = seat[actor].astype(np.int64), cell[actor]
     here, there = (
         2 * ((seat // 2 * height + cells // STRIDE - 1) * width + cells % STRIDE - 1) + seat % 2
         for cells in (cell, cell + _STEPS[action])
     )
-    return Board(planes, here, there)
+    return Board(planes, here, there, action + ACTIONS * is_tile[actor])
 
 
 def draw_planes(game: Game, planes: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from ..features.observe import MOST_TILE_ACTIONS, MOST_UNIT_ACTIONS, Options, li
 from ..features.planes import PLANE_NAMES, Board, draw_planes, locate_rows
 from ..features.rows import Row
 from ..features.view import SURVEYS, View, survey
-from ..game.actions import cell_of, write_command
+from ..game.actions import TILE, cell_of, write_command
 from ..game.commands import new_commands
 from ..game.state import Game
 from .choice import Claims, best_action, claim, legal_mask, precedence, start_claims, still_open
@@ -24,7 +24,8 @@ def board_of(game: Game, team: int, options: Options) -> Board:
     planes = np.empty((1, game.height, game.width, len(PLANE_NAMES)), np.int8)
     draw_planes(game, planes.reshape(-1, len(PLANE_NAMES)))
     cell = np.array([cell_of(game, actor) for actor in options.actor.tolist()], np.int64)
-    return locate_rows(planes, np.full(len(cell), team), cell, legal_mask(options.legal))
+    seat, is_tile = np.full(len(cell), team), options.actor >= TILE
+    return locate_rows(planes, seat, cell, is_tile, legal_mask(options.legal))
 
 
 class Decider:

@@ -1,7 +1,8 @@
 """Opens a policy file, and runs it.
 
-Format 1 maps rows to advantages. Format 2 also takes a `Board`, and holds the critic. Features
-added since a file was made are left out of its input; one that has changed or gone is refused.
+Format 1 maps rows to advantages. Format 2 also takes a `Board`, and holds the critic. Format 3 is a
+user's own model, from planes to scores for each cell. Features added since a file was made are left
+out of its input; one that has changed or gone is refused.
 """
 
 from __future__ import annotations
@@ -14,14 +15,17 @@ from typing import Any, Callable
 
 import numpy as np
 
+from ..features.cells import CHANNEL_OF, CHANNELS, PLANES, team_view
 from ..features.names import FEATURE_NAMES
 from ..features.planes import Board
-from .numpy_runtime import OPERATORS, evaluate, folded, unknown_operators
+from .numpy_runtime import evaluate, folded, unknown_operators
 from .onnx_file import Model, read_model
+from .operators import OPERATORS
 from .probes import Probes
 
 SHIPPED_POLICY = Path(__file__).resolve().parents[1] / "policy.onnx"
-ROWS_FORMAT, BOARD_FORMAT = 1, 2
+ROWS_FORMAT, BOARD_FORMAT, CELLS_FORMAT = 1, 2, 3
+OTHER_SIZE = "plays only maps of size"
 METADATA_KEY = "luxkit"
 MAX_POLICY_BYTES = 100 * 2**20
 
@@ -41,9 +45,11 @@ class Policy:
 
     def __init__(self, path: Path, use_onnxruntime: bool = True) -> None:
         content, self.model, self.card = open_policy(path)
-        self.sees_board = self.card["format"] == BOARD_FORMAT
+        self.sees_board = self.card["format"] != ROWS_FORMAT
         try:
             self.temperature = float(self.card["temperature"])
+            self.sizes = [int(size) for size in self.card.get("sizes", ())]
+            """The only map sizes that it plays, if it does not play all."""
             self.probes = Probes(self.card["probes"], self.sees_board)
             differing = self.probes.differing(self.card)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -56,7 +62,7 @@ class Policy:
             self._columns = slice(None)
         try:
             self._run = (use_onnxruntime and _onnxruntime(content)) or _numpy(self.model)
-            self(self.probes.rows[0], self.probes.boards[0])
+            self.trial_scores()
         except PolicyError:
             raise
         except Exception as error:  # onnxruntime's errors share no narrower class.
@@ -65,18 +71,45 @@ class Policy:
     def __call__(self, rows: np.ndarray, board: Board | None = None) -> np.ndarray:
         if len(rows) == 0:
             return np.zeros(0, np.float32)
-        return self._outputs(rows, board)[0].reshape(len(rows))
+        if board and self.card["format"] == CELLS_FORMAT:
+            return self._by_cells(board)
+        return self._outputs(rows[:, self._columns], *(board or ()))[0].reshape(len(rows))
+
+    def trial_scores(self) -> np.ndarray:
+        """Its output for a fixed input."""
+        if self.card["format"] != CELLS_FORMAT:
+            return self(self.probes.rows[0], self.probes.boards[0])
+        shape = 1, len(PLANES), self.sizes[0], self.sizes[0]
+        return self.cell_scores(np.random.RandomState(0).rand(*shape).astype(np.float32))
+
+    def cell_scores(self, planes: np.ndarray) -> np.ndarray:
+        """A user's model on one team's view: [1, plane, y, x] -> [1, channel, y, x]."""
+        if planes.shape[2] not in self.sizes or planes.shape[2] != planes.shape[3]:
+            raise PolicyError(f"{OTHER_SIZE} {', '.join(map(str, self.sizes))}")
+        return self._outputs(planes)[0]
 
     def forecast(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[game] team 0's chance to win, and [game, y, x, team] that of holding each cell then."""
-        if not self.sees_board:
+        if self.card["format"] != BOARD_FORMAT:
             raise PolicyError("holds no critic, as only a board network's does")
-        row, cell = np.zeros((1, len(FEATURE_NAMES)), np.float32), np.zeros(1, np.int64)
-        _, owners, _, win = self._outputs(row, Board(planes, cell, cell))
+        row, cell = np.zeros((1, len(self.card["features"])), np.float32), np.zeros(1, np.int64)
+        _, owners, _, win = self._outputs(row, planes, cell, cell)
         return OPERATORS["Sigmoid"](win), OPERATORS["Sigmoid"](owners)
 
-    def _outputs(self, rows: np.ndarray, board: Board | None) -> list[np.ndarray]:
-        inputs = rows[:, self._columns], *(board or ())
+    def _by_cells(self, board: Board) -> np.ndarray:
+        """The model is run on one seat at a time, so it need not cope with batches."""
+        game, place = np.divmod(board.here // 2, board.planes.shape[1] * board.planes.shape[2])
+        seats, channel = 2 * game + board.here % 2, CHANNEL_OF.reshape(-1)[board.action]
+        scores = np.empty(len(seats), np.float32)
+        for seat in np.unique(seats).tolist():
+            cells, rows = (
+                self.cell_scores(team_view(board.planes[seat // 2, None], seat % 2)),
+                seats == seat,
+            )
+            scores[rows] = cells.reshape(CHANNELS, -1)[channel[rows], place[rows]]
+        return scores
+
+    def _outputs(self, *inputs: np.ndarray) -> list[np.ndarray]:
         outputs = self._run(dict(zip(self.model.inputs, inputs)))
         if not np.isfinite(outputs[0]).all():
             raise PolicyError("returned NaN or infinity")
@@ -100,7 +133,7 @@ def open_policy(path: Path) -> tuple[bytes, Model, dict[str, Any]]:
         or not {"format", "features", "probes", "temperature"} <= card.keys()
     ):
         raise PolicyError("does not say which features it was trained on")
-    if card["format"] not in (ROWS_FORMAT, BOARD_FORMAT):
+    if card["format"] not in (ROWS_FORMAT, BOARD_FORMAT, CELLS_FORMAT):
         raise PolicyError(f"has format {card['format']}, which needs a newer luxkit")
     return content, model, card
 
@@ -122,5 +155,5 @@ def _onnxruntime(content: bytes) -> _Runtime | None:
 def _numpy(model: Model) -> _Runtime:
     unknown = unknown_operators(model)
     if unknown:
-        raise PolicyError(f"needs {', '.join(unknown)}, which bot/policy/numpy_runtime.py lacks")
+        raise PolicyError(f"needs {', '.join(unknown)}, which bot/policy/operators.py lacks")
     return functools.partial(evaluate, folded(model))

@@ -17,7 +17,7 @@ TENSOR_TYPES = {1: "<f4", 6: "<i4", 7: "<i8", 9: "?", 11: "<f8"}
 class Node(NamedTuple):
     operator: str
     inputs: list[str]
-    output: str
+    outputs: list[str]
     attributes: dict[str, Any]
 
 
@@ -81,8 +81,8 @@ def _tensor(fields: dict[int, list[Any]]) -> np.ndarray:
 
 def _node(fields: dict[int, list[Any]]) -> Node:
     attributes = {_text(item, 1): _attribute(item) for item in map(_fields, fields[5])}
-    inputs = [name.decode() for name in fields[1]]
-    return Node(_text(fields, 4), inputs, fields[2][0].decode(), attributes)
+    inputs, outputs = ([name.decode() for name in fields[number]] for number in (1, 2))
+    return Node(_text(fields, 4), inputs, outputs, attributes)
 
 
 def _attribute(fields: dict[int, list[Any]]) -> Any:
@@ -90,4 +90,6 @@ def _attribute(fields: dict[int, list[Any]]) -> Any:
         return struct.unpack("<f", fields[2][0])[0]
     if fields[3]:
         return fields[3][0]
+    if fields[4]:
+        return _text(fields, 4)
     return _tensor(_fields(fields[5][0])) if fields[5] else fields[8]

@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import lzma
-import os
 import shutil
 import tarfile
 import zipfile
@@ -24,7 +23,7 @@ from luxkit.arena.replay.record import Remark
 from luxkit.arena.replay.shelf import Shelf
 from luxkit.trainer.demos.library import Library
 from luxkit.tui.cli import run
-from tests.helpers import json_lines, kaggle_episode, write
+from tests.helpers import json_lines, kaggle_episode, make_fifo, write
 
 CRASH = Failure("error", 1, "crashed")
 
@@ -118,7 +117,7 @@ def test_links_are_followed_once_and_a_fifo_is_never_opened(download):
     Path("mine").mkdir()
     Path("mine/games").symlink_to("../download")
     Path("mine/again").symlink_to(".")
-    os.mkfifo("mine/pipe.json")
+    make_fifo("mine/pipe.json")
     assert rivals("mine") == list("123")
 
 

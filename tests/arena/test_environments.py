@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
+from luxkit import PLANES
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.env.batch import BatchEnv
 from luxkit.arena.env.decisions import Moves
-from luxkit.arena.env.parallel import PLANES, LuxEnv
+from luxkit.arena.env.parallel import LuxEnv
 from luxkit.arena.maps import new_game
 from luxkit.bot.game.commands import new_commands
 
@@ -21,7 +22,7 @@ def test_a_seed_gives_the_official_map_and_each_team_its_own_view():
     env = LuxEnv(16)
     seen, _ = env.reset(seed=3)
     assert env.render() == format_state(new_game(3, 16))
-    ours, theirs = PLANES.index("our tile"), PLANES.index("their tile")
+    ours, theirs = PLANES.index("our_tile"), PLANES.index("their_tile")
     np.testing.assert_array_equal(
         seen["team_0"]["observation"][ours], seen["team_1"]["observation"][theirs]
     )

@@ -14,6 +14,7 @@ from luxkit.arena.programs.child import Child
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import read_replay
 from tests.helpers import (
+    KILL,
     is_running,
     luxkit,
     pipe_bot,
@@ -202,7 +203,7 @@ def test_no_process_outlives_the_match():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["match", "eval"])
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, KILL])
 def test_no_process_outlives_an_interrupted_referee(command, how):
     bot = pipe_bot(LEAVES_A_DAEMON + "time.sleep(600)")
     referee = start_luxkit(command, bot, "idle", *(["--jobs", 1] if command == "eval" else []))

@@ -14,7 +14,7 @@ from luxkit.submission.archive import archive_bytes, write_archive
 from luxkit.submission.contents import read_folder
 from luxkit.submission.pack import build_archive
 from luxkit.tui.commands import pack
-from tests.helpers import write
+from tests.helpers import make_fifo, write
 from tests.submission.layouts import function, lay_out
 
 HEX = "0a1b2c3d" * 4
@@ -79,7 +79,7 @@ def test_only_links_to_what_is_packed_anyway_are_followed():
     }
     for name, target in targets.items():
         (folder / name).symlink_to(target)
-    os.mkfifo(folder / "fifo")
+    make_fifo(folder / "fifo")
     packed = {"main.py": b"", "best.npz": b"7", "current/7.npz": b"7", "models/7.npz": b"7"}
     assert read_folder(folder).files == packed
 
@@ -146,7 +146,7 @@ def ours_with_an_addition(path):
         ("thesis.zip", ours_with_an_addition),
         ("thesis.zip", lambda path: zipfile.ZipFile(path, "w").close()),
         ("thesis.tgz", lambda path: path.write_text("words")),
-        ("thesis.zip", os.mkfifo),
+        ("thesis.zip", make_fifo),
         ("thesis.zip", os.mkdir),
     ],
 )

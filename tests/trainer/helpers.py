@@ -31,7 +31,7 @@ SMALL = {
     "opponent": "idle",
 }
 TINY = replace(PRESETS["quick"], **SMALL)
-LECTURE = replace(PRESETS["lecture"], **SMALL)
+LECTURE = replace(PRESETS["lecture"], **SMALL, first_epsilon=0.0)
 BOARD = changed(
     TINY, {"network": "board", "games": 4, "hidden": (8,), "trunk_width": 4, "n_step": 2}
 )
@@ -49,12 +49,16 @@ def chunks_of_play(settings, count):
     learner, rng = Learner(settings), np.random.default_rng(0)
     for parameter in (*learner.online.parameters(), *learner.target.parameters()):
         torch.nn.init.normal_(parameter, std=0.2)
-    games = SelfPlay(settings, [12] * settings.games, learner.rival, rng)
+    games = SelfPlay(settings, [12] * settings.games, learner.earlier_self, [], rng)
     games.env.games["turn"][:2] = 0, 357  # So that one game ends.
 
     def act():
         state = games.observe()
-        return games.choose(state, learner.online.judge(state), explore(state, settings, rng))
+        return games.choose(
+            state,
+            learner.online.judge(state),
+            explore(state, settings.epsilon, settings.temperature, rng),
+        )
 
     turn, chunks = act(), []
     for _ in range(count):

@@ -7,7 +7,7 @@ import pytest
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
-from luxkit.trainer.ablation import digests, runs
+from luxkit.trainer.ablation import runs
 from luxkit.trainer.ablation.report import table_rows
 from luxkit.trainer.ablation.runs import Outcome, read_outcome, run_study
 from luxkit.trainer.ablation.study import read_study
@@ -131,12 +131,6 @@ def test_a_result_is_reused_only_for_the_same_settings_code_and_inputs(trained, 
         folders.append(trained(STUDY.replace("n_step = 3", 'demos = "games"'))[0]["calm"])
     monkeypatch.setattr(runs, "CODE", "edited")
     assert len({*folders, trained(STUDY)[0]["calm"]}) == 5
-
-
-def test_the_codes_digest_covers_the_reward_the_features_and_the_engine():
-    folders = [ROOT / name for name in ("bot", "arena", "trainer")]
-    files = [file for folder in folders for file in folder.rglob("*.py")]
-    assert digests._digest(ROOT, files) == digests.CODE
 
 
 def test_an_earlier_releases_outcome_opens_and_is_kept_but_not_reused(trained):

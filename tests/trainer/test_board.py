@@ -28,8 +28,8 @@ from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks.board import BoardNetwork
 from luxkit.trainer.networks.muon import Muon
 from luxkit.trainer.run.export import export_policy
+from luxkit.trainer.run.plan import plan_run
 from luxkit.trainer.settings import PRESETS
-from luxkit.tui.commands.train import _resolve
 from tests.helpers import luxkit
 from tests.trainer.helpers import BOARD, chunks_of_play, same, spy, tiny_run
 
@@ -51,11 +51,11 @@ def policy_file(network, tmp_path_factory):
 
 
 def test_swapping_the_teams_swaps_what_the_network_says(network, seen):
-    ((*_, (planes, here, there)),), half = draw_boards(seen), len(TEAM_PLANES)
+    ((*_, (planes, here, there, _)),), half = draw_boards(seen), len(TEAM_PLANES)
     swapped = planes[..., np.r_[half : 2 * half, :half, 2 * half : planes.shape[-1]]]
     ours, theirs = (
         network.estimate(torch.from_numpy(seen.rows), board)
-        for board in (Board(planes, here, there), Board(swapped, here ^ 1, there ^ 1))
+        for board in (Board(planes, here, there, None), Board(swapped, here ^ 1, there ^ 1, None))
     )
     assert ours.win.abs().min() > 1e-5
     expected = theirs.advantage, theirs.owners.flip(-1), -theirs.bonus, -theirs.win
@@ -253,12 +253,12 @@ def test_a_run_resumes_with_the_same_scores_after_a_feature_is_added(challenges)
 
 
 def test_the_network_flag_brings_its_own_defaults_and_refuses_what_it_cannot_do():
-    _, settings = _resolve(["--network", "board", "--games", "32"])
+    _, settings = plan_run(None, None, {"network": "board", "games": 32})
     assert (settings.gamma, settings.games, settings.minutes) == (1, 32, 10)
-    assert _resolve(["--preset", "strong", "--network", "rows"])[1].gamma == PRESETS["quick"].gamma
-    for flags in ("--network board --gamma 0.9", "--trunk-width 8"):
+    assert plan_run(None, "strong", {"network": "rows"})[1].gamma == PRESETS["quick"].gamma
+    for asked in ({"network": "board", "gamma": 0.9}, {"trunk_width": 8}):
         with pytest.raises(LuxkitError, match="--network"):
-            _resolve(flags.split())
+            plan_run(None, None, asked)
 
 
 def test_a_frame_keeps_the_likely_actions_and_the_one_taken(network):

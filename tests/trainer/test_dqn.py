@@ -13,6 +13,7 @@ from luxkit.trainer.networks.rows import Advantage
 from luxkit.trainer.replay import ReplayBuffer
 from luxkit.trainer.run.worker import Diverged
 from luxkit.trainer.selfplay import SelfPlay
+from tests.helpers import pipe_bot
 from tests.trainer.helpers import LECTURE, TINY, same, spy, spy_on_method, tiny_run
 
 pytestmark = pytest.mark.usefixtures("challenges")
@@ -149,3 +150,42 @@ def test_a_run_reports_its_loss_and_largest_q(monkeypatch):
     state = tiny_run()
     assert state["counters"]["largest_q"] == max(call[0].abs().max().item() for call in losses)
     assert state["progress"][0].loss == pytest.approx((losses[0][-1] + losses[1][-1]).item() / 2)
+
+
+def test_epsilon_falls_in_a_straight_line_and_then_stays(monkeypatch):
+    calls = spy(monkeypatch, dqn, "explore")
+    tiny_run(steps=4, chunk_turns=1, first_epsilon=0.9, epsilon=0.1, epsilon_share=0.5)
+    assert [call[1] for call in calls[1:]] == pytest.approx([0.9, 0.5, 0.1, 0.1])
+
+
+def test_prioritised_replay_is_told_each_error(monkeypatch):
+    calls = spy(monkeypatch, ReplayBuffer, "update_priorities")
+    tiny_run(base=LECTURE, priority=0.6)
+    buffer, q, batch, _ = calls[-1]
+    assert len(calls) == 6 and batch.weights.std() > 0
+    torch.testing.assert_close(buffer._errors[batch.drawn], (q - batch.targets).abs() + 0.01)
+
+
+def test_a_reward_sees_the_states_before_and_after_even_as_a_game_ends(monkeypatch):
+    turns = []
+
+    def reward(outcome, _):
+        turns.append([outcome.before["turn"].copy(), outcome.after["turn"].copy(), outcome.done])
+        return outcome.lead_gained
+
+    monkeypatch.setattr(dqn, "reward", reward)
+    tiny_run(games=32)
+    before, after, done = np.concatenate(turns, axis=1)
+    assert done.any() and np.array_equal(after, before + 1)
+
+
+@pytest.mark.slow
+def test_a_program_is_a_rival_and_the_opponent(monkeypatch, tmp_path):
+    monkeypatch.undo()
+    monkeypatch.chdir(tmp_path)
+    bot = pipe_bot("open('turns', 'a').write(f'{team}{turn} ')", "mine/main.py").parent.absolute()
+    state = tiny_run(rivals=(str(bot),), opponent=str(bot), steps=1)
+    turns = (bot / "turns").read_text().split()
+    assert turns[:7] == [f"1{turn}" for turn in range(7)] and "00" in turns
+    assert state["counters"]["history"][0]["games"] == 2
+    assert str(tmp_path) not in Path("run/policy.onnx").read_text("latin-1")

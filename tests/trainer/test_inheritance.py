@@ -8,7 +8,7 @@ import pytest
 from luxkit.arena.errors import LuxkitError
 from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.trainer.networks import rows
-from luxkit.tui.commands.train import _resolve
+from luxkit.trainer.run.plan import plan_run
 from tests.trainer.helpers import same, scores_of, tiny_run
 
 FROZEN = {"steps": 1, "learning_rate": 1e-12, "final_learning_rate": 0.0}
@@ -48,9 +48,10 @@ def test_a_policy_file_gives_its_scores_and_then_only_v_learns_for_a_while(chall
 
 
 def test_the_command_takes_the_network_of_init_unless_told_otherwise():
-    _, settings = _resolve(["--preset", "lecture", "--init", str(SHIPPED_POLICY)])
+    _, settings = plan_run(None, "lecture", {"init": SHIPPED_POLICY})
     assert (settings.hidden, settings.activation, settings.late_scale) == ((192, 96), "silu", 0.08)
-    assert _resolve(["--init", str(SHIPPED_POLICY), "--hidden", "256", "96"])[1].hidden == (256, 96)
+    _, settings = plan_run(None, None, {"init": SHIPPED_POLICY, "hidden": [256, 96]})
+    assert settings.hidden == (256, 96)
 
 
 @pytest.mark.parametrize("change", [{"hidden": (4,)}, {"hidden": (8, 8)}, {"late_scale": 0.5}])

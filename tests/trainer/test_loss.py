@@ -24,7 +24,7 @@ from tests.trainer.helpers import LECTURE, TINY, chunks_of_play
     ],
 )
 def test_the_lectures_loss_is_the_squared_error_and_huber_softens_it(changes, expected):
-    batch = SimpleNamespace(targets=tensor([1.0, -10.0]))
+    batch = SimpleNamespace(targets=tensor([1.0, -10.0]), weights=torch.ones(2))
     assert td_loss(torch.zeros(2), batch, replace(LECTURE, **changes)).item() == expected
 
 

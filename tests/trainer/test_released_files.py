@@ -49,6 +49,7 @@ def test_a_checkpoint_opens_whole_with_no_weight_on_newer_features(run):
 def test_a_run_trains_on_as_it_was_set_up(run, challenges):
     written, settings = json.loads(run.config.read_text())["settings"], run.stored_settings()
     assert (settings.clip, settings.huber) == (20, written.get("huber", 3))
+    assert (settings.rivals, settings.rivals_share) == (("rules",), written["rules_share"])
     assert settings.demo_weight == 4 * written["demo_weight"]
     assert settings.bootstrap == written["bootstrap"]
     assert tiny_run(base=settings, steps=3)["counters"]["steps"] == 3

@@ -1,5 +1,6 @@
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -84,3 +85,23 @@ def test_the_buffer_never_writes_over_a_chunk_that_it_keeps():
             rows = buffer.sample(rng).frame.piece_rows
             assert any(rows.equal(original) for original in originals[count - len(buffer) : count])
     assert 1 < max(lengths) <= 4
+
+
+@pytest.mark.parametrize("correction", [0.0, 1.0])
+def test_a_transition_is_drawn_by_its_last_error_and_weighted_back(correction):
+    buffer, _ = filled(replace(LECTURE, priority=0.5, priority_correction=correction), 2)
+    errors = torch.where(torch.arange(48) < 24, 0.99, 8.99)
+    buffer.update_priorities(errors, SimpleNamespace(targets=0, drawn=torch.arange(48)))
+    rng = np.random.default_rng(0)
+    samples = [buffer.sample(rng) for _ in range(100)]
+    newer = torch.cat([sample.reward[0] % 100 >= 6 for sample in samples])
+    weights = torch.cat([sample.weights for sample in samples])
+    assert newer.float().mean().item() == pytest.approx(0.75, abs=0.03)
+    assert (weights * newer).mean().item() == pytest.approx(0.75 - correction / 4, abs=0.04)
+
+
+def test_new_transitions_get_the_highest_priority_and_old_ones_keep_theirs():
+    buffer, chunks = filled(replace(LECTURE, priority=1.0, replay_chunks=2), 2)
+    buffer.update_priorities(torch.arange(48.0), SimpleNamespace(targets=0, drawn=torch.arange(48)))
+    buffer.add(chunks[0])
+    assert buffer._errors.round().tolist() == [*range(24, 48), *[47] * 24]

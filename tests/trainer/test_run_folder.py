@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +12,14 @@ import pytest
 import torch
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.baselines import BASELINES
+from luxkit.arena.match.bots import find_bot
 from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run import evaluation, recorder
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.inheritance import inherit
 from luxkit.trainer.run.train import train
+from tests.helpers import ROOT
 from tests.trainer.helpers import TINY, same, spy, tiny_run
 
 
@@ -37,13 +39,12 @@ def test_only_a_winner_becomes_the_policy(challenges, score, steps_of_best):
 def test_an_evaluation_gives_the_averaged_weights_score_on_maps_of_its_own(monkeypatch):
     network = {"hidden": (192, 96), "activation": "silu", "late_scale": 0.08}
     settings = replace(TINY, **network, init=str(SHIPPED_POLICY), opponent="greedy")
-    learner, matches = Learner(settings), spy(monkeypatch, evaluation, "mean_outcome")
+    learner, matches = Learner(settings), spy(monkeypatch, evaluation, "both_seats")
     inherit(learner)
     learner.best = learner.online.advantage = Learner(TINY).best
-    point = evaluation.evaluate(learner, [], 1)
+    point = evaluation.evaluate(learner, find_bot("greedy"), [], 1)
     assert (point.win_rate, point.against_best, point.games) == (1, 1, 2) and point.tiles > 1
-    assert matches[0][1] is BASELINES["greedy"]
-    assert [[f.seed - 9 * 10**9 for f in call[2]] for call in matches] == [[0, 0], [1, 1]]
+    assert [call[0] for call in matches] == [[9 * 10**9], [9 * 10**9 + 1]]
 
 
 def test_resuming_restores_everything(challenges):
@@ -120,7 +121,7 @@ DAMAGE = [
 @pytest.fixture(scope="module")
 def files_of_a_run(tmp_path_factory):
     tiny_run(folder := tmp_path_factory.mktemp("sound"))
-    return {file.name: file.read_bytes() for file in folder.glob("[cp]*")}
+    return {file.name: file.read_bytes() for file in folder.glob("[cp]*.*")}
 
 
 @pytest.mark.parametrize(("name", "damage", "message"), DAMAGE)
@@ -156,3 +157,14 @@ def test_checkpoints_are_saved_as_a_run_goes(challenges, monkeypatch):
     monkeypatch.setattr(recorder, "_CHECKPOINT_SECONDS", 0)
     train(TINY, Path("run"), lambda _: saved.append(torch.load("run/checkpoint.pt")["counters"]))
     assert [counters["steps"] for counters in saved] == [1, 2, 3]
+
+
+def test_a_run_keeps_each_version_of_the_code_that_trained_it(challenges, monkeypatch):
+    tiny_run(steps=1)
+    tiny_run(steps=2)
+    monkeypatch.setattr(recorder, "CODE", "edited")
+    tiny_run(steps=3)
+    first, second = sorted(Path("run/code").iterdir())
+    assert first.name.startswith("step-000000000-") and second.name == "step-000000002-edited.zip"
+    for name in ("trainer/reward.py", "bot/features/rows.py", "arena/engine/mining.py"):
+        assert zipfile.ZipFile(first).read(name) == (ROOT / name).read_bytes()

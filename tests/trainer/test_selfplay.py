@@ -9,6 +9,8 @@ import pytest
 import torch
 
 from luxkit.arena.env.batch import Outcome
+from luxkit.arena.match.baselines import BASELINES
+from luxkit.arena.match.bots import find_bot
 from luxkit.trainer.exploration import explore
 from luxkit.trainer.frames import RowJudgement
 from luxkit.trainer.learner import Learner
@@ -20,7 +22,11 @@ from tests.trainer.helpers import LECTURE, TINY
 def first_turn(rival=None, **changes):
     """Ten games, in which the learner scores each actor's first action, staying, the highest."""
     games = SelfPlay(
-        replace(LECTURE, **changes), [12] * 10, lambda: rival, np.random.default_rng(0)
+        replace(LECTURE, **changes),
+        [12] * 10,
+        lambda: rival,
+        [find_bot(name) for name in changes.get("rivals", ())],
+        np.random.default_rng(0),
     )
     games.env.games["turn"] = 0
     seen = games.observe()
@@ -37,16 +43,25 @@ def test_the_leagues_rival_plays_team_1_in_its_share_of_the_games():
     assert turn.frame.scores.max() == 0  # Learning needs the learner's scores, not the rival's.
 
 
+def test_a_rival_plays_team_1_in_its_share_and_is_learnt_from():
+    games, turn = first_turn(rivals=("rules",), rivals_share=0.2)
+    expected = BASELINES["rules"].act(games, np.array([17, 19])).moves
+    assert np.array_equal(turn.moves.commands, expected.commands)
+    assert set(turn.frame.seat[turn.frame.action > 0].tolist()) == {17, 19}
+
+
 def test_exploring_samples_the_softmax():
     state = SimpleNamespace(legal=np.full(10_000, 0b11), rows=range(20_000))
-    noise = explore(state, replace(LECTURE, epsilon=0, temperature=0.5), np.random.default_rng(0))
+    noise = explore(state, 0, 0.5, np.random.default_rng(0))
     picks = (noise.reshape(-1, 2) + np.array([0, 0.5 * math.log(3)])).argmax(axis=1)
     assert picks.mean() == pytest.approx(0.75, abs=0.015)
 
 
 def test_the_reward_is_the_lead_gained_and_a_bonus_for_the_winner():
     tiles, units = np.array([[3, 1], [1, 4], [2, 2]]), np.array([[0, 9], [9, 0], [5, 4]])
-    outcome = Outcome(np.ones((3, 2), int), tiles, units, np.array([False, True, True]), None)
+    outcome = Outcome(
+        None, np.ones((3, 2)), tiles, units, np.array([False, True, True]), None, None
+    )
     assert reward(outcome, replace(TINY, win_bonus=10)).tolist() == [2, -13, 10]
 
 
@@ -56,5 +71,5 @@ def test_a_full_league_keeps_its_founder_and_every_member_gets_to_play():
         torch.nn.init.constant_(learner.average.head.weight, member)
         learner.join_league()
     for learner.counters.steps in range(0, 2000, 15):
-        rivals.add(learner.rival().__self__.head.weight.mean().item())
+        rivals.add(learner.earlier_self().__self__.head.weight.mean().item())
     assert rivals == {0, 3, 4, 5, 6, 7, 8, 9}

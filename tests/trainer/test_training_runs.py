@@ -16,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from luxkit.bot.policy.file import Policy
 from luxkit.trainer.run.progress import Counters, Evaluation, Progress
 from luxkit.tui.output.training import TrainingDisplay
-from tests.helpers import TINY_RUN, luxkit, start_luxkit, wait_for
+from tests.helpers import KILL, TINY_RUN, luxkit, start_luxkit, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -48,7 +48,7 @@ def test_a_run_leaves_its_policy_config_and_logs(run_folder):
     assert len(logs.Scalars("evaluation/win_rate")) == 1
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, KILL])
 def test_an_interrupted_run_resumes_with_its_own_settings(how):
     training = start_luxkit(
         "train", "--out", "run", *TINY_RUN, "--steps", 10_000, "--evaluations", 1000
@@ -89,7 +89,7 @@ def test_the_live_screen_fits_a_small_terminal():
         "learning", 0.5, 125, 4000, 0.25, 12.5, {"features": 0.4}, Counters(125, history=history)
     )
     console = Console(file=io.StringIO(), width=80)
-    console.print(TrainingDisplay("run", "rules").screen(progress, 80, 24))
+    console.print(TrainingDisplay().screen(progress, 80, 24))
     text = console.file.getvalue()
     assert text.count("\n") <= 24
     assert all(

@@ -10,7 +10,7 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically, write_with_receipt
 from luxkit.arena.replay import read_replay
 from luxkit.tui.cli import run
-from tests.helpers import ROOT
+from tests.helpers import ROOT, make_fifo
 
 pytestmark = pytest.mark.slow
 
@@ -20,7 +20,7 @@ OTHERS = {
     "json": lambda path: path.write_text('{"format": 1, "outcome": {}}'),
     "brace": lambda path: path.write_text("{"),
     "official replay": lambda path: path.write_text(OFFICIAL_REPLAY),
-    "fifo": os.mkfifo,
+    "fifo": make_fifo,
     "broken link": lambda path: path.symlink_to("gone"),
     "folder": Path.mkdir,
 }
@@ -81,7 +81,7 @@ def test_a_table_is_ours_until_someone_edits_it():
 
 
 def test_nothing_ever_replaces_a_fifo():
-    os.mkfifo("pipe")
+    make_fifo("pipe")
     with pytest.raises(LuxkitError, match="not a plain file"):
         write_atomically(Path("pipe"), b"")
     assert Path("pipe").is_fifo()

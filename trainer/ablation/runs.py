@@ -14,15 +14,17 @@ import numpy as np
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
-from luxkit.arena.files import write_atomically
+from luxkit.arena.files import checksum, expand_path, write_atomically
 from luxkit.arena.match.baselines import BASELINES
+from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.opponents import outcome_against
 from luxkit.arena.match.players import NetworkPlayer
-from luxkit.arena.match.referee import Fixture, both_seats, mean_outcome
+from luxkit.arena.match.referee import Fixture, both_seats
 from luxkit.bot.policy.file import Policy
-from luxkit.trainer.ablation.digests import CODE, input_digest
 from luxkit.trainer.ablation.study import Study
 from luxkit.trainer.reward import largest_return
 from luxkit.trainer.run.folder import RunFolder
+from luxkit.trainer.run.sources import CODE
 from luxkit.trainer.run.train import train
 from luxkit.trainer.run.worker import Diverged
 from luxkit.trainer.settings import Settings
@@ -34,10 +36,17 @@ OUTCOME_FORMAT = 1
 class Trial:
     variant: str
     settings: Settings
-    folder: Path
-    """Named after all that decides the training, so that other work never resumes in it."""
+    place: str
+    """Its folder, as text for a worker on another kind of system.
+
+    It is named after all that decides the training, so that other work never resumes in it.
+    """
     fixtures: list[Fixture]
     code: str = CODE
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.place)
 
     @property
     def outcome_file(self) -> Path:
@@ -104,7 +113,7 @@ def run_trial(trial: Trial, stop: threading.Event | None = None) -> tuple[Trial,
     if stop and stop.is_set():
         return trial, None
     player = NetworkPlayer.of(Policy(policy)) if policy.exists() else BASELINES["idle"]
-    score, tiles = mean_outcome(player, BASELINES[settings.opponent], trial.fixtures)
+    score, tiles = outcome_against(player, find_bot(settings.opponent), trial.fixtures)
     sizes = (largest_q if np.isfinite(largest_q) else None), largest_q > largest_return(settings)
     return trial, Outcome(
         trial.variant, settings.seed, len(trial.fixtures), score, tiles, *sizes, curve
@@ -123,12 +132,21 @@ def read_outcome(file: Path) -> tuple[Outcome, Any]:
 
 
 def _trials(study: Study, out: Path) -> Iterator[Trial]:
-    fixtures, inputs = both_seats(range(study.maps), study.sizes), functools.cache(input_digest)
+    fixtures, inputs = both_seats(range(study.maps), study.sizes), functools.cache(_checksums)
     for seed, (name, variant) in product(study.seeds, study.variants.items()):
         settings = replace(variant, seed=seed)
-        work = settings, CODE, inputs(settings.init), inputs(settings.demos)
-        digest = hashlib.sha256(repr(work).encode()).hexdigest()[:12]
-        yield Trial(name, settings, out / name / f"seed-{seed}-{digest}", fixtures)
+        bots = [find_bot(name).digest for name in (settings.opponent, *settings.rivals)]
+        work = settings, CODE, bots, inputs(settings.init), inputs(settings.demos)
+        digest = hashlib.sha256(ascii(work).encode()).hexdigest()[:12]
+        yield Trial(name, settings, (out / name / f"seed-{seed}-{digest}").as_posix(), fixtures)
+
+
+def _checksums(name: str) -> list[tuple[str, str]]:
+    """Of the file or folder that `init` or `demos` names."""
+    if not (path := expand_path(name)).exists():
+        raise LuxkitError(f"{name} does not exist; paths in a study start from the working folder")
+    files = filter(Path.is_file, [path, *path.rglob("*")] if name else [])
+    return sorted((file.relative_to(path).as_posix(), checksum(file)) for file in files)
 
 
 def _stored(trial: Trial) -> Outcome | None:

@@ -76,8 +76,8 @@ def board_frame(
     considered = considered & group.actors[:, None]
     seat = 2 * np.searchsorted(group.games, seen.seat // 2) + seen.seat % 2
     decisions = Frame.of(replace(seen, seat=seat), actions, considered, scores)
-    kept, (planes, here, there) = kept_rows(seen, considered)[group.rows], group.board
-    board = Board(planes, here[kept], there[kept])
+    kept, (planes, *by_row) = kept_rows(seen, considered)[group.rows], group.board
+    board = Board(planes, *(column[kept] for column in by_row))
     return BoardFrame(group.games, decisions, board, forecast, int(group.actors.sum()))
 
 

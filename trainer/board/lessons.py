@@ -85,7 +85,7 @@ def lessons_from(
         for replay, some in zip(replays, turns, strict=True)
     ]
     ended = np.concatenate([each[-1:] for each in states], dtype=states[0].dtype)
-    ending = Outcome.of(ended["tile_count"], ended, np.ones(len(games), bool))
+    ending = Outcome.of(ended, ended, np.ones(len(games), bool))
     seats = np.array([2 * index + team for index, game in enumerate(games) for team in game.teams])
     for picks in rng.permuted(np.tile(np.arange(_TURNS_A_GAME), (len(games), 1)), axis=1).T:
         positions, moves = np.empty_like(ended), []

@@ -72,6 +72,9 @@ class Delay:
         by_size = zip(*self._turns, strict=True)
         return [Window(list(turns), self._spreads[at]) for at, turns in enumerate(by_size)]
 
+    def update_priorities(self, q: Any, batch: Any) -> None:
+        """Every turn is learnt from once, so none has a priority."""
+
 
 def _transition(
     before: BoardFrame, after: BoardFrame, reward: np.ndarray, outcome: Outcome

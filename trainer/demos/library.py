@@ -59,6 +59,9 @@ class Library:
         """A random training game."""
         return self._take(self._training[rng.integers(len(self._training))])
 
+    def training(self) -> Iterator[Demonstration]:
+        return map(self._take, self._training)
+
     def held_out(self) -> Iterator[Demonstration]:
         """The games that are never trained on."""
         return map(self._take, self._held_out)

@@ -6,7 +6,7 @@ from luxkit.arena.env.batch import Outcome
 from luxkit.arena.env.decisions import Moves, Observation, join_moves, observe
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.replay import Replay
-from luxkit.bot.game.record import records
+from luxkit.bot.game.record import copy_of, records
 from luxkit.bot.game.state import Game
 from luxkit.trainer.demos.decisions import recorded_moves
 from luxkit.trainer.demos.library import Library
@@ -47,7 +47,7 @@ class RecordedPlay:
 
     @timed("engine")
     def step(self, moves: Moves) -> Outcome:
-        games, before = self._games, self._games["tile_count"].copy()
+        games, before = self._games, copy_of(self._games)
         for index, tape in enumerate(self._tapes):
             games[index] = next(tape.states)[0]
             tape.turn += 1

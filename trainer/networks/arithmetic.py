@@ -1,6 +1,9 @@
 """Where a network runs, and in what precision."""
 
+import functools
+
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
 from luxkit.trainer.settings import Settings
@@ -8,8 +11,23 @@ from luxkit.trainer.settings import Settings
 _ROW_MULTIPLE = 256
 
 
+@functools.cache
+def cuda_problem() -> str | None:
+    """A torch may see a GPU, such as a GTX 1080 or a P100, and still have no code for it."""
+    if not torch.cuda.is_available():
+        return "torch sees no CUDA device"
+    try:
+        square = torch.ones(2, 2, device="cuda")
+        (square @ square).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return (
+            f"torch {torch.__version__} cannot run this GPU ({str(error).strip().splitlines()[0]})"
+        )
+    return None
+
+
 def pick_device(settings: Settings) -> torch.device:
-    wanted = settings.device != "cpu" and torch.cuda.is_available()
+    wanted = settings.device != "cpu" and not cuda_problem()
     return torch.device("cuda", torch.cuda.current_device()) if wanted else torch.device("cpu")
 
 
@@ -18,7 +36,7 @@ def wants_bfloat16(settings: Settings, device: torch.device) -> bool:
         return settings.precision == "bfloat16"
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return bool(get_host_cpu_features().get("avx512bf16"))
 
 
 def run_on_rows(body: nn.Module, rows: Tensor, bfloat16: bool) -> Tensor:

@@ -125,7 +125,7 @@ class BoardNetwork(nn.Module):
 
     def estimate(self, rows: Tensor, board: Board, symmetry: int = 0) -> Estimate:
         """From and to the CPU. The trunk sees the board under one of its eight symmetries."""
-        planes, here, there = (torch.from_numpy(part).to(self.device) for part in board)
+        planes, here, there = (torch.from_numpy(part).to(self.device) for part in board[:3])
         cells = _turned(self._trunk(_turned(planes, symmetry)), symmetry, back=True)
         return Estimate(*(it.cpu() for it in self._heads(cells, rows.to(self.device), here, there)))
 

@@ -128,6 +128,9 @@ class Minibatch(NamedTuple):
     """Q(position) = V(its pieces) + sum of `credit` x advantage over its rows."""
 
     targets: Tensor
+    weights: Tensor
+    drawn: Tensor
+    """Where the transitions are in the replay buffer."""
     rows: Tensor
     row_position: Tensor
     credit: Tensor

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from luxkit.arena.match.baselines import BASELINES
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.opponents import outcome_against
 from luxkit.arena.match.players import NetworkPlayer, Player
 from luxkit.arena.match.referee import both_seats, mean_outcome
 from luxkit.trainer.demos.decisions import agreement
@@ -18,10 +19,10 @@ _VALIDATION_SEEDS = 9 * 10**9
 _GAMES_A_THREAD = 16
 
 
-def evaluate(learner: Learner, held_out: Sequence[Any], threads: int) -> Evaluation:
+def evaluate(learner: Learner, opponent: Bot, held_out: Sequence[Any], threads: int) -> Evaluation:
     """The opponent is always met on the same maps, and the best policy on new ones."""
     settings, counters, maps = learner.settings, learner.counters, learner.settings.evaluation_maps
-    win_rate, tiles = _play(learner, BASELINES[settings.opponent], 0, threads)
+    win_rate, tiles = _play(learner, opponent, 0, threads)
     against_best = None
     if counters.history or settings.init:
         best = NetworkPlayer(learner.best.score_observed, settings.play_temperature)
@@ -31,14 +32,17 @@ def evaluate(learner: Learner, held_out: Sequence[Any], threads: int) -> Evaluat
     return Evaluation(counters.seconds, counters.turns, *measured)
 
 
-def _play(learner: Learner, opponent: Player, first_map: int, threads: int) -> tuple[float, float]:
+def _play(
+    learner: Learner, opponent: Bot | Player, first_map: int, threads: int
+) -> tuple[float, float]:
     """The averaged weights' mean score and city tiles."""
     settings = learner.settings
     ours = NetworkPlayer(learner.average.score_observed, settings.play_temperature)
     seeds = _VALIDATION_SEEDS + first_map + np.arange(settings.evaluation_maps)
     fixtures = both_seats(seeds.tolist(), sorted(set(settings.sizes)))
     parts = [fixtures[at : at + _GAMES_A_THREAD] for at in range(0, len(fixtures), _GAMES_A_THREAD)]
+    play: Any = outcome_against if isinstance(opponent, Bot) else mean_outcome
     with thread_pool(threads) as pool:
-        means = list(pool.map(lambda some: mean_outcome(ours, opponent, some), parts))
+        means = list(pool.map(lambda some: play(ours, opponent, some), parts))
     score, tiles = np.average(means, axis=0, weights=list(map(len, parts))).tolist()
     return score, tiles

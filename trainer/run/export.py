@@ -18,7 +18,6 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.bot.features.planes import Board
 from luxkit.bot.policy.file import (
     BOARD_FORMAT,
     METADATA_KEY,
@@ -29,6 +28,8 @@ from luxkit.bot.policy.file import (
 from luxkit.bot.policy.probes import Probes
 from luxkit.trainer.learner import Exported
 from luxkit.trainer.networks.board import BoardNetwork
+
+Axes = list[tuple[str, list[str]]]
 
 _OPSET = 13
 """Old enough for the onnxruntime that Python 3.7 can install."""
@@ -54,7 +55,10 @@ def export_policy(network: Exported, path: Path, temperature: float, about: dict
     network, sees_board = network.in_float32(), isinstance(network, BoardNetwork)
     probes, version = _probes(sees_board), BOARD_FORMAT if sees_board else ROWS_FORMAT
     card = {"format": version, "temperature": temperature, **feature_card(sees_board), **about}
-    model = _to_onnx(network, probes.rows[0], probes.boards[0])
+    if board := probes.boards[0]:
+        model = to_onnx(network, [probes.rows[0], *board[:3]], _AXES[:4], _AXES[4:], fold=False)
+    else:
+        model = to_onnx(network, probes.rows[:1], _AXES[:1], _AXES[4:5])
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(card)})
     content = model.SerializeToString()
     _check_agreement(content, probes, probes.scores(network.score_array))
@@ -66,35 +70,54 @@ def feature_card(sees_board: bool) -> dict[str, Any]:
     return {**_probes(sees_board).signatures(), "probes": _positions()}
 
 
-def _to_onnx(network: Exported, rows: np.ndarray, board: Board | None) -> onnx.ModelProto:
-    """A board network's weights are left as they are, in half the space and under their names."""
-    inputs, outputs = (_AXES[:4], _AXES[4:]) if board else (_AXES[:1], _AXES[4:5])
+def to_onnx(
+    network: torch.nn.Module,
+    example: list[np.ndarray],
+    inputs: Axes,
+    outputs: Axes,
+    fold: bool = True,
+) -> onnx.ModelProto:
+    """Unless it may `fold` them, weights are left as they are, under their names."""
     file = io.BytesIO()
     with _exporting, warnings.catch_warnings():
-        # The newer exporter cannot write an opset this old.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(
-            network,
-            tuple(map(torch.from_numpy, (rows, *(board or ())))),
-            file,  # type: ignore[arg-type]
-            input_names=[name for name, _ in inputs],
-            output_names=[name for name, _ in outputs],
-            dynamic_axes={name: dict(enumerate(axes)) for name, axes in inputs + outputs},
-            do_constant_folding=board is None,
-            opset_version=_OPSET,
-            dynamo=False,
-        )
+        # The newer exporter cannot write an opset this old. What the tracer warns of is checked.
+        warnings.simplefilter("ignore")
+        try:
+            torch.onnx.export(
+                network,
+                tuple(map(torch.from_numpy, example)),
+                file,  # type: ignore[arg-type]
+                input_names=[name for name, _ in inputs],
+                output_names=[name for name, _ in outputs],
+                dynamic_axes={
+                    name: {at: axis for at, axis in enumerate(axes) if axis}
+                    for name, axes in inputs + outputs
+                },
+                do_constant_folding=fold,
+                opset_version=_OPSET,
+                dynamo=False,
+            )
+        except RuntimeError as error:
+            problem = " ".join(str(error).split())[:200]
+            raise LuxkitError(f"torch cannot export it ({problem}); use other layers") from error
     return onnx.load_from_string(file.getvalue())
 
 
-def _check_agreement(content: bytes, probes: Probes, expected: np.ndarray) -> None:
+def draft_policy(content: bytes, use_onnxruntime: bool = True) -> Policy:
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, "policy.onnx")
         draft.write_bytes(content)
         try:
-            gap = np.abs(probes.scores(Policy(draft)) - expected).max()
+            return Policy(draft, use_onnxruntime)
         except PolicyError as error:
             raise LuxkitError(f"the exported policy {error}; check the network") from error
+
+
+def _check_agreement(content: bytes, probes: Probes, expected: np.ndarray) -> None:
+    try:
+        gap = np.abs(probes.scores(draft_policy(content)) - expected).max()
+    except PolicyError as error:
+        raise LuxkitError(f"the exported policy {error}; check the network") from error
     if gap > 1e-4 * max(np.abs(expected).max(), 1):
         raise LuxkitError(f"ONNX and torch differ by {gap:.2g}; use layers that export exactly")
 

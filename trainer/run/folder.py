@@ -25,6 +25,7 @@ class RunFolder:
         self.checkpoint = path / "checkpoint.pt"
         self.policy = path / "policy.onnx"
         self.tensorboard = path / "tensorboard"
+        self.sources = path / "code"
         self.code = path / "bot"
         """The bot's source as it was, so that the run still plays after features are edited."""
 

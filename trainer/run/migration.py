@@ -17,7 +17,6 @@ _REMOVED = {
     "urges": 0,
     "demo_starts": 0,
     "thrift": 0,
-    "rules_share": 0,
     "shortlist": 0,
     "weighting": None,
     "copy_rounds": 100,
@@ -33,6 +32,8 @@ def settings_from_format_1(stored: dict[str, Any]) -> tuple[dict[str, Any], dict
     stored = FORMAT_1_DEFAULTS | stored
     kept = {name: value for name, value in stored.items() if name not in _REMOVED}
     dropped = {name: stored[name] for name, off in _REMOVED.items() if stored.get(name, off) != off}
+    if (share := kept.pop("rules_share")) and not kept["offline"]:
+        kept |= {"rivals": ["rules"], "rivals_share": share}
     for name in ("demo_weight", "final_demo_weight"):
         kept[name] *= _LOSS_GROWTH
     return kept | {"clip": 5.0 * _LOSS_GROWTH}, dropped

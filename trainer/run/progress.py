@@ -29,6 +29,15 @@ class Evaluation:
     """With held-out demonstrations."""
     largest_q: float
 
+    def describe(self, opponent: str) -> str:
+        parts = [f"win rate {self.win_rate:.0%} against {opponent} ({self.games} games)"]
+        parts.append(f"{self.tiles:.1f} tiles")
+        if self.against_best is not None:
+            parts.append(f"{self.against_best:.0%} against its best")
+        if self.agreement is not None:
+            parts.append(f"{self.agreement:.1%} held-out agreement")
+        return ", ".join(parts)
+
     @property
     def beats_best(self) -> bool:
         return self.against_best is None or self.against_best > 0.5
@@ -61,3 +70,5 @@ class Progress:
     largest_q: float
     time_shares: dict[str, float]
     counters: Counters
+    folder: str = ""
+    opponent: str = ""

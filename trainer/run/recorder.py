@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ import filelock
 from torch.utils.tensorboard import SummaryWriter
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.files import write_atomically
+from luxkit.arena.match.bots import Bot
 from luxkit.trainer.board import lessons as board_lessons
 from luxkit.trainer.demos.decisions import held_out
 from luxkit.trainer.demos.library import Library
@@ -21,6 +23,7 @@ from luxkit.trainer.run.export import export_policy
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.inheritance import inherit
 from luxkit.trainer.run.progress import Progress
+from luxkit.trainer.run.sources import CODE, zipped_sources
 from luxkit.trainer.targets import blend
 
 _CHECKPOINT_SECONDS = 20
@@ -34,12 +37,14 @@ class Recorder(ExitStack):
         self,
         learner: Learner,
         folder: RunFolder,
+        opponent: Bot,
         library: Library | None,
         threads: int,
         say: Callable[[str], None],
     ) -> None:
         super().__init__()
-        self._learner, self._folder, self._threads = learner, folder, threads
+        self._learner, self.folder, self._threads = learner, folder, threads
+        self._opponent = opponent
         folder.check_fits(learner.settings)
         code_is_new = True
         if folder.checkpoint.exists():
@@ -65,7 +70,9 @@ class Recorder(ExitStack):
         }
         self._log(scalars)
         if time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
-            self._save()
+            # Some program may be holding the file, and the next step tries again.
+            with suppress(PermissionError):
+                self._save()
 
     def can_afford_evaluation(self) -> bool:
         """A short run skips some, or they would take most of its time. One by steps never does."""
@@ -75,7 +82,7 @@ class Recorder(ExitStack):
     def evaluate(self) -> None:
         """The averaged weights become `policy.onnx` only by beating the policy that is there."""
         started = time.monotonic()
-        point = evaluate(self._learner, self._held_out, self._threads)
+        point = evaluate(self._learner, self._opponent, self._held_out, self._threads)
         self._learner.counters.history.append(point)
         names = "win_rate", "tiles", "against_best", "agreement"
         self._log({f"evaluation/{name}": getattr(point, name) for name in names})
@@ -98,7 +105,7 @@ class Recorder(ExitStack):
 
     def _claim_folder(self, code_is_new: bool, say: Callable[[str], None]) -> None:
         """The checkpoint is written before any policy, so a policy without one has lost it."""
-        folder, settings = self._folder, self._learner.settings
+        folder, settings = self.folder, self._learner.settings
         dropped = folder.dropped_settings()
         if not folder.config.exists():
             folder.save_settings(settings)
@@ -114,6 +121,7 @@ class Recorder(ExitStack):
         folder.save_settings(settings)
         if code_is_new:
             folder.save_code()
+        self._keep_sources()
         self._saved_at = time.monotonic()
         if not folder.checkpoint.exists():
             self._save()
@@ -122,6 +130,13 @@ class Recorder(ExitStack):
             if self._learner.counters.steps:
                 say(f"Restored {folder.policy} from the checkpoint.")
 
+    def _keep_sources(self) -> None:
+        """Another archive is added whenever the run goes on with other code."""
+        kept = sorted(self.folder.sources.glob("step-*.zip"))
+        if not kept or not kept[-1].stem.endswith(CODE):
+            name = f"step-{self._learner.counters.steps:09}-{CODE}.zip"
+            write_atomically(self.folder.sources / name, zipped_sources())
+
     def _crown(self) -> None:
         blend(self._learner.best, self._learner.average, 1.0)
         self._export()
@@ -129,14 +144,15 @@ class Recorder(ExitStack):
     def _export(self) -> None:
         learner = self._learner
         recipe = asdict(learner.settings)
-        for private in ("demos", "init"):  # A policy is passed around; the user's paths are not.
-            recipe[private] = Path(recipe[private]).name
+        # A policy is passed around; the user's paths are not.
+        recipe |= {name: Path(recipe[name]).name for name in ("demos", "init", "opponent")}
+        recipe["rivals"] = [Path(name).name for name in recipe["rivals"]]
         turns = learner.counters.turns_of_best if self._has_best else learner.counters.turns
         about = {"settings": recipe, "turns": turns}
-        export_policy(learner.best, self._folder.policy, learner.settings.play_temperature, about)
+        export_policy(learner.best, self.folder.policy, learner.settings.play_temperature, about)
 
     def _save(self) -> None:
-        save_checkpoint(self._learner, self._folder.checkpoint)
+        save_checkpoint(self._learner, self.folder.checkpoint)
         self._saved_at = time.monotonic()
 
     def _log(self, scalars: Mapping[str, float | None]) -> None:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from luxkit.trainer.run.progress import Counters, Phase
 from luxkit.trainer.settings import Settings
 
@@ -15,6 +17,7 @@ class Step(NamedTuple):
     learning_rate: float
     demo_weight: float
     drift: float = 0.0
+    epsilon: float = 0.0
 
 
 class Schedule:
@@ -45,10 +48,12 @@ class Schedule:
         settings, learnt = self._settings, self._learnt(done)
         last_rate = settings.final_learning_rate or settings.learning_rate
         first, last = settings.demo_weight, settings.final_demo_weight
+        epsilons = settings.first_epsilon or settings.epsilon, settings.epsilon
         return Step(
             phase="warming up" if done < self._warm else "learning",
             learning_rate=_between(settings.learning_rate, last_rate, learnt),
             demo_weight=first and first + (last - first) * learnt,
+            epsilon=float(np.interp(learnt, (0, settings.epsilon_share), epsilons)),
             drift=settings.drift and _between(settings.drift, settings.final_drift, learnt),
         )
 

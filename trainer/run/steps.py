@@ -97,4 +97,6 @@ class Steps:
             largest_q=largest_q,
             time_shares={part: seconds / spent.total() for part, seconds in spent.items()},
             counters=counters,
+            folder=str(self._recorder.folder.path) if self._recorder else "",
+            opponent=settings.opponent,
         )

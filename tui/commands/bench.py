@@ -12,20 +12,20 @@ from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.official import INSTALL_HINT, find_modules
 from luxkit.arena.replay import read_replay
 from luxkit.bot.game.constants import MAP_SIZES
-from luxkit.tui.bench import Measurement, engine, play, training, viewer
+from luxkit.tui.bench import Measurement, engine, gym, play, training, viewer
 from luxkit.tui.bench.games import gather
 from luxkit.tui.flags import parse_flags
 from luxkit.tui.output.text import note, print_json
 
-Part = Literal["engine", "bot", "eval", "viewer", "training"]
+Part = Literal["engine", "bot", "eval", "viewer", "gym", "training"]
 
 
 @dataclass(frozen=True)
 class Bench:
     """Measure the kit's speed, beside the official engine's where that is installed."""
 
-    only: tuple[Part, ...] = ("engine", "bot", "eval", "viewer", "training")
-    """The parts to measure. All of them take about four minutes."""
+    only: tuple[Part, ...] = ("engine", "bot", "eval", "viewer", "gym", "training")
+    """The parts to measure. All of them take about six minutes."""
     episodes: Path = Path("../shared/episodes")
     """Ladder games, as SIZE_*.json or ladder-SIZE.tar.bz2. Without any, the kit plays its own."""
     games: int = 20
@@ -67,6 +67,8 @@ def _measure(flags: Bench, folder: Path) -> Iterator[Measurement]:
         yield from viewer.measure(
             max(files, key=lambda file: (read_replay(file).result.turns, file.stat().st_size))
         )
+    if "gym" in flags.only:
+        yield from gym.measure()
     if "training" in flags.only and importlib.util.find_spec("torch"):
         yield from training.measure(folder)
     elif "training" in flags.only:

@@ -1,15 +1,14 @@
 """`luxkit check`"""
 
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from luxkit.arena.jit.warm_up import warm_up
+from luxkit.api import check
 from luxkit.arena.match.official import INSTALL_HINT, find_modules
-from luxkit.submission.check import Report, check_archive
+from luxkit.submission.check import Report
 from luxkit.submission.trial import Trial
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.text import counted, note, one_line, print_json
@@ -31,8 +30,7 @@ class Check:
 
 def main(args: Sequence[str]) -> int:
     flags = parse_flags(Check, args)
-    warm_up()
-    report = check_archive(flags.archive, flags.python or sys.executable, flags.quick, _note_trial)
+    report = check(flags.archive, python=flags.python, quick=flags.quick, on_trial=_note_trial)
     figures = report.as_json()
     if flags.json:
         print_json(figures)
@@ -41,7 +39,7 @@ def main(args: Sequence[str]) -> int:
         if report.passed and not (flags.quick or find_modules()):
             print(f"The official referee was not used; to add it, {INSTALL_HINT}")
         print_findings(report)
-        print(one_line(f"{flags.archive} {_verdict(report)}."))
+        print(one_line(f"{flags.archive} {report.describe()}."))
     return 0 if report.passed else 1
 
 
@@ -51,12 +49,6 @@ def print_findings(report: Report) -> None:
         print(one_line(f"{'FAULT' if finding.fatal else 'warning'}: {finding.cause}{where}"))
         print(f"  fix: {one_line(finding.fix)}")
     print(f"on Kaggle   {report.hosts['kaggle']}\nunder CLI   {report.hosts['cli']}")
-
-
-def _verdict(report: Report) -> str:
-    if not report.passed:
-        return "FAILS the check"
-    return "will play" if report.hosts["cli"] == "plays" else "will play on Kaggle"
 
 
 def _note_trial(trial: Trial) -> None:

@@ -6,22 +6,12 @@ from pathlib import Path
 
 from rich.console import Console
 
-from luxkit.arena.errors import LuxkitError
-from luxkit.arena.evaluation.statistics import Sprt
+from luxkit.api import games
 from luxkit.arena.evaluation.tournament import Tournament
-from luxkit.arena.evaluation.workers import Workers
-from luxkit.arena.jit.warm_up import warm_up
-from luxkit.arena.maps import check_map
-from luxkit.arena.match.bots import find_bot
-from luxkit.arena.match.referee import both_seats
-from luxkit.arena.programs.player import TimeControl
-from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.meter import Meter
-from luxkit.tui.output.standings import cross_table, duel_report, ratings
+from luxkit.tui.output.standings import cross_table, duel_report
 from luxkit.tui.output.text import counted, note, print_json
-
-_DEFAULT_MAPS, _SPRT_MAPS, _MOST_GAMES = 48, 5000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -57,19 +47,17 @@ class Eval:
 
 
 def main(args: Sequence[str]) -> None:
-    flags = parse_flags(Eval, args)
-    tournament = _plan(flags)
-    path = flags.out or tournament.default_results_path()
-    warm_up()
-    note(f"Games are kept in {path}")
-    with Workers(flags.scheduler, flags.jobs) as workers, Meter("games") as meter:
-        tournament.play(path, workers, meter.show)
-    summaries = [pairing.summary() for pairing in tournament.pairings]
+    options = dict(vars(flags := parse_flags(Eval, args)))
+    del options["json"]
+    with Meter("games") as meter:
+        tournament = games.tournament(
+            **options, on_start=lambda path: note(f"Games are kept in {path}"), report=meter.show
+        )
+    summaries = tournament.summaries()
     _note_origin(tournament, sum(summary["reused"] for summary in summaries))
     if flags.json:
-        rated = ratings(summaries)
         for summary in summaries:
-            print_json({**summary, "ratings": [rated[summary["a"]], rated[summary["b"]]]})
+            print_json(summary)
         return
     console = Console(highlight=False)
     for pairing in tournament.pairings:
@@ -84,26 +72,3 @@ def _note_origin(tournament: Tournament, reused: int) -> None:
     if tournament.edited:
         files = ", ".join(map(str, tournament.edited[:3]))
         note(f"Changed during the run, so the score may mix two versions of a bot: {files}")
-
-
-def _plan(flags: Eval) -> Tournament:
-    if len(flags.bots) < 2:
-        raise LuxkitError("eval needs two or more bots; try luxkit eval dqn rules")
-    if flags.sprt and len(flags.bots) > 2:
-        raise LuxkitError("--sprt tests a duel; name exactly two bots")
-    maps = (_SPRT_MAPS if flags.sprt else _DEFAULT_MAPS) if flags.maps is None else flags.maps
-    most = _MOST_GAMES // (len(flags.bots) * (len(flags.bots) - 1))
-    if not 0 < maps <= most:
-        raise LuxkitError(f"give --maps from 1 to {most:,}; the limit is {_MOST_GAMES:,} games")
-    for seed in (flags.seed, flags.seed + maps - 1):
-        check_map(seed, flags.size)
-    fixtures = both_seats(
-        range(flags.seed, flags.seed + maps), [flags.size] if flags.size else MAP_SIZES
-    )
-    clock, sprt = (
-        TimeControl(flags.turn_seconds, flags.overage),
-        Sprt(*flags.elo) if flags.sprt else None,
-    )
-    return Tournament(
-        [find_bot(name) for name in flags.bots], fixtures, clock, sprt, flags.save_losses
-    )

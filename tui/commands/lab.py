@@ -49,7 +49,9 @@ def main(args: Sequence[str]) -> None:
             console.print(draw_figure(figure, console.width), end="\n\n")
         for claim in experiment.claims:
             console.print(
-                Text.assemble(("✓ ", "green") if claim.holds else ("✗ ", "red"), claim.text)
+                Text.assemble(
+                    ("holds  ", "green") if claim.holds else ("FAILS  ", "red"), claim.text
+                )
             )
     if flags.out:
         save_rows(flags.out / f"{flags.name}.csv", experiment.rows)

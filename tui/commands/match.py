@@ -1,19 +1,13 @@
 """`luxkit match`"""
 
-import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from luxkit.api import match
 from luxkit.arena.files import check_replaceable
-from luxkit.arena.jit.warm_up import warm_up
-from luxkit.arena.maps import check_map
-from luxkit.arena.match.bots import find_bot
-from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.programs.player import TimeControl
-from luxkit.arena.replay import Replay, is_our_replay, write_replay
-from luxkit.arena.replay.provenance import signed
+from luxkit.arena.replay import Replay, is_our_replay
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.summary import describe
 from luxkit.tui.output.text import counted, note, print_json
@@ -45,23 +39,17 @@ class Match:
 
 def main(args: Sequence[str]) -> None:
     flags = parse_flags(Match, args)
-    names, clock = (flags.first, flags.second), TimeControl(flags.turn_seconds, flags.overage)
-    seed = random.randrange(10**9) if flags.seed is None else flags.seed
-    check_map(seed, flags.size)
     if flags.out:
         check_replaceable(flags.out, is_our_replay)
-    bots = [find_bot(name) for name in names]
-    players = [found.player(clock) for found in bots]
-    warm_up()
-    with Referee(players, [Fixture(seed, flags.size)]) as referee:
-        (result,) = referee.play()
-    replay = referee.replay(0, names)
+    clock = {"turn_seconds": flags.turn_seconds, "overage": flags.overage}
+    replay = match(flags.first, flags.second, seed=flags.seed, size=flags.size, **clock)
+    names, result = replay.names, replay.result
     _note_trouble(replay)
     if flags.out:
-        write_replay(flags.out, signed(replay, bots))
+        replay.save(flags.out)
     if flags.json:
         stderr = [_stderr(replay, team)[-2000:] for team in range(2)]
-        rejected = referee.rejected[0].tolist()
+        rejected = [_mistakes(replay, team).total() for team in range(2)]
         print_json({"names": names, **result.as_json(), "rejected": rejected, "stderr": stderr})
     else:
         print(describe(result, names))
@@ -71,11 +59,14 @@ def _stderr(replay: Replay, team: int) -> str:
     return "".join(remark.text for remark in replay.remarks if remark.team == team)
 
 
+def _mistakes(replay: Replay, team: int) -> Counter[str]:
+    return Counter(r.reason for r in replay.rejections if r.team == team and r.is_mistake)
+
+
 def _note_trouble(replay: Replay) -> None:
     for team, name in enumerate(replay.names):
         if lines := _stderr(replay, team).splitlines()[-_STDERR_LINES:]:
             note(f"{name} wrote to stderr (--out keeps more):")
             note("\n".join(f"  {line[:300]}" for line in lines))
-        reasons = Counter(r.reason for r in replay.rejections if r.team == team and r.is_mistake)
-        for reason, count in reasons.most_common():
+        for reason, count in _mistakes(replay, team).most_common():
             note(f"{name} had {counted(count, 'command')} rejected: {reason}")

@@ -2,18 +2,13 @@
 
 import itertools
 import math
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from luxkit.api.submitting import FailedCheck, pack
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.jit.warm_up import warm_up
-from luxkit.arena.match.bots import find_bot
-from luxkit.submission.archive import archive_bytes, check_destination, write_archive
-from luxkit.submission.check import check_archive
 from luxkit.submission.contents import Contents
-from luxkit.submission.pack import gather
 from luxkit.tui.commands.check import print_findings
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.text import note, one_line
@@ -35,26 +30,21 @@ class Pack:
 
 def main(args: Sequence[str]) -> None:
     flags = parse_flags(Pack, args)
-    check_destination(flags.out)
-    contents = gather(find_bot(flags.bot))
-    _print_contents(contents)
-    content = archive_bytes(contents.files, flags.out.name)
-    if flags.check:
-        _check(content, flags.out)
-    write_archive(flags.out, content)
-    print(one_line(f"Wrote {flags.out} ({_size(len(content))}). luxkit check tests it in full."))
 
+    def show(contents: Contents) -> None:
+        _print_contents(contents)
+        if flags.check:
+            note("Checking the archive in four short games...")
 
-def _check(content: bytes, out: Path) -> None:
-    warm_up()
-    note("Checking the archive in four short games...")
-    with tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder, out.name)
-        draft.write_bytes(content)
-        report = check_archive(draft, quick=True)
-    print_findings(report)
-    if not report.passed:
-        raise LuxkitError(f"{out} was not written; mend the faults above")
+    try:
+        packed = pack(flags.bot, flags.out, check=flags.check, on_gathered=show)
+    except FailedCheck as error:
+        print_findings(error.report)
+        raise LuxkitError(f"{flags.out} was not written; mend the faults above") from error
+    if packed.report:
+        print_findings(packed.report)
+    size = _size(packed.path.stat().st_size)
+    print(one_line(f"Wrote {flags.out} ({size}). luxkit check tests it in full."))
 
 
 def _print_contents(contents: Contents) -> None:

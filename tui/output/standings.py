@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from rich import box
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
 from luxkit.arena.evaluation.pairing import Pairing
-from luxkit.arena.evaluation.statistics import bradley_terry, elo
+from luxkit.arena.evaluation.statistics import elo
+from luxkit.arena.evaluation.tournament import ratings
 from luxkit.tui.output.text import counted, one_line
 
 Summary = dict[str, Any]
@@ -33,18 +33,6 @@ def duel_report(pairing: Pairing) -> Group:
         bots.add_row(Text(one_line(name)), f"{summary['tiles'][side]:.1f}", *counts, *times)
     notes = [Text(one_line(line)) for line in (*_failures(pairing), *_test_outcome(pairing))]
     return Group(heading, scores, "", bots, *notes, "")
-
-
-def ratings(summaries: list[Summary]) -> dict[str, float]:
-    """Bradley-Terry ratings in Elo points, best first."""
-    names = list(dict.fromkeys(summary[side] for summary in summaries for side in "ab"))
-    points = np.zeros((len(names), len(names)))
-    for summary in summaries:
-        a, b = names.index(summary["a"]), names.index(summary["b"])
-        points[a, b] = summary["score"] * summary["games"]
-        points[b, a] = summary["games"] - points[a, b]
-    rated = zip(names, bradley_terry(points).tolist(), strict=True)
-    return dict(sorted(rated, key=lambda item: -item[1]))
 
 
 def cross_table(summaries: list[Summary]) -> Group:

@@ -11,18 +11,18 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from luxkit.trainer.run.progress import Evaluation, Progress
+from luxkit.trainer.run.progress import Progress
 from luxkit.tui.output.chart import Line, chart
 from luxkit.tui.output.text import clock_time, note, one_line
 
 _SECONDS_A_LINE = 15
 _SMOOTHING = 0.2
+_NO_EVALUATION = "The first evaluation is on its way."
 
 
 class TrainingDisplay(ExitStack):
-    def __init__(self, title: str, opponent: str) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._title, self._opponent = one_line(title), opponent
         self._console = Console(stderr=True)
         self._live: Live | None = None
         self._speed = self._printed = 0.0
@@ -49,10 +49,10 @@ class TrainingDisplay(ExitStack):
             Text("time: " + " ".join(f"{part} {share:.0%}" for part, share in shares), "dim"),
             Text(),
             self._curves(progress, (width - 6) // 2, min(max(height - 14, 3), 14)),
-            Text(self._describe(history[-1]) if history else "The first evaluation is on its way."),
+            Text(one_line(history[-1].describe(progress.opponent)) if history else _NO_EVALUATION),
         )
         hint = "Ctrl-C stops, and the same command resumes"
-        return Panel(body, title=Text(self._title), subtitle=hint, border_style="dim")
+        return Panel(body, title=Text(one_line(progress.folder)), subtitle=hint, border_style="dim")
 
     def _curves(self, progress: Progress, width: int, height: int) -> Table:
         history = progress.counters.history
@@ -72,7 +72,7 @@ class TrainingDisplay(ExitStack):
                     x_label="minutes",
                 )
                 for title, y, top in (
-                    (f"Win rate against {self._opponent}, %", wins, 100),
+                    (f"Win rate against {one_line(progress.opponent)}, %", wins, 100),
                     ("Final city tiles", tiles, max([*tiles, 1])),
                 )
             )
@@ -86,7 +86,7 @@ class TrainingDisplay(ExitStack):
         history = progress.counters.history
         if self._evaluations_printed is not None:
             for point in history[self._evaluations_printed :]:
-                note(f"      {self._describe(point)}")
+                note(f"      {point.describe(progress.opponent)}")
         self._evaluations_printed = len(history)
 
     def _status(self, progress: Progress) -> str:
@@ -98,16 +98,3 @@ class TrainingDisplay(ExitStack):
         if progress.phase != "cloning":
             parts += [f"{self._speed:,.0f} turns/s", f"largest |Q| {progress.largest_q:.1f}"]
         return "  ".join(parts)
-
-    def _describe(self, point: Evaluation) -> str:
-        return describe_evaluation(point, self._opponent)
-
-
-def describe_evaluation(point: Evaluation, opponent: str) -> str:
-    parts = [f"win rate {point.win_rate:.0%} against {opponent} ({point.games} games)"]
-    parts.append(f"{point.tiles:.1f} tiles")
-    if point.against_best is not None:
-        parts.append(f"{point.against_best:.0%} against its best")
-    if point.agreement is not None:
-        parts.append(f"{point.agreement:.1%} held-out agreement")
-    return ", ".join(parts)

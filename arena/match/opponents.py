@@ -1,0 +1,74 @@
+"""Any BOT as somebody to train against. One that fails stops the training: beating it is no win."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from luxkit.arena.env.decisions import Moves, join_moves
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.players import Player
+from luxkit.arena.match.referee import Fixture, Referee, mean_outcome
+from luxkit.arena.match.results import BotFailed
+from luxkit.arena.programs.player import TimeControl
+
+MOST_PROGRAMS = 64
+
+
+class Opponent:
+    """Plays some seats of a batch whose games restart. A program gets a process for each game."""
+
+    def __init__(self, found: Bot, seats: np.ndarray) -> None:
+        if not found.in_process and len(seats) > MOST_PROGRAMS:
+            raise LuxkitError(
+                f"{found.name} is a program, and would need {len(seats)} processes; "
+                f"give it at most {MOST_PROGRAMS} games at once"
+            )
+        self.bot, self.seats = found, seats
+        self._parts = [seats] if found.in_process else list(seats[:, None])
+        self._players = [found.player(TimeControl()) for _ in self._parts]
+
+    def moves(self, games: np.ndarray) -> Moves:
+        return join_moves([self._ask(at, games) for at in range(len(self._parts))])
+
+    def close(self) -> None:
+        for player in self._players:
+            player.close()
+
+    def _ask(self, at: int, games: np.ndarray) -> Moves:
+        seats = self._parts[at]
+        if not self.bot.in_process and games["turn"][seats[0] // 2] == 0:
+            self._players[at].close()
+            self._players[at] = self.bot.player(TimeControl())
+        try:
+            moves = self._players[at].act(games, seats).moves
+        except BotFailed as failure:
+            raise _failed(self.bot, str(failure), self._players[at].take_stderr()) from failure
+        self._players[at].take_stderr()
+        return moves
+
+
+def check_stands(found: Bot, referee: Referee) -> None:
+    """`found` is the second player of the referee's only game."""
+    team = 1 - referee.fixtures[0].swapped
+    if failure := referee.result(0).failures[team]:
+        raise _failed(found, str(failure), "".join(remark.text for remark in referee.remarks(0)))
+
+
+def outcome_against(player: Player, found: Bot, fixtures: Sequence[Fixture]) -> tuple[float, float]:
+    """Like `mean_outcome`, against any bot."""
+    if found.in_process:
+        return mean_outcome(player, found.player(TimeControl()), fixtures)
+    outcomes = []
+    for fixture in fixtures:
+        with Referee([player, found.player(TimeControl())], [fixture]) as referee:
+            (result,) = referee.play()
+        check_stands(found, referee)
+        outcomes.append((result.score(fixture.swapped), result.tiles[fixture.swapped]))
+    score, tiles = np.mean(outcomes, axis=0).tolist()
+    return score, tiles
+
+
+def _failed(found: Bot, reason: str, stderr: str) -> LuxkitError:
+    last_words = "".join(f" ({line[:200]!r})" for line in stderr.strip().splitlines()[-1:])
+    return LuxkitError(f"{found.name} {reason}{last_words}; luxkit match shows more of why")

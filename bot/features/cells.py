@@ -1,0 +1,35 @@
+"""The plain form of the game for other people's models: planes in, and actions for each cell out.
+
+A cell has one action for its units and one for its city tile, as both may act in the same turn.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..game.actions import ACTION_NAMES, MAKE_CART, STAY, STUDY
+from .planes import PLANE_NAMES, PLANE_SCALE, SHARED_PLANES, TEAM_PLANES
+
+PLANES = (*(f"{side}_{name}" for side in ("our", "their") for name in TEAM_PLANES), *SHARED_PLANES)
+"""As one team sees them."""
+
+_OF_TILES = [STAY, *range(STUDY, MAKE_CART + 1)]
+_OF_UNITS = [action for action in range(len(ACTION_NAMES)) if action not in _OF_TILES[1:]]
+UNIT_ACTIONS = tuple(ACTION_NAMES[action] for action in _OF_UNITS)
+TILE_ACTIONS = tuple(ACTION_NAMES[action] for action in _OF_TILES)
+CHANNELS = len(UNIT_ACTIONS) + len(TILE_ACTIONS)
+"""The scores of a cell: its units' actions, and then its tile's."""
+
+CHANNEL_OF = np.zeros((2, len(ACTION_NAMES)), np.int64)
+"""[is a tile, action]"""
+CHANNEL_OF[0, _OF_UNITS], CHANNEL_OF[1, _OF_TILES] = np.split(np.arange(CHANNELS), [len(_OF_UNITS)])
+
+_ORDER = np.tile(np.arange(len(PLANE_NAMES)), (2, 1))
+_ORDER[1, : 2 * len(TEAM_PLANES)] = np.roll(np.arange(2 * len(TEAM_PLANES)), len(TEAM_PLANES))
+
+
+def team_view(planes: np.ndarray, team: int) -> np.ndarray:
+    """[game, y, x, plane] bytes -> [game, plane, y, x] floats, with the team's own planes first."""
+    by_plane = planes.transpose(0, 3, 1, 2)
+    ordered = by_plane[:, _ORDER[1]] if team else by_plane
+    return np.multiply(ordered, np.float32(1 / PLANE_SCALE), dtype=np.float32, order="C")

@@ -1,0 +1,149 @@
+"""Playing one game, or many."""
+
+import os
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.statistics import Sprt
+from luxkit.arena.evaluation.tournament import Tournament
+from luxkit.arena.evaluation.workers import Workers
+from luxkit.arena.files import PathLike, expand_path
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.maps import check_map
+from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.match.referee import Fixture, Referee, both_seats
+from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.replay import Replay
+from luxkit.arena.replay.provenance import signed
+from luxkit.bot.game.constants import MAP_SIZES
+
+_DEFAULT_MAPS, _SPRT_MAPS, _MOST_GAMES = 48, 5000, 1_000_000
+
+
+def match(
+    first: PathLike,
+    second: PathLike,
+    *,
+    seed: int | None = None,
+    size: int | None = None,
+    turn_seconds: float = 3.0,
+    overage: float = 60.0,
+) -> Replay:
+    """One game, with `first` as team 0. The seed is random unless given, and picks the size."""
+    clock, seed = (
+        TimeControl(turn_seconds, overage),
+        random.randrange(10**9) if seed is None else seed,
+    )
+    check_map(seed, size)
+    bots = [find_bot(os.fspath(name)) for name in (first, second)]
+    if (sizes := _sizes(bots, size)) != MAP_SIZES:
+        size = sizes[seed % len(sizes)]
+    players = [found.player(clock) for found in bots]
+    warm_up()
+    with Referee(players, [Fixture(int(seed), size)]) as referee:
+        referee.play()
+    return signed(referee.replay(0, [found.name for found in bots]), bots)
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """From the side of `a`, with the keys of `luxkit eval --json`. Pairs are for `a` and `b`."""
+
+    a: str
+    b: str
+    games: int
+    score: float
+    low: float
+    high: float
+    elo: float | None
+    elo_low: float | None
+    elo_high: float | None
+    reused: int
+    wins: int
+    ties: int
+    losses: int
+    by_size: dict[int, dict[str, float]]
+    tiles: list[float]
+    failures: list[int]
+    rejected: list[int]
+    mean_turn: list[float]
+    worst_turn: list[float]
+    ratings: list[float]
+    sprt: str | None = None
+
+    def __repr__(self) -> str:
+        failures = "; failures {}-{}".format(*self.failures) if any(self.failures) else ""
+        return (
+            f"<{self.a!r} scores {self.score:.1%} against {self.b!r} in {self.games:,} games "
+            f"({self.low:.1%} to {self.high:.1%}){failures}>"
+        )
+
+
+def evaluate(
+    a: PathLike,
+    b: PathLike,
+    *,
+    maps: int | None = None,
+    size: int | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Evaluation:
+    """Each map from both seats. `options` are the other flags of `luxkit eval`, by name."""
+    (summary,) = tournament([a, b], maps=maps, size=size, seed=seed, **options).summaries()
+    return Evaluation(**summary)
+
+
+def tournament(
+    bots: Sequence[PathLike],
+    *,
+    maps: int | None = None,
+    size: int | None = None,
+    seed: int = 0,
+    turn_seconds: float = 3.0,
+    overage: float = 60.0,
+    sprt: bool = False,
+    elo: tuple[float, float] = (0.0, 35.0),
+    out: PathLike | None = None,
+    save_losses: bool = False,
+    jobs: int = 0,
+    scheduler: str | None = None,
+    on_start: Callable[[Path], None] = lambda _: None,
+    report: Callable[[int, int], None] = lambda *_: None,
+) -> Tournament:
+    """Every pair plays. `on_start` is told the results file, and `report` the games so far."""
+    seeds = _seeds(len(bots), maps, seed, sprt)
+    check_map(seed, size)
+    clock, test = TimeControl(turn_seconds, overage), Sprt(*elo) if sprt else None
+    found = [find_bot(os.fspath(name)) for name in bots]
+    games = Tournament(found, both_seats(seeds, _sizes(found, size)), clock, test, save_losses)
+    path = expand_path(out) if out else games.default_results_path()
+    warm_up()
+    on_start(path)
+    with Workers(scheduler, jobs) as workers:
+        games.play(path, workers, report)
+    return games
+
+
+def _seeds(bots: int, maps: int | None, first: int, sprt: bool) -> range:
+    if bots < 2:
+        raise LuxkitError("eval needs two or more bots; try luxkit eval dqn rules")
+    if sprt and bots > 2:
+        raise LuxkitError("--sprt tests a duel; name exactly two bots")
+    maps = (_SPRT_MAPS if sprt else _DEFAULT_MAPS) if maps is None else maps
+    if not 0 < maps <= (most := _MOST_GAMES // (bots * (bots - 1))):
+        raise LuxkitError(f"give --maps from 1 to {most:,}; the limit is {_MOST_GAMES:,} games")
+    check_map(first + maps - 1)
+    return range(first, first + maps)
+
+
+def _sizes(bots: Sequence[Bot], size: int | None) -> tuple[int, ...]:
+    """The one that is asked for, or else those that all the bots can play."""
+    shared = tuple(each for each in MAP_SIZES if all(found.can_play(each) for found in bots))
+    sizes = (size,) if size else shared or MAP_SIZES
+    for found in bots:
+        found.check_plays(sizes)
+    return sizes

@@ -1,0 +1,126 @@
+"""Training our networks, and exporting or teaching one's own. torch is imported only on a call."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from luxkit.arena.files import PathLike, expand_path
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.trainer.demos.library import Library
+from luxkit.trainer.run.plan import plan_run
+from luxkit.trainer.run.progress import Evaluation, Progress
+from luxkit.trainer.settings import Settings
+
+if TYPE_CHECKING:
+    from luxkit.trainer.demos.dataset import Positions
+
+
+@dataclass(frozen=True, repr=False)
+class Run(os.PathLike[str]):
+    """It stands for its folder, and so is a BOT."""
+
+    path: Path
+    settings: Settings
+    seconds: float
+    turns: int
+    history: list[Evaluation]
+    """The learning curve, which pandas takes as it is."""
+    finished: bool
+    """False if it was interrupted. The same call resumes it."""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        parts = [f"{self.turns:,} turns in {self.seconds / 60:.1f} minutes"]
+        parts += [point.describe(self.settings.opponent) for point in self.history[-1:]]
+        return f"<run {self.path}{'' if self.finished else ', stopped'}: {'; '.join(parts)}>"
+
+
+def train(
+    out: PathLike | None = None,
+    *,
+    preset: str | None = None,
+    report: Callable[[Progress], None] | None = None,
+    say: Callable[[str], None] = lambda text: print(text, file=sys.stderr),
+    **settings: Any,
+) -> Run:
+    """Any flag of `luxkit train` can be given by name. A folder that holds this run resumes it.
+
+    `report` is called after each step; without it, each evaluation is a line for `say`.
+    """
+    folder, planned = plan_run(expand_path(out) if out else None, preset, settings)
+    from luxkit.trainer.run.train import train
+
+    warm_up()
+    if os.environ.get("RANK", "0") != "0":  # Under torchrun, the leader speaks for all.
+        report, say = lambda _: None, lambda _: None
+    say(f"{'Resuming' if folder.checkpoint.exists() else 'Training in'} {folder.path}")
+    with _stop_on_signal() as stop:
+        done = train(planned, folder.path, report or _announcer(planned, say), stop, say)
+    return Run(folder.path, planned, done.seconds, done.turns, done.history, not stop.is_set())
+
+
+def export(model: Any, out: PathLike, *, temperature: float = 0.0) -> Path:
+    """A torch module from planes to scores for each cell, or a Stable-Baselines3 policy, as a BOT.
+
+    At a `temperature` above 0 it samples the scores' softmax, and otherwise takes the best.
+    """
+    from luxkit.trainer.run.export_model import export_model
+
+    warm_up()
+    export_model(model, path := expand_path(out), temperature)
+    return path
+
+
+def dataset(
+    path: PathLike, *, size: int = 12, teams: Sequence[str] | str = (), held_out: bool = False
+) -> "Positions":
+    """The planes and actions of the named teams, or else of each winner, in games of one size.
+
+    One game in 20 is left out of it, and `held_out` gives those instead.
+    """
+    from luxkit.trainer.demos.dataset import Positions
+
+    warm_up()
+    library = Library(expand_path(path), [teams] if isinstance(teams, str) else teams)
+    print(library.summary(), file=sys.stderr)
+    return Positions(library, size, held_out)
+
+
+def _announcer(settings: Settings, say: Callable[[str], None]) -> Callable[[Progress], None]:
+    counts: list[int] = []
+
+    def report(progress: Progress) -> None:
+        history = progress.counters.history
+        if counts and counts[0] < len(history):
+            say(f"{progress.done:4.0%}  {history[-1].describe(settings.opponent)}")
+        counts[:] = [len(history)]
+
+    return report
+
+
+@contextmanager
+def _stop_on_signal() -> Iterator[threading.Event]:
+    """The first Ctrl-C lets the step end and saves. A second one leaves at once."""
+    stop = threading.Event()
+
+    def handle(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    hears = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if hears else ()
+    before = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
