@@ -78,7 +78,7 @@ def test_the_tests_are_collected_without_posix_names():
     script = """
 import os, signal, sys, pytest, torch, distributed
 del signal.SIGKILL, os.mkfifo, os.killpg
-sys.exit(pytest.main(["--co", "--snapshot-warn-unused", "-p", "no:cacheprovider", "tests"]))
+sys.exit(pytest.main(["--co", "--snapshot-warn-unused", "-p", "no:cacheprovider"]))
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True, capture_output=True)
 

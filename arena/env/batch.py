@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from luxkit.arena.engine import step, still_playing
+from luxkit.arena.env.copies import copy_of
 from luxkit.arena.env.decisions import Moves, Observation, observe
 from luxkit.arena.maps import new_games, restart
 from luxkit.bot.game.constants import TURNS
-from luxkit.bot.game.record import copy_of
 
 TRAINING_SEEDS = range(10**10, 10**12)
 """Far from the seeds that people type, so evaluation maps are never trained on."""
@@ -73,7 +73,7 @@ class BatchEnv:
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
         self._sizes, self._rng = sizes, rng
         self.games = new_games([self._new_seed() for _ in sizes], sizes)
-        self._before = np.empty_like(self.games)
+        self._before = np.zeros(len(sizes), self.games.dtype)
         self._seen: Observation | None = None
         self.seats = np.arange(2 * len(sizes))
 

@@ -4,11 +4,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from luxkit.arena.env.boards import draw_games
 from luxkit.arena.env.decisions import Moves, Observation, Pieces, choose, to_moves
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.jit.kernel import Kernel, scratch
-from luxkit.bot.features.cells import CHANNEL_OF, CHANNELS, UNIT_ACTIONS, team_view
+from luxkit.bot.features.cells import CHANNEL_OF, CHANNELS, PLANE_OF, PLANES, UNIT_ACTIONS
+from luxkit.bot.features.planes import PLANE_SCALE, draw_planes
 from luxkit.bot.game.actions import ONLY_STAY, STAY, TILE, cell_of, nth_actor
 from luxkit.bot.game.census import Census, take_census
 from luxkit.bot.game.record import member
@@ -40,7 +40,10 @@ class CellView(NamedTuple):
     def planes(self) -> np.ndarray:
         """[game, plane, y, x]"""
         games = self.seen.games
-        return team_view(draw_games(games, np.arange(len(games))), self.team)
+        planes = np.empty((len(games), len(PLANES), self._size**2), np.float32)
+        words = np.zeros((self._size**2, -(-len(PLANES) // 8)), np.int64)
+        view_kernel(games, PLANE_OF[self.team], planes, words.view(np.int8), words)
+        return planes.reshape(len(games), -1, self._size, self._size)
 
     def masks(self) -> np.ndarray:
         """[game, place * channel]: which actions are legal. Doing nothing always is."""
@@ -75,6 +78,31 @@ class CellView(NamedTuple):
     @property
     def _size(self) -> int:
         return int(self.seen.games["width"][0])
+
+
+@Kernel
+def view_kernel(
+    games: np.ndarray,
+    plane_of: np.ndarray,
+    planes: np.ndarray,
+    drawn: np.ndarray,
+    eights: np.ndarray,
+) -> None:
+    """What `team_view` gives. Most of a plane is alike, so it is filled and then corrected.
+
+    `drawn` is working memory for one game's bytes, and `eights` is the same, eight to a number.
+    """
+    scale = np.float32(1 / PLANE_SCALE)
+    for index in range(len(games)):
+        draw_planes(member(games, index), drawn)
+        for plane in range(len(plane_of)):
+            seen, value = planes[index, plane_of[plane]], drawn[0, plane] * scale
+            for place in range(len(seen)):
+                seen[place] = value
+        for place, eight in np.ndindex(eights.shape):
+            if eights[place, eight] != eights[0, eight]:
+                for plane in range(8 * eight, min(8 * eight + 8, len(plane_of))):
+                    planes[index, plane_of[plane], place] = drawn[place, plane] * scale
 
 
 @Kernel

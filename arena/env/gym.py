@@ -14,6 +14,7 @@ from luxkit.arena.engine import still_playing
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.env.batch import TRAINING_SEEDS, BatchEnv, Outcome
 from luxkit.arena.env.cells import CellView
+from luxkit.arena.env.copies import copy_of
 from luxkit.arena.env.decisions import Moves, join_moves
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.jit.warm_up import warm_up
@@ -25,7 +26,6 @@ from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import Replay
 from luxkit.bot.features.cells import PLANES, TILE_ACTIONS, UNIT_ACTIONS
-from luxkit.bot.game.record import copy_of
 
 Reward = Callable[[Outcome, int], Any]
 """What a turn did to each game, and our team -> [game] rewards."""

@@ -9,6 +9,7 @@ import numpy as np
 from luxkit.arena import engine, maps
 from luxkit.arena.engine import state_text
 from luxkit.arena.env import decisions, imitation
+from luxkit.arena.env.copies import copy_of
 from luxkit.arena.jit.kernel import Kernel
 from luxkit.arena.match.baselines import BASELINES, rules_kernel
 from luxkit.bot.game.commands import new_commands
@@ -37,6 +38,7 @@ def warm_up() -> None:
 
 def _engine(games: np.ndarray) -> None:
     engine.step(games, new_commands(0))
+    copy_of(games)
     state_text.format_state(games)
     imitation.recognise(games, _nothing_seen(), decisions.Moves(new_commands(0), _SEATS[:0]))
 

@@ -24,12 +24,12 @@ CHANNEL_OF = np.zeros((2, len(ACTION_NAMES)), np.int64)
 """[is a tile, action]"""
 CHANNEL_OF[0, _OF_UNITS], CHANNEL_OF[1, _OF_TILES] = np.split(np.arange(CHANNELS), [len(_OF_UNITS)])
 
-_ORDER = np.tile(np.arange(len(PLANE_NAMES)), (2, 1))
-_ORDER[1, : 2 * len(TEAM_PLANES)] = np.roll(np.arange(2 * len(TEAM_PLANES)), len(TEAM_PLANES))
+PLANE_OF = np.tile(np.arange(len(PLANE_NAMES)), (2, 1))
+"""[team, plane as it sees them]"""
+PLANE_OF[1, : 2 * len(TEAM_PLANES)] = np.roll(np.arange(2 * len(TEAM_PLANES)), len(TEAM_PLANES))
 
 
 def team_view(planes: np.ndarray, team: int) -> np.ndarray:
     """[game, y, x, plane] bytes -> [game, plane, y, x] floats, with the team's own planes first."""
-    by_plane = planes.transpose(0, 3, 1, 2)
-    ordered = by_plane[:, _ORDER[1]] if team else by_plane
+    ordered = planes.transpose(0, 3, 1, 2)[:, PLANE_OF[team]]
     return np.multiply(ordered, np.float32(1 / PLANE_SCALE), dtype=np.float32, order="C")

@@ -46,13 +46,6 @@ def records(kind: type, count: int) -> np.ndarray:
     return np.zeros(count, layout(kind))
 
 
-def copy_of(batch: np.ndarray, into: np.ndarray | None = None) -> np.ndarray:
-    """As bytes, since numpy would copy records a field at a time."""
-    into = np.empty_like(batch) if into is None else into
-    into.view(np.uint8)[:] = batch.view(np.uint8)
-    return into
-
-
 def member(batch: np.ndarray, index: int) -> Any:
     """`batch[index]`, for kernels. Compiled, it is a bare pointer (arena/jit/record_access.py)."""
     return batch[index]

@@ -5,9 +5,10 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from luxkit import PLANES
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.env.batch import BatchEnv
+from luxkit.arena.env.copies import copy_of
 from luxkit.arena.env.decisions import Moves
 from luxkit.arena.env.parallel import LuxEnv
-from luxkit.arena.maps import new_game
+from luxkit.arena.maps import new_game, new_games
 from luxkit.bot.game.commands import new_commands
 
 
@@ -52,3 +53,12 @@ def test_a_batched_game_restarts_when_it_ends():
     outcome = env.step(Moves(new_commands(0), np.zeros(0, int)))
     assert outcome.done.tolist() == [True, False]
     assert env.games["turn"].tolist() == [0, 1]
+
+
+def test_a_copy_is_the_same_game_whatever_its_memory_held(game):
+    games = game.states([0, 90, game.result.turns])
+    copies = copy_of(games, new_games([1, 2, 3], [32] * 3))
+    assert [format_state(copies, at) for at in range(3)] == [
+        format_state(games, at) for at in range(3)
+    ]
+    assert np.array_equal(copies["shared_edges"][:, :400], games["shared_edges"][:, :400])

@@ -4,7 +4,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import luxkit
+from luxkit.arena.env.boards import draw_games
 from luxkit.arena.env.parallel import LuxEnv
+from luxkit.bot.features.cells import team_view
 from tests.helpers import is_running, pipe_bot, recorded_pid
 
 
@@ -32,6 +34,8 @@ def test_a_game_of_masked_actions_has_no_mistake_and_its_rewards_add_up(team):
         planes, reward, done, truncated, info = env.step(legal_actions(info["action_mask"], rng))
         total += reward
         assert env.observation_space.contains(planes) and not truncated
+        drawn = draw_games(env.unwrapped._referee.games, np.arange(1))
+        assert np.array_equal(planes, team_view(drawn, team)[0])
     env.unwrapped.replay().save("game.json")
     replay = luxkit.read_replay("game.json")
     result = replay.result

@@ -3,10 +3,11 @@
 import numpy as np
 
 from luxkit.arena.env.batch import Outcome
+from luxkit.arena.env.copies import copy_of
 from luxkit.arena.env.decisions import Moves, Observation, join_moves, observe
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.replay import Replay
-from luxkit.bot.game.record import copy_of, records
+from luxkit.bot.game.record import records
 from luxkit.bot.game.state import Game
 from luxkit.trainer.demos.decisions import recorded_moves
 from luxkit.trainer.demos.library import Library

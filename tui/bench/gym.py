@@ -10,7 +10,7 @@ import numpy as np
 from luxkit.bot.features.cells import CHANNELS, UNIT_ACTIONS
 from luxkit.tui.bench import Measurement
 
-_GAMES, _TURNS = 64, 720
+_GAMES, _TURNS = 128, 720
 
 
 def measure() -> Iterator[Measurement]:
