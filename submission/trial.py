@@ -12,7 +12,7 @@ from luxkit.arena.match.official import play_officially
 from luxkit.arena.match.players import Answer, Player
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.match.results import Failure, Status
-from luxkit.arena.programs.command import LAUNCHER, cli_entry_point, launch_program
+from luxkit.arena.programs.command import HOST_SCRIPT, cli_entry_point, launch_program
 from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.arena.replay import Replay
 from luxkit.bot.agent import NETWORK_TRACE, RULES_TRACE, TRACE_VARIABLE
@@ -98,7 +98,7 @@ def run_trial(stage: Stage, setting: Setting, turns: int) -> Trial:
 
 
 def _on_kaggle(stage: Stage) -> _MeasuredProgram:
-    command = [stage.python, str(LAUNCHER), "kaggle", str(stage.for_kaggle / "main.py")]
+    command = [stage.python, str(HOST_SCRIPT), "kaggle", str(stage.for_kaggle / "main.py")]
     variables = {**_VARIABLES, "PYTHONPATH": str(stage.site)}
     return _MeasuredProgram([command], stage.elsewhere, TimeControl(), variables, stage.python)
 

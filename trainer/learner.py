@@ -30,7 +30,7 @@ _seeding = threading.Lock()
 class Learner:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.counters = settings, Counters()
-        with _seeding:
+        with _seeding, torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
             self.online: Any = _KINDS[settings.network](settings)
         self.target = _frozen(self.online)

@@ -1,11 +1,13 @@
 """The bot's board planes, compiled, for many games at once."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from luxkit.arena.env.decisions import Observation
+from luxkit.arena.jit.checked import check_features
 from luxkit.arena.jit.kernel import Kernel
 from luxkit.bot.features.planes import PLANE_NAMES, Board, draw_planes, locate_rows
 from luxkit.bot.game.actions import TILE
@@ -50,7 +52,7 @@ def draw_games(games: np.ndarray, which: np.ndarray) -> np.ndarray:
     return planes.reshape(len(which), height, width, -1)
 
 
-@Kernel
+@functools.partial(Kernel, before_compiling=check_features)
 def planes_kernel(games: np.ndarray, which: np.ndarray, planes: np.ndarray) -> None:
     for at in range(len(which)):
         draw_planes(member(games, which[at]), planes[at])

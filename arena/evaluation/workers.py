@@ -25,7 +25,7 @@ class Workers(ExitStack):
         if not 0 <= count <= _MOST_THREADS:
             raise LuxkitError(f"give --jobs from 0 to {_MOST_THREADS:,}")
         self.is_remote = scheduler is not None
-        self._stop = threading.Event()
+        self._stop, self._is_busy = threading.Event(), False
         if scheduler is None:
             self._slots = count or core_count()
             self._pool: Any = self.enter_context(futures.ThreadPoolExecutor(self._slots))
@@ -45,6 +45,7 @@ class Workers(ExitStack):
         while True:
             for job in itertools.islice(waiting, self._slots - len(running)):
                 running.add(self._pool.submit(function, job, *extra))
+            self._is_busy = bool(running)
             if not running:
                 return
             finished, running = futures.wait(running, 0.5, futures.FIRST_COMPLETED)
@@ -52,7 +53,7 @@ class Workers(ExitStack):
 
     def _abandon(self) -> None:
         self._stop.set()
-        if not self.is_remote:
+        if self._is_busy and not self.is_remote:  # Other bots of this process go with them.
             kill_marked()
 
 

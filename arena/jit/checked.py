@@ -20,7 +20,7 @@ from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.features.rows import Row
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.game.state import MAX_SIZE, Game
-from luxkit.bot.policy.decider import Decider
+from luxkit.bot.policy.decider import Decider, board_of
 from luxkit.bot.policy.file import SHIPPED_POLICY, open_policy
 
 _BOT = Path(bot.__file__).parent
@@ -65,7 +65,7 @@ def check_features() -> None:
     decider.surveys, row.calls = [_checked(each) for each in decider.surveys], defaultdict(set)
     try:
         for game, team in product(map(_checked, _positions()), range(2)):
-            decider.options(game, team)
+            board_of(game, team, decider.options(game, team))
     except Exception as error:  # The code under trial may raise anything.
         raise LuxkitError(f"{_line_of(error)}: {error}; mend that line") from error
     always: dict[CodeType, set[str]] = {}

@@ -6,7 +6,7 @@ import functools
 import hashlib
 import secrets
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -19,6 +19,7 @@ from luxkit.arena.programs.archives import is_archive, unpack
 from luxkit.arena.programs.command import Launch, entry_point, launch_program, launch_saved_run
 from luxkit.arena.programs.environment import scratch_folder
 from luxkit.arena.programs.player import ProgramPlayer, TimeControl
+from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.bot.policy.file import (
     MAX_POLICY_BYTES,
     OTHER_SIZE,
@@ -106,6 +107,21 @@ def find_bot(text: str) -> Bot:
         found = Bot(text, "program", entry_point(path), _unique())
     found.launch()
     return found
+
+
+def sizes_for(bots: Sequence[Bot], size: int | None) -> tuple[int, ...]:
+    """The map size that is asked for, or else those that all the bots can play."""
+    shared = tuple(each for each in MAP_SIZES if all(found.can_play(each) for found in bots))
+    sizes = (size,) if size else shared or MAP_SIZES
+    for found in bots:
+        found.check_plays(sizes)
+    return sizes
+
+
+def size_for(bots: Sequence[Bot], seed: int, size: int | None) -> int | None:
+    """Likewise for one game. None leaves it to the map generator."""
+    sizes = sizes_for(bots, size)
+    return None if sizes == MAP_SIZES else sizes[seed % len(sizes)]
 
 
 def is_run_folder(path: Path) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.programs.compilers import BUILDERS, compiled, find_tool
 
-LAUNCHER = Path(__file__).with_name("host.py")
+HOST_SCRIPT = Path(__file__).with_name("host.py")
 _INTERPRETERS = {".js": "node", ".mjs": "node", ".cjs": "node", ".php": "php"}
 _ENTRY_NAMES = (
     *("main.py", "main.js", "agent.py", "main", "main.exe", "main.out", "main.sh", "main.php"),
@@ -99,8 +99,8 @@ def _python_commands(file: Path) -> list[list[str]]:
     """A Python file may be a program for the CLI, a function for Kaggle, or both."""
     program = [sys.executable, str(file)]
     if _is_agent_function(file.read_bytes()):
-        return [[sys.executable, str(LAUNCHER), "agent", str(file)], program]
-    return [program, [sys.executable, str(LAUNCHER), "spare", str(file)]]
+        return [[sys.executable, str(HOST_SCRIPT), "agent", str(file)], program]
+    return [program, [sys.executable, str(HOST_SCRIPT), "spare", str(file)]]
 
 
 def _is_agent_function(source: bytes) -> bool:

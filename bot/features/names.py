@@ -23,7 +23,7 @@ _GROUPS = {
         prize_size prize_fuel prize_lag prize_race dying_size dying_covered dying_slack needy_size
         needy_covered
     """,
-    "ventures": """
+    "new_clusters": """
         new_forest_appeal new_mine_appeal forest_stake mine_stake new_forest_worth new_forest_lag
         new_forest_race new_mine_worth new_mine_lag new_mine_race
     """,

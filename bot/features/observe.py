@@ -26,10 +26,10 @@ from .rows import (
     describe_economy,
     describe_errands,
     describe_ground,
+    describe_new_clusters,
     describe_routes,
     describe_surroundings,
     describe_teams,
-    describe_ventures,
     describe_way_out,
     describe_yield,
 )
@@ -66,7 +66,7 @@ def write_rows(view: View, row: Row, actor: int, legal: int, rows: np.ndarray, a
     """`row` already describes the clock and the teams. Returns the next free row."""
     describe_actor(row, view, actor)
     describe_errands(row, view, actor)
-    describe_ventures(row, view, actor)
+    describe_new_clusters(row, view, actor)
     here, described = cell_of(view.game, actor), -1
     for action in range(ACTIONS):
         if legal >> action & 1:

@@ -65,7 +65,7 @@ from .routes import (
 from .territory import (
     FOREST,
     MINE,
-    pick_ventures,
+    pick_new_clusters,
     steps_to_cluster,
     team_mate_steps,
     turns_to_research,
@@ -177,10 +177,10 @@ def _delivery(view: View, goal: int, here: int, fuel: int) -> tuple[float, float
     return squash(game.city_size[city], 4), squash(fuel, max(need, 1)), slack
 
 
-def describe_ventures(row: Row, view: View, actor: int) -> None:
+def describe_new_clusters(row: Row, view: View, actor: int) -> None:
     """The forest and the mine that the actor is best placed to open."""
     land, here, mobile = view.land, cell_of(view.game, actor), actor < TILE
-    pick_ventures(view.census, land, view.team, here, mobile)
+    pick_new_clusters(view.census, land, view.team, here, mobile)
     row.new_forest_appeal = squash(land.appeal[FOREST], 0.2)
     row.new_mine_appeal = squash(land.appeal[MINE], 0.2)
     row.forest_stake, row.mine_stake = squash(land.stake[FOREST], 1), squash(land.stake[MINE], 1)
@@ -189,8 +189,8 @@ def describe_ventures(row: Row, view: View, actor: int) -> None:
 
 
 def _race(view: View, kind: int, actor: int) -> tuple[float, float, float]:
-    """The venture's worth, the actor's steps behind a team-mate, and its steps ahead of enemies."""
-    land, cluster = view.land, view.land.venture[kind]
+    """The cluster's worth, the actor's steps behind a team-mate, and its steps ahead of enemies."""
+    land, cluster = view.land, view.land.new_cluster[kind]
     steps = steps_to_cluster(land, cluster, cell_of(view.game, actor))
     lag = steps - team_mate_steps(land, view.team, cluster, steps, actor < TILE)
     head_start = land.nearest[1 - view.team][cluster] - steps
@@ -341,8 +341,8 @@ def describe_city_prospects(row: Row, view: View, cell: int) -> None:
 
 
 def _approach(view: View, kind: int, here: int, cell: int) -> tuple[float, float]:
-    """Like `route`, to one of the actor's ventures."""
-    cluster = view.land.venture[kind]
+    """Like `route`, to the actor's new forest or new mine."""
+    cluster = view.land.new_cluster[kind]
     after = steps_to_cluster(view.land, cluster, cell)
     return 6 / (6 + after), float(steps_to_cluster(view.land, cluster, here) - after)
 
@@ -410,8 +410,10 @@ def describe_action(row: Row, view: View, actor: int, action: int, cell: int) ->
     row.shelter_slack = squash(in_time - shelter, 2)
     row.prize_slack = squash(in_time - steps_to(view.routes, UNCLAIMED, stand), 3)
     land = view.land
-    row.new_forest_slack = squash(in_time - steps_to_cluster(land, land.venture[FOREST], stand), 3)
-    row.new_mine_slack = squash(in_time - steps_to_cluster(land, land.venture[MINE], stand), 3)
+    row.new_forest_slack = squash(
+        in_time - steps_to_cluster(land, land.new_cluster[FOREST], stand), 3
+    )
+    row.new_mine_slack = squash(in_time - steps_to_cluster(land, land.new_cluster[MINE], stand), 3)
     rate = mining_rate(view, WOOD, stand) + mining_rate(view, COAL, stand)
     room = cargo_space(game, actor) if mobile else 0
     row.fills_soon = rate / (rate + room) if rate and room else 0.0

@@ -1,6 +1,6 @@
 """The race for the clusters that we do not work yet. Every function here is a kernel.
 
-Each actor has two ventures: the forest and the mine that it is best placed to open for its team.
+Each actor has a new forest and a new mine: those that it is best placed to open for its team.
 Distances are to a cluster's bounding box, and ignore what is in the way.
 """
 
@@ -34,8 +34,8 @@ class Territory:
     worth: list[list[float]] = floats(2, MAX_CLUSTERS)
     """About 1 for a good cluster that the team can mine soon."""
 
-    venture: list[int] = ints(2)
-    """The clusters that `pick_ventures` last picked."""
+    new_cluster: list[int] = ints(2)
+    """The clusters that `pick_new_clusters` last picked."""
     appeal: list[float] = floats(2)
     stake: list[float] = floats(2)
     """The appeal of all the clusters of that kind together."""
@@ -75,10 +75,10 @@ def turns_to_research(game: Game, team: int, resource: int) -> float:
     return TILE_COOLDOWN * lacking / (game.tile_count[team] + 1)
 
 
-def pick_ventures(census: Census, land: Territory, team: int, cell: int, mobile: bool) -> None:
+def pick_new_clusters(census: Census, land: Territory, team: int, cell: int, mobile: bool) -> None:
     """A cluster appeals if it is rich and near, and if team-mates and enemies are further off."""
     for kind in range(2):
-        land.venture[kind], land.appeal[kind], land.stake[kind] = NO_CLUSTER, 0.0, 0.0
+        land.new_cluster[kind], land.appeal[kind], land.stake[kind] = NO_CLUSTER, 0.0, 0.0
     x, y = x_of(cell), y_of(cell)
     for cluster in range(1, census.n_clusters + 1):
         steps = _steps(land, cluster, x, y)
@@ -93,7 +93,7 @@ def pick_ventures(census: Census, land: Territory, team: int, cell: int, mobile:
         land.stake[kind] += appeal
         # The margin settles ties alike in 32 bits and in plain Python's 64.
         if appeal > 1.0001 * land.appeal[kind]:
-            land.venture[kind], land.appeal[kind] = cluster, appeal
+            land.new_cluster[kind], land.appeal[kind] = cluster, appeal
 
 
 def _steps(land: Territory, cluster: int, x: int, y: int) -> int:

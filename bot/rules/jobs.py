@@ -88,7 +88,7 @@ class Ledger:
     """What the workers planned so far have taken on."""
 
     booked: list[int] = ints(MAX_CELLS)
-    crew: list[int] = ints(MAX_CLUSTERS)
+    miners: list[int] = ints(MAX_CLUSTERS)
     promised: list[int] = ints(MAX_TILES)
     """Fuel on its way to each city."""
 
@@ -173,6 +173,6 @@ def fuelling_value(outlook: Outlook, unit: int, cell: int, steps: int) -> float:
 def _appeal(outlook: Outlook, cell: int) -> float:
     """Large clusters with few of our workers appeal most, and most of all those with none."""
     cluster = outlook.census.cluster[cell]
-    size, crew = outlook.census.cluster_size[cluster], outlook.ledger.crew[cluster]
-    appeal = size / (size + outlook.weights.elbow_room * (1 + crew))
-    return appeal * (1 + outlook.weights.pioneering * size / (size + 4)) if crew == 0 else appeal
+    size, miners = outlook.census.cluster_size[cluster], outlook.ledger.miners[cluster]
+    appeal = size / (size + outlook.weights.elbow_room * (1 + miners))
+    return appeal * (1 + outlook.weights.pioneering * size / (size + 4)) if miners == 0 else appeal

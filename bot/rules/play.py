@@ -79,7 +79,7 @@ def _start_turn(outlook: Outlook, search: Search) -> None:
     game, team, census, ledger, _ = outlook
     for cell in range(cell_count(game)):
         cluster = census.cluster[cell]
-        ledger.booked[cell], ledger.crew[cluster] = 0, census.cluster_units[team][cluster]
+        ledger.booked[cell], ledger.miners[cluster] = 0, census.cluster_units[team][cluster]
         search.occupied[cell] = census.units[0][cell] + census.units[1][cell]
         search.seen_by[cell] = -1
     for city in range(game.n_cities):
@@ -113,9 +113,9 @@ def _order_worker(
     """Workers on cooldown book a job too, so that nobody takes it from them."""
     game, census, ledger = outlook.game, outlook.census, outlook.ledger
     home = game.unit_cell[unit]
-    ledger.crew[census.cluster[home]] -= 1
+    ledger.miners[census.cluster[home]] -= 1
     goal = _best_job(outlook, search, unit)
-    ledger.crew[census.cluster[goal]] += 1
+    ledger.miners[census.cluster[goal]] += 1
     if game.owner[goal] == outlook.team:
         ledger.promised[game.city_at[goal]] += fuel_offered(outlook, unit, goal)
     ledger.booked[goal] = 1

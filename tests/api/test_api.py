@@ -6,13 +6,17 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+import gymnasium
+import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import luxkit
 from luxkit.arena.replay import Replay
 from luxkit.tui.cli import run
-from tests.helpers import ROOT, json_lines, write
+from tests.helpers import ROOT, json_lines, pipe_bot, write
+from tests.trainer.helpers import tiny_run
 
 
 @pytest.mark.slow
@@ -130,3 +134,21 @@ def test_an_archive_that_fails_its_check_is_an_exception():
     with pytest.raises(luxkit.LuxkitError, match=r"not written: .*ZeroDivision"):
         luxkit.pack("mine", "bot.zip")
     assert not Path("bot.zip").exists()
+
+
+@pytest.mark.slow
+def test_training_leaves_torchs_threads_and_random_numbers_as_they_were():
+    torch.set_num_threads(2)
+    before = torch.get_rng_state()
+    tiny_run(steps=1)
+    assert torch.get_num_threads() == 2 and torch.get_rng_state().equal(before)
+    torch.set_num_threads(1)
+
+
+def test_an_evaluation_spares_the_program_that_an_environment_is_playing():
+    env = gymnasium.make("Lux-v0", opponent=pipe_bot("pass"))
+    env.reset()
+    env.step(np.zeros(288, int))
+    luxkit.evaluate("idle", "idle", maps=1, size=12)
+    assert env.step(np.zeros(288, int))[2] is False
+    env.close()

@@ -123,6 +123,7 @@ def best_legal(scores, masks):
     return np.stack([by_cell[:, :11].argmax(1), by_cell[:, 11:].argmax(1)], axis=1).ravel()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("team", [0, 1])
 def test_an_exported_model_plays_what_it_would_in_the_environment(team):
     torch.manual_seed(0)

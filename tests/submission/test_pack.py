@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from luxkit.api import submitting
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot
 from luxkit.submission.archive import archive_bytes, write_archive
@@ -153,14 +154,14 @@ def ours_with_an_addition(path):
 def test_anything_else_is_refused_before_the_check(name, make, monkeypatch):
     make(Path(name))
     before = os.stat(name).st_ino
-    monkeypatch.setattr(pack, "check_archive", lambda *_, **__: pytest.fail("it was checked"))
+    monkeypatch.setattr(submitting, "check_archive", lambda *_, **__: pytest.fail("it was checked"))
     with pytest.raises(LuxkitError, match=name):
         pack.main(["rules", "--out", name])
     assert os.stat(name).st_ino == before
 
 
 def test_a_file_that_appears_during_the_check_is_kept(monkeypatch):
-    monkeypatch.setattr(pack, "_check", lambda _, out: out.write_text("words"))
+    monkeypatch.setattr(submitting, "_quick_check", lambda _, out: out.write_text("words") and None)
     with pytest.raises(LuxkitError, match="choose another name"):
         pack.main(["rules"])
     assert Path("submission.zip").read_text() == "words"

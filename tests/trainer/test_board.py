@@ -219,6 +219,7 @@ def test_cloning_raises_the_agreement_and_q_learning_goes_on_from_it(demos, chal
     assert after > before + 0.1 and state["progress"][-1].phase == "learning"
 
 
+@pytest.mark.slow
 def test_it_trains_in_threads_with_a_league_and_resumes(challenges, monkeypatch):
     settings = replace(BOARD, games=16, threads=2, sizes=(12, 16), league_share=0.5)
     rivals = spy(monkeypatch, BoardNetwork, "score_observed")
@@ -228,6 +229,7 @@ def test_it_trains_in_threads_with_a_league_and_resumes(challenges, monkeypatch)
     assert (before["moments"][1]["step"], after["moments"][1]["step"]) == (3, 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("init", ["old", "old/policy.onnx"])
 @pytest.mark.parametrize("steps", [1, 4])
 def test_init_loses_no_weight(challenges, init, steps):

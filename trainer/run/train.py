@@ -51,9 +51,10 @@ def train(
         )
     if settings.device == "auto" and torch.cuda.is_available() and cuda_problem():
         say(f"Training on the CPU, as {cuda_problem()}.")
-    torch.set_num_threads(1)
     stop = stop or threading.Event()
     with Ranks() as ranks, ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
         cores = settings.threads or core_count() // ranks.on_this_machine
         threads = Threads(max(min(cores, settings.games // _FEWEST_GAMES_A_THREAD), 1))
         opponent, *rivals = _find_bots(settings)

@@ -9,7 +9,7 @@ from textual.app import App
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.games import GameRecord, bots_to_repeat
 from luxkit.arena.evaluation.results_file import is_results_file
-from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.match.bots import Bot, find_bot, size_for
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import Replay, SeveralGames, read_replay
 from luxkit.tui.output.text import one_line
@@ -46,12 +46,15 @@ class Viewer(App[None]):
             self.push_screen(self.first_game)
 
     def replay_screen(self, replay: Replay, file: Path) -> GameScreen:
+        if self._policy:
+            self._policy.check_plays([replay.result.size])
         recording = Recording.of(replay)
         return GameScreen(
             recording, lambda: Insight(recording, replay_judges(replay, file, self._policy))
         )
 
     def live_screen(self, bots: Sequence[Bot], seed: int, size: int | None) -> GameScreen:
+        size = size_for([*bots, *filter(None, [self._policy])], seed, size)
         live = LiveGame(bots, seed, size, self._clock)
         return GameScreen(
             live.recording, lambda: Insight(live.recording, live_judges(bots, self._policy)), live

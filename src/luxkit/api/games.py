@@ -14,12 +14,11 @@ from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.files import PathLike, expand_path
 from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.maps import check_map
-from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.match.bots import find_bot, size_for, sizes_for
 from luxkit.arena.match.referee import Fixture, Referee, both_seats
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import Replay
 from luxkit.arena.replay.provenance import signed
-from luxkit.bot.game.constants import MAP_SIZES
 
 _DEFAULT_MAPS, _SPRT_MAPS, _MOST_GAMES = 48, 5000, 1_000_000
 
@@ -40,8 +39,7 @@ def match(
     )
     check_map(seed, size)
     bots = [find_bot(os.fspath(name)) for name in (first, second)]
-    if (sizes := _sizes(bots, size)) != MAP_SIZES:
-        size = sizes[seed % len(sizes)]
+    size = size_for(bots, seed, size)
     players = [found.player(clock) for found in bots]
     warm_up()
     with Referee(players, [Fixture(int(seed), size)]) as referee:
@@ -119,7 +117,7 @@ def tournament(
     check_map(seed, size)
     clock, test = TimeControl(turn_seconds, overage), Sprt(*elo) if sprt else None
     found = [find_bot(os.fspath(name)) for name in bots]
-    games = Tournament(found, both_seats(seeds, _sizes(found, size)), clock, test, save_losses)
+    games = Tournament(found, both_seats(seeds, sizes_for(found, size)), clock, test, save_losses)
     path = expand_path(out) if out else games.default_results_path()
     warm_up()
     on_start(path)
@@ -138,12 +136,3 @@ def _seeds(bots: int, maps: int | None, first: int, sprt: bool) -> range:
         raise LuxkitError(f"give --maps from 1 to {most:,}; the limit is {_MOST_GAMES:,} games")
     check_map(first + maps - 1)
     return range(first, first + maps)
-
-
-def _sizes(bots: Sequence[Bot], size: int | None) -> tuple[int, ...]:
-    """The one that is asked for, or else those that all the bots can play."""
-    shared = tuple(each for each in MAP_SIZES if all(found.can_play(each) for found in bots))
-    sizes = (size,) if size else shared or MAP_SIZES
-    for found in bots:
-        found.check_plays(sizes)
-    return sizes
