@@ -24,7 +24,7 @@ def warm_up() -> None:
     cold = [name for name, (kernel, _) in _JOBS.items() if kernel.awaits_caching()]
     if len(cold) < 2:
         return
-    print("Compiling the game for this machine (once, about 25 seconds)...", file=sys.stderr)
+    print("Compiling the game for this machine (once, under a minute)...", file=sys.stderr)
     commands = ([sys.executable, "-P", "-m", __name__, name] for name in cold)
     # A job that fails is compiled again when it is needed, and shows its error then.
     jobs = [subprocess.Popen(c, stderr=subprocess.DEVNULL) for c in commands]

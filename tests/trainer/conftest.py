@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from luxkit.arena.replay import write_replay
 from luxkit.trainer.run import evaluation
@@ -24,3 +25,8 @@ def challenges(monkeypatch):
 
     monkeypatch.setattr(evaluation, "_play", scripted)
     return scores
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)

@@ -44,7 +44,7 @@ def test_q_is_v_less_what_our_actors_gave_away_plus_what_the_enemys_did(count):
     batches = minibatches(sample, torch.arange(24), online, settings, rng)
     order = torch.cat([batch.targets for batch in batches])
     assert len(batches) == 3 and order.tolist() != sorted(order.tolist()) == list(range(24))
-    assert regret.min() < -0.05 and regret.max() > 0.05
+    assert regret.min() < -0.02 and regret.max() > 0.02  # Either is over the tolerance below.
     q = torch.cat([online(batch) for batch in batches])
     torch.testing.assert_close(q, expected[order], atol=0.01, rtol=0)
 

@@ -25,7 +25,7 @@ class Bench:
     """Measure the kit's speed, beside the official engine's where that is installed."""
 
     only: tuple[Part, ...] = ("engine", "bot", "eval", "viewer", "gym", "training")
-    """The parts to measure. All of them take about six minutes."""
+    """The parts to measure. All of them take five to ten minutes."""
     episodes: Path = Path("../shared/episodes")
     """Ladder games, as SIZE_*.json or ladder-SIZE.tar.bz2. Without any, the kit plays its own."""
     games: int = 20
