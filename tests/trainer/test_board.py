@@ -27,6 +27,7 @@ from luxkit.trainer.demos.library import Demonstration
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks.board import BoardNetwork
 from luxkit.trainer.networks.muon import Muon
+from luxkit.trainer.reward import reward
 from luxkit.trainer.run.export import export_policy
 from luxkit.trainer.run.plan import plan_run
 from luxkit.trainer.settings import PRESETS
@@ -123,11 +124,13 @@ def test_lambda_errors_fade_and_stop_at_the_end_of_a_game():
 def test_at_lambda_1_the_target_of_a_game_that_ends_is_its_result():
     settings = replace(BOARD, n_step=4, trace_decay=1.0, win_bonus=12.0)
     (_, chunks), delay = chunks_of_play(settings, 4), targets.Delay(settings, 1)
+    outcome = chunks[2].outcomes[0]
+    outcome.tiles_before[1], outcome.units[1] = outcome.tiles[1], (1, 5)  # No tie.
+    chunks[2].rewards[0] = reward(outcome, settings)
     for chunk in chunks:
         assert delay.sample(None) == []
         delay.add(chunk)
     (got,) = targets.td_targets(delay.sample(None), None, None, settings)
-    outcome = chunks[2].outcomes[0]
     assert got.frame is chunks[0].frames[0][0] and outcome.done.tolist()[:2] == [False, True]
     assert got.forecast.owners[1].sum((0, 1)).tolist() == pytest.approx(outcome.tiles[1], abs=1e-3)
     assert got.forecast.bonus[1].item() == pytest.approx(2 * outcome.verdict[1], abs=1e-4)
