@@ -8,7 +8,6 @@ import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from luxkit.arena.errors import LuxkitError
 
@@ -16,13 +15,6 @@ PathLike = str | os.PathLike[str]
 
 _WAITS_FOR_A_HELD_FILE = (0.05, 0.2, 0.5, 1, 2, 4)
 _RECEIPT_HEADING = b"luxkit receipt 1\n"
-
-
-def with_tuples(values: dict[str, Any]) -> dict[str, Any]:
-    """JSON's lists, back as the tuples of a frozen dataclass."""
-    return {
-        key: tuple(value) if isinstance(value, list) else value for key, value in values.items()
-    }
 
 
 def expand_path(text: PathLike) -> Path:

@@ -85,8 +85,7 @@ class Frame:
 
     def split(self, groups: Sequence[Tensor]) -> list[Self]:
         """A frame for each group of actors, without the pieces."""
-        counts = self.legal.sum(1)
-        first_row = counts.cumsum(0) - counts
+        counts, first_row = self.legal.sum(1), self.first_rows
         pieces = {name: all_[:0].clone() for name, all_ in vars(self).items() if "piece" in name}
         return [
             replace(
@@ -106,6 +105,12 @@ class Frame:
         """[row] -> [actor, action], with minus infinity for actions without a row."""
         table = scores.new_full((len(self.legal), ACTIONS), -torch.inf)
         return table.masked_scatter(self.legal, scores)
+
+    @property
+    def first_rows(self) -> Tensor:
+        """[actor] where each one's rows begin."""
+        counts = self.legal.sum(1)
+        return counts.cumsum(0) - counts
 
     @property
     def sign(self) -> Tensor:

@@ -60,8 +60,7 @@ class BoardFrame(NamedTuple):
 
     def places(self) -> Tensor:
         """[actor] where each one stands, counting over games, then y, then x."""
-        counts = self.decisions.legal.sum(1)
-        return torch.from_numpy(self.board.here)[counts.cumsum(0) - counts] // 2
+        return torch.from_numpy(self.board.here)[self.decisions.first_rows] // 2
 
 
 def board_frame(

@@ -124,8 +124,7 @@ def local_credit(frame: BoardFrame, errors: Forecast) -> Tensor:
     size, game = field.shape[1], decisions.seat // 2
     whole = field.sum((1, 2))[game]
     near = (_fading(size) @ field @ _fading(size)).flatten()[frame.places()]
-    counts = decisions.legal.sum(1)
-    is_tile = decisions.rows[counts.cumsum(0) - counts, _IS_TILE] > 0
+    is_tile = decisions.rows[decisions.first_rows, _IS_TILE] > 0
     lead = torch.where(is_tile, whole, near.lerp(whole, _FAR_SHARE))
     return decisions.sign * (lead + bonus_unit(size**2) * errors.bonus[game])
 
