@@ -12,7 +12,7 @@ from torch import Tensor
 from luxkit.arena.env.decisions import Judge
 from luxkit.trainer.networks.board import BoardNetwork
 from luxkit.trainer.networks.rows import Advantage, QNetwork
-from luxkit.trainer.run.progress import Counters, Evaluation
+from luxkit.trainer.run.progress import Counters
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import blend
 
@@ -86,8 +86,7 @@ class Learner:
         self.league = [_frozen(self.average) for _ in state["league"]]
         for member, weights in zip(self.league, state["league"], strict=True):
             member.load_state_dict(weights)
-        self.counters = Counters(**{name: state["counters"][name] for name in vars(self.counters)})
-        self.counters.history = [Evaluation(**point) for point in state["counters"]["history"]]
+        self.counters = Counters.restored(state["counters"])
 
 
 def _frozen(network: Any) -> Any:

@@ -59,8 +59,8 @@ class Settings:
     """Layer widths of the network that values units and cities."""
     trunk_width: int = setting(NETWORK, 16, 1, 512)
     """The board network's channels for each team."""
-    trunk_blocks: int = setting(NETWORK, 3, 1, 64)
-    """Its residual blocks, of two convolutions each."""
+    trunk_blocks: int = setting(NETWORK, 1, 1, 64)
+    """Its residual blocks at each of three scales, on the way down and again on the way up."""
 
     win_bonus: float = setting(TARGETS, 5.0, 0, 10**6)
     """Reward for winning, in city tiles."""
@@ -96,7 +96,7 @@ class Settings:
     """The last, after a geometric decay; 0 is no decay."""
     drift: float = setting(DESCENT, 0.0, 0, 10)
     """The board network's step size is steered to keep its policy this far (KL) from the player."""
-    final_drift: float = setting(DESCENT, 0.0005, 1e-9, 10)
+    final_drift: float = setting(DESCENT, 0.0003, 1e-9, 10)
     """The last such distance, after a geometric decay."""
     huber: float = setting(DESCENT, 3.0, 0, 10**6)
     """Errors past this many tiles pull no harder; 0 is the squared error."""
@@ -165,12 +165,12 @@ _BOARD_DEFAULTS: dict[str, Any] = BOARD_NEEDS | {
     "polyak": 0.15,
     "learning_rate": 5e-4,
     "final_learning_rate": 0.0,
-    "drift": 0.01,
+    "drift": 0.005,
     "clip": 0.0,
     "averaging": 0.002,
     "clone_share": 0.1,
     "demo_weight": 0.015,
-    "final_demo_weight": 0.001,
+    "final_demo_weight": 0.003,
 }
 
 
@@ -201,11 +201,12 @@ PRESETS = {
     "strong": changed(
         Settings(
             minutes=720,
-            sizes=(12, 16, 12, 24, 16, 12, 32, 16, 12, 24, 16, 12),
+            sizes=(12, 16, 12, 24, 12, 16, 12, 32, 12, 16, 12, 24, 12, 16, 12, 16),
+            opponent="dqn-small",
             evaluations=24,
             evaluation_maps=48,
         ),
-        {"network": "board"},
+        {"network": "board", "clone_share": 0.02, "averaging": 0.001},
     ),
 }
 

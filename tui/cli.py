@@ -16,7 +16,8 @@ COMMANDS = {
     "match": "play one game",
     "eval": "measure bots against each other",
     "watch": "watch a game or a replay in the terminal",
-    "replay": "summarise replay files, or print their states",
+    "replay": "summarise replay files, or write a table or a web page",
+    "report": "curves of runs, or what sets lost games apart",
     "bot": "speak the protocol on stdin and stdout",
     "pack": "build a submission archive",
     "check": "prove that a submission will play",
@@ -24,7 +25,7 @@ COMMANDS = {
     "ablate": "train and compare variants",
     "bench": "measure the kit's speed",
 }
-_TRAINING_PACKAGES = {"torch", "onnx", "tensorboard", "matplotlib"}
+_TRAINING_PACKAGES = {"torch", "onnx", "tensorboard"}
 
 
 def main() -> None:

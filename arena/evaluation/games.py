@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.identity import CODE, running_code
-from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.match.bots import POLICIES, Bot, find_bot, name_of
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.match.results import Result
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay.cli_format import write_cli
 from luxkit.arena.replay.provenance import signed
-from luxkit.bot.policy.file import SHIPPED_POLICY
 
 _STDERR_KEPT = 2000
 
@@ -70,8 +69,7 @@ class Job:
 
 
 def entrant(found: Bot) -> Entrant:
-    source = "dqn" if found.path == SHIPPED_POLICY else str(found.path)
-    return Entrant(found.name, found.digest, source)
+    return Entrant(found.name, found.digest, name_of(found.path))
 
 
 def play_job(job: Job, stop: threading.Event | None = None) -> list[GameRecord]:
@@ -88,19 +86,27 @@ def play_job(job: Job, stop: threading.Event | None = None) -> list[GameRecord]:
     return [_record(job, referee, index, code) for index in range(len(job.fixtures))]
 
 
+def same_bots(record: GameRecord) -> list[Bot]:
+    """`a` and `b`, if both are built in or unchanged policies. Raises LuxkitError if not."""
+    return [_same_bot(record.a), _same_bot(record.b)]
+
+
 def bots_to_repeat(record: GameRecord) -> list[Bot]:
     """By team, the bots that will play a stored game again. Raises LuxkitError if they may not."""
-    entrants = (record.b, record.a) if record.swapped else (record.a, record.b)
-    bots = [find_bot(entrant.source) for entrant in entrants]
-    for found, entrant in zip(bots, entrants, strict=True):
-        same_weights = found.kind == "policy" and found.digest == entrant.digest
-        if not (same_weights or found.kind == "baseline"):
-            raise _not_saved(f"{entrant.name} may not play it the same way again")
+    bots = same_bots(record)[:: -1 if record.swapped else 1]
     if record.code != CODE:
         players = [found.player(record.clock) for found in bots]
         if Referee(players, [record.fixture._replace(swapped=False)]).play() != [record.result]:
             raise _not_saved("this luxkit plays it differently")
     return bots
+
+
+def _same_bot(entrant: Entrant) -> Bot:
+    """A shipped policy may have another name now."""
+    for found in map(find_bot, [entrant.source, *(POLICIES if entrant.source in POLICIES else ())]):
+        if found.kind == "baseline" or (found.kind == "policy" and found.digest == entrant.digest):
+            return found
+    raise _not_saved(f"{entrant.name} may not play it the same way again")
 
 
 def _not_saved(problem: str) -> LuxkitError:

@@ -21,7 +21,8 @@ from luxkit.bot.game.record import member, records, store
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "boundscheck": CHECKED}
 _COMPILER = [
-    Path(__file__).with_name(name).read_bytes() for name in ("kernel.py", "record_access.py")
+    Path(__file__).with_name(name).read_bytes()
+    for name in ("kernel.py", "record_access.py", "vectors.py")
 ]
 """These decide the machine code too."""
 _thread = threading.local()

@@ -29,7 +29,8 @@ from luxkit.bot.policy.file import (
     PolicyError,
 )
 
-BUILT_IN_NAMES = ("dqn", *BASELINES)
+POLICIES = {"dqn": SHIPPED_POLICY, "dqn-small": Path(__file__).resolve().with_name("small.onnx")}
+BUILT_IN_NAMES = (*POLICIES, *BASELINES)
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def _rebuilt(name: str, kind: Any, path: str, digest: str, content: bytes | None
 
 def find_bot(text: str) -> Bot:
     """Raises LuxkitError for anything that could not play."""
-    path = SHIPPED_POLICY if text == "dqn" else expand_path(text).absolute()
+    path = POLICIES.get(text) or expand_path(text).absolute()
     if text in BASELINES:
         return Bot(text, "baseline", Path(text), _digest(text.encode()))
     if not text or not path.exists():
@@ -107,6 +108,11 @@ def find_bot(text: str) -> Bot:
         found = Bot(text, "program", entry_point(path), _unique())
     found.launch()
     return found
+
+
+def name_of(path: Path) -> str:
+    """A BOT that names it from any folder."""
+    return next((name for name, file in POLICIES.items() if file == path), str(path))
 
 
 def sizes_for(bots: Sequence[Bot], size: int | None) -> tuple[int, ...]:

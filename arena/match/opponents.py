@@ -8,7 +8,7 @@ from luxkit.arena.env.decisions import Moves, join_moves
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.players import Player
-from luxkit.arena.match.referee import Fixture, Referee, mean_outcome
+from luxkit.arena.match.referee import Fixture, Referee, Standing, mean_outcome
 from luxkit.arena.match.results import BotFailed
 from luxkit.arena.programs.player import TimeControl
 
@@ -55,18 +55,16 @@ def check_stands(found: Bot, referee: Referee) -> None:
         raise _failed(found, str(failure), "".join(remark.text for remark in referee.remarks(0)))
 
 
-def outcome_against(player: Player, found: Bot, fixtures: Sequence[Fixture]) -> tuple[float, float]:
+def outcome_against(player: Player, found: Bot, fixtures: Sequence[Fixture]) -> Standing:
     """Like `mean_outcome`, against any bot."""
     if found.in_process:
         return mean_outcome(player, found.player(TimeControl()), fixtures)
-    outcomes = []
+    results = []
     for fixture in fixtures:
         with Referee([player, found.player(TimeControl())], [fixture]) as referee:
-            (result,) = referee.play()
+            results += referee.play()
         check_stands(found, referee)
-        outcomes.append((result.score(fixture.swapped), result.tiles[fixture.swapped]))
-    score, tiles = np.mean(outcomes, axis=0).tolist()
-    return score, tiles
+    return Standing.of(results, fixtures)
 
 
 def _failed(found: Bot, reason: str, stderr: str) -> LuxkitError:

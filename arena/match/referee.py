@@ -130,14 +130,23 @@ class Referee:
         return answer
 
 
-def mean_outcome(
-    player: Player, opponent: Player, fixtures: Sequence[Fixture]
-) -> tuple[float, float]:
-    """The mean score and final city tiles of `player`. Both must run in this process."""
-    outcomes = []
+class Standing(NamedTuple):
+    """How games ended for their first player, on average."""
+
+    score: float
+    tiles: float
+    lead: float
+
+    @classmethod
+    def of(cls, results: Sequence[Result], fixtures: Sequence[Fixture]) -> Self:
+        sides = [(result, int(f.swapped)) for result, f in zip(results, fixtures, strict=True)]
+        each = [(r.score(us), r.tiles[us], r.tiles[us] - r.tiles[1 - us]) for r, us in sides]
+        return cls(*np.mean(each, axis=0).tolist())
+
+
+def mean_outcome(player: Player, opponent: Player, fixtures: Sequence[Fixture]) -> Standing:
+    """Both must run in this process."""
+    results = []
     for start in range(0, len(fixtures), GAMES_A_BATCH):
-        some = fixtures[start : start + GAMES_A_BATCH]
-        games = zip(some, Referee([player, opponent], some).play(), strict=True)
-        outcomes += [(result.score(f.swapped), result.tiles[f.swapped]) for f, result in games]
-    score, tiles = np.mean(outcomes, axis=0).tolist()
-    return score, tiles
+        results += Referee([player, opponent], fixtures[start : start + GAMES_A_BATCH]).play()
+    return Standing.of(results, fixtures)

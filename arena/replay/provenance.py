@@ -6,10 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.bots import Bot, find_bot, policy_digest
+from luxkit.arena.match.bots import POLICIES, Bot, find_bot, name_of, policy_digest
 from luxkit.arena.replay.privacy import public_name
 from luxkit.arena.replay.record import Replay
-from luxkit.bot.policy.file import SHIPPED_POLICY
 
 _FOLDERS_ABOVE = 4
 
@@ -29,7 +28,7 @@ def find_policy(name: str, digest: str, saved_in: Path) -> Bot | None:
     for file in _candidates(name, saved_in):
         try:
             if file.suffix.lower() == ".onnx" and policy_digest(file) == digest:
-                found = find_bot("dqn" if file == SHIPPED_POLICY else str(file))
+                found = find_bot(name_of(file))
                 if found.digest == digest:
                     return replace(found, name=_label(found, name))
         except (LuxkitError, OSError, ValueError):
@@ -46,12 +45,12 @@ def _label(found: Bot, played_as: str) -> str:
 
 def _candidates(name: str, saved_in: Path) -> Iterator[Path]:
     typed = Path(os.path.expanduser(name.replace("\0", "").partition("#")[0]))
-    if name == "dqn":
-        yield SHIPPED_POLICY
+    if name in POLICIES:
+        yield POLICIES[name]
     for folder in (Path(), *saved_in.absolute().parents[:_FOLDERS_ABOVE]):
         yield from (folder / typed, folder / typed / "policy.onnx")
         yield from sorted([*folder.glob("runs/*/policy.onnx"), *folder.glob("*.onnx")])
-    yield SHIPPED_POLICY
+    yield from POLICIES.values()
 
 
 def _without_folder(text: str, found: Bot) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from luxkit.bot.game.constants import RULES_VERSION
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.game.record import records, to_batch
 from luxkit.bot.game.state import Game
+
+if TYPE_CHECKING:
+    from luxkit.arena.review.page import Page
 
 Command = tuple[int, str]
 """A team, and the text it sent."""
@@ -126,6 +129,10 @@ class Replay:
             )
         ]
 
+    @property
+    def mistakes(self) -> list[Rejection]:
+        return [rejection for rejection in self.rejections if rejection.is_mistake]
+
     def table(self, kind: Kind = "turns") -> Table:
         """A row for each turn or, in long form, for each turn's "units", "cities" or "commands"."""
         if kind not in COLUMNS:
@@ -139,6 +146,15 @@ class Replay:
         if self.seed is None or not has_current_rules(self.rules):
             raise LuxkitError("only a game of rules 3.1 with a seed can be saved; copy its file")
         write_replay(expand_path(path), self)
+
+    def page(self, review: bool = False) -> "Page":
+        """The game as one HTML file, which a notebook shows and `save` writes."""
+        from luxkit.arena.review.page import Page  # It is built on this class.
+
+        return Page.of(self, review)
+
+    def _repr_html_(self) -> str:
+        return self.page()._repr_html_()
 
     def __repr__(self) -> str:
         result, (first, second) = self.result, self.names

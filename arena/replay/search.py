@@ -8,7 +8,8 @@ import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
@@ -46,6 +47,14 @@ def find_replays(where: PathLike) -> Iterator[Found]:
     found = _without_strangers(_in_folder(path, set())) if os.path.isdir(path) else _in_file(path)
     yield next(found, Found(str(path), NotAReplay("it holds no Lux replays; name another")))
     yield from found
+
+
+def find_all_replays(paths: Sequence[Path]) -> Iterator[Found]:
+    """For a shell's `*.json`, which also names the files that are saved beside games."""
+    among_games = not all(is_sidecar(path.name) for path in paths)
+    for found in chain.from_iterable(map(find_replays, paths)):
+        if not (among_games and isinstance(found.game, NotAReplay) and is_sidecar(found.name)):
+            yield found
 
 
 def is_sidecar(name: str) -> bool:

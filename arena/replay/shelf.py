@@ -31,8 +31,9 @@ class Shelf:
         weakref.finalize(self, self._file.close)
 
     def put(self, replay: Replay) -> Shelved:
-        rows, remarks = replay.command_rows[0].tobytes(), list(map(tuple, replay.remarks))
-        plain: Any = replay.commands, replay.recorded, remarks, rows
+        rows, starts = replay.command_rows
+        remarks = list(map(tuple, replay.remarks))
+        plain: Any = replay.commands, replay.recorded, remarks, rows.tobytes(), starts.tolist()
         content = zlib.compress(marshal.dumps(plain), 1)
         with self._lock:
             offset = self._file.seek(0, 2)
@@ -44,9 +45,9 @@ class Shelf:
         with self._lock:
             self._file.seek(shelved.offset)
             content = self._file.read(shelved.size)
-        commands, recorded, remarks, rows = marshal.loads(zlib.decompress(content))
+        commands, recorded, remarks, rows, starts = marshal.loads(zlib.decompress(content))
         replay = replace(shelved.outline, commands=commands, recorded=recorded)
         replay.remarks, replay.result = list(map(Remark._make, remarks)), shelved.result
         table = np.frombuffer(bytearray(rows), np.int32).reshape(-1, COLUMNS)
-        replay.command_rows = table, np.cumsum([0, *map(len, commands)])
+        replay.command_rows = table, np.array(starts)
         return replay

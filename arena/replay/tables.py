@@ -46,10 +46,10 @@ def table_of(replay: "Replay", kind: Kind) -> Table:
 
 def write_rows(file: TextIO, name: str, replay: "Replay", kind: Kind) -> None:
     """As CSV, after a column that names the game."""
-    csv.writer(file).writerows(map(_as_text, (name, *row)) for row in rows_of(replay, kind))
+    csv.writer(file).writerows(map(as_text, (name, *row)) for row in rows_of(replay, kind))
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     """A spreadsheet would run a bot's text as a formula if it began like one."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

@@ -46,6 +46,7 @@ class Policy:
     def __init__(self, path: Path, use_onnxruntime: bool = True) -> None:
         content, self.model, self.card = open_policy(path)
         self.sees_board = self.card["format"] != ROWS_FORMAT
+        self.has_critic = self.card["format"] == BOARD_FORMAT
         try:
             self.temperature = float(self.card["temperature"])
             self.sizes = [int(size) for size in self.card.get("sizes", ())]
@@ -90,7 +91,7 @@ class Policy:
 
     def forecast(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[game] team 0's chance to win, and [game, y, x, team] that of holding each cell then."""
-        if self.card["format"] != BOARD_FORMAT:
+        if not self.has_critic:
             raise PolicyError("holds no critic, as only a board network's does")
         row, cell = np.zeros((1, len(self.card["features"])), np.float32), np.zeros(1, np.int64)
         _, owners, _, win = self._outputs(row, planes, cell, cell)

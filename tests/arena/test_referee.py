@@ -27,7 +27,8 @@ def test_a_swapped_fixture_swaps_the_teams_and_their_names():
 
 def test_the_mean_outcome_is_the_first_players_from_either_seat():
     assert mean_outcome(RULES, IDLE, both_seats([1], [12]))[0] == 1
-    assert mean_outcome(IDLE, RULES, both_seats([1], [12])) == (0, 0)
+    score, tiles, lead = mean_outcome(IDLE, RULES, both_seats([1], [12]))
+    assert score == tiles == 0 > lead
 
 
 @pytest.mark.parametrize("team", [0, 1])

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from luxkit.arena.match.referee import Standing
 from luxkit.arena.replay import write_replay
 from luxkit.trainer.run import evaluation
 from tests.helpers import play
@@ -21,7 +22,7 @@ def challenges(monkeypatch):
     scores = []
 
     def scripted(learner, opponent, first_map, threads):
-        return (scores.pop(0) if first_map and scores else 1.0), 0.0
+        return Standing(scores.pop(0) if first_map and scores else 1.0, 0.0, 0.0)
 
     monkeypatch.setattr(evaluation, "_play", scripted)
     return scores

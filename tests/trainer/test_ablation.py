@@ -8,7 +8,7 @@ import pytest
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.trainer.ablation import runs
-from luxkit.trainer.ablation.report import table_rows
+from luxkit.trainer.ablation.report import figures, table_rows
 from luxkit.trainer.ablation.runs import Outcome, read_outcome, run_study
 from luxkit.trainer.ablation.study import read_study
 from tests.helpers import ROOT, json_lines, luxkit, write
@@ -68,6 +68,22 @@ def test_the_table_by_hand():
         (0.5, 4, 18, 1 / 3)
     )
     assert row["high"] == pytest.approx(0.5 + 4.303 * 0.1 / 3**0.5, abs=1e-3)
+
+
+def test_the_figures_band_runs_from_the_lowest_seed_to_the_highest():
+    curves = ([{"turns": 9, "win_rate": rate, "tiles": 1, "largest_q": 1}] for rate in (0.2, 0.6))
+    score, *_ = figures([Outcome("v", 0, 10, 0.5, 1, 1, False, curve) for curve in curves])
+    assert (score.curves, score.bands) == ({"v": ([9], [0.4])}, {"v": ([0.2], [0.6])})
+
+
+@pytest.mark.slow
+def test_a_study_trains_the_board_network():
+    board = STUDY.partition("[variants")[0].replace("[0, 1]", "[0]")
+    board += 'network = "board"\nn_step = 1\n[variants.narrow]\ntrunk_width = 2'
+    with Workers(count=1) as workers:
+        study = read_study(write("study.toml", board))
+        (outcome,) = run_study(study, Path("out"), workers, lambda *_: None, lambda _: None)
+    assert outcome.games == 4 and outcome.curve[-1]["turns"] == 3 * 8 and outcome.largest_q > 0
 
 
 @pytest.mark.slow

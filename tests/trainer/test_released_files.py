@@ -38,6 +38,8 @@ def test_a_checkpoint_opens_whole_with_no_weight_on_newer_features(run):
     load_checkpoint(learner, run.checkpoint)
     assert_scores_alike(learner.best, run.policy)
     old, new = torch.load(run.checkpoint), learner.state()
+    for point in new["counters"]["history"]:
+        assert point.pop("lead") is None
     assert new["counters"].items() >= old["counters"].items()
     assert len(new["league"]) == len(old["league"]) > 0
     columns = [FEATURE_NAMES.index(name) for name in old["features"]]

@@ -17,6 +17,7 @@ from luxkit.bot.policy.file import Policy
 from luxkit.trainer.run.progress import Counters, Evaluation, Progress
 from luxkit.tui.output.training import TrainingDisplay
 from tests.helpers import KILL, TINY_RUN, luxkit, start_luxkit, wait_for
+from tests.trainer.helpers import tiny_run
 
 pytestmark = pytest.mark.slow
 
@@ -26,11 +27,14 @@ from pathlib import Path
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.parallel.ranks import Ranks
 from luxkit.trainer.run import train
-from luxkit.trainer.settings import Settings
+from luxkit.trainer.settings import Settings, changed
 made, means, mean = [], [], Ranks.mean
 train.Learner = lambda settings: made.append(Learner(settings)) or made[0]
 Ranks.mean = lambda ranks, own: means.append([own.clone(), mean(ranks, own)]) or means[-1][1]
 settings = Settings(steps=int(sys.argv[1]), games=8, sizes=(12,), evaluations=2, evaluation_maps=1)
+if sys.argv[2] == "board":
+    board = {"network": "board", "n_step": 1, "trunk_width": 4, "hidden": (8,), "opponent": "idle"}
+    settings = changed(settings, board)
 train.train(settings, Path("run-" + os.environ["RANK"]))
 torch.save((made[0].state(), means[0]), "saved-" + os.environ["RANK"])
 """
@@ -65,22 +69,34 @@ def test_an_interrupted_run_resumes_with_its_own_settings(how):
     assert after["history"][: len(before["history"])] == before["history"] != []
 
 
-def test_two_ranks_learn_one_network_and_resume_from_the_leaders_folder(monkeypatch):
+@pytest.mark.parametrize(
+    ("network", "sittings", "turns"), [("rows", (2, 4), 24), ("board", (4,), 1)]
+)
+def test_two_ranks_learn_one_network_in_the_leaders_folder(monkeypatch, network, sittings, turns):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     Path("rank.py").write_text(RANK)
-    for steps in (2, 4):
+    for steps in sittings:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
         torchrun += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-        subprocess.run([*torchrun, "rank.py", str(steps)], check=True, timeout=200)
+        subprocess.run([*torchrun, "rank.py", str(steps), network], check=True, timeout=200)
         (first, (ours, mean)), (second, (theirs, _)) = map(torch.load, ("saved-0", "saved-1"))
         assert not ours.equal(theirs)
         torch.testing.assert_close(mean, (ours + theirs) / 2)
         for name in ("online", "target", "league"):
             torch.testing.assert_close(first[name], second[name], rtol=0, atol=0)
-    assert counters("run-0")["turns"] == 2 * 4 * 8 * 24
+    assert counters("run-0")["turns"] == 2 * 4 * 8 * turns
     assert not Path("run-1").exists()
+
+
+def test_the_live_screen_has_a_curve_before_any_evaluation(challenges):
+    progress = tiny_run(steps=3)["progress"][-1]
+    progress.counters.history.clear()
+    console = Console(file=io.StringIO(), width=80)
+    console.print(TrainingDisplay().screen(progress, 80, 24))
+    text = console.file.getvalue()
+    assert "tiles in training games" in text and sum("⠀" < dot <= "⣿" for dot in text) > 10
 
 
 def test_the_live_screen_fits_a_small_terminal():

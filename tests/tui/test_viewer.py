@@ -1,7 +1,5 @@
 """The viewer, driven by real key presses."""
 
-import asyncio
-import functools
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -9,44 +7,20 @@ from pathlib import Path
 import pytest
 
 from luxkit.arena.match.results import Failure
-from luxkit.arena.replay import read_replay, write_replay
+from luxkit.arena.replay import read_replay
 from luxkit.arena.replay.record import Remark
 from luxkit.bot.agent import FALLBACK_NOTICE
 from luxkit.bot.game.state import cell_at, find_unit
 from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.tui.cli import run
-from luxkit.tui.commands.watch import Watch, build_viewer
 from luxkit.tui.watch.board import Board
 from luxkit.tui.watch.browser import Browser
 from luxkit.tui.watch.panels import Inspector
 from luxkit.tui.watch.timeline import Timeline
 from tests.helpers import is_running, pipe_bot, play, recorded_pid, write
+from tests.tui.helpers import piloted, saved, shown, until, watching
 
 pytestmark = pytest.mark.slow
-
-
-def piloted(test):
-    return functools.wraps(test)(lambda *args, **kwargs: asyncio.run(test(*args, **kwargs)))
-
-
-def watching(*what, size=(80, 24), **flags):
-    return build_viewer(Watch(tuple(map(str, what)), **flags)).run_test(size=size)
-
-
-def saved(replay, name="game.json"):
-    write_replay(Path(name), replay)
-    return name
-
-
-async def shown(pilot):
-    await pilot.pause()
-    return "\n".join(strip.text.rstrip() for strip in pilot.app.screen._compositor.render_strips())
-
-
-async def until(pilot, condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await pilot.pause(0.02)
 
 
 async def with_q_values(pilot):
@@ -280,6 +254,8 @@ async def test_keys_respond_while_a_bot_thinks_and_quitting_ends_it():
 async def test_snapshots(snapshot, monkeypatch, size, keys, colour):
     monkeypatch.delenv("NO_COLOR", raising=False) if colour else monkeypatch.setenv("NO_COLOR", "1")
     async with watching(saved(play("greedy", "greedy", 2)), size=size) as pilot:
+        head = pilot.app.screen.playhead
+        await until(pilot, lambda: head.review and head.review.is_whole)
         await pilot.press("n", "left", "left", keys)
         await pilot.wait_for_scheduled_animations()
         assert await shown(pilot) == snapshot

@@ -8,7 +8,7 @@ from scipy import stats
 
 from luxkit.arena.files import check_replaceable, has_receipt, write_with_receipt
 from luxkit.trainer.ablation.runs import Outcome
-from luxkit.trainer.figures import Figure, Row, save_figures, save_rows
+from luxkit.trainer.figures import Curve, Figure, Row, save_figures, save_rows
 
 
 def table_rows(outcomes: list[Outcome]) -> list[Row]:
@@ -33,18 +33,19 @@ def markdown(rows: list[Row]) -> str:
 
 
 def figures(outcomes: list[Outcome]) -> list[Figure]:
-    """Means over the seeds."""
+    """Means over the seeds, in a band from the lowest to the highest."""
     titles = {"win_rate": "Score", "tiles": "Final tiles", "largest_q": "Largest |Q| so far"}
-    rows: list[Row] = [
-        {
-            "variant": name,
-            **{key: np.mean([point[key] for point in points]) for key in ("turns", *titles)},
-        }
-        for name, runs in _by_variant(outcomes).items()
-        for points in zip(*(run.curve for run in runs if run.curve), strict=False)
-    ]
+
+    def curves(runs: list[Outcome], key: str) -> list[Curve]:
+        return [([p["turns"] for p in run.curve], [p[key] for p in run.curve]) for run in runs]
+
     return [
-        Figure.of(title, rows, "turns", key, "variant", key == "largest_q")
+        Figure.of_seeds(
+            title,
+            "turns",
+            {name: curves(runs, key) for name, runs in _by_variant(outcomes).items()},
+            log_y=key == "largest_q",
+        )
         for key, title in titles.items()
     ]
 

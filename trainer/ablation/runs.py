@@ -113,7 +113,7 @@ def run_trial(trial: Trial, stop: threading.Event | None = None) -> tuple[Trial,
     if stop and stop.is_set():
         return trial, None
     player = NetworkPlayer.of(Policy(policy)) if policy.exists() else BASELINES["idle"]
-    score, tiles = outcome_against(player, find_bot(settings.opponent), trial.fixtures)
+    score, tiles, _ = outcome_against(player, find_bot(settings.opponent), trial.fixtures)
     sizes = (largest_q if np.isfinite(largest_q) else None), largest_q > largest_return(settings)
     return trial, Outcome(
         trial.variant, settings.seed, len(trial.fixtures), score, tiles, *sizes, curve

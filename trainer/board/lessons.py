@@ -1,30 +1,38 @@
 """Recorded positions for the board network, which imitates their moves and learns their ends."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional
 
 from luxkit.arena.env.batch import Outcome
-from luxkit.arena.env.boards import draw_boards
 from luxkit.arena.env.decisions import Moves, join_moves, observe
 from luxkit.arena.env.imitation import recognise
-from luxkit.trainer.board.frames import BoardFrame, Forecast, board_frame, bonus_unit
+from luxkit.trainer.board.frames import BoardFrame, Forecast, board_frame, bonus_unit, look_at
 from luxkit.trainer.board.loss import forecast_loss
 from luxkit.trainer.demos.decisions import recorded_moves
 from luxkit.trainer.demos.library import Demonstration, Library
+from luxkit.trainer.networks.arithmetic import pick_device, sent
 from luxkit.trainer.networks.board import BoardNetwork
 from luxkit.trainer.reward import reward
 from luxkit.trainer.run.stopwatch import timed
 from luxkit.trainer.settings import Settings
 
-_GAMES_A_CLONING_LESSON, _GAMES_A_REMINDER, _HELD_OUT_GAMES = 64, 12, 48
-_TURNS_A_GAME = 12
+_GAMES_A_CLONING_LESSON, _GAMES_A_REMINDER, _HELD_OUT_GAMES = 64, 32, 48
+_STEPS_A_REMINDER = 4
+"""A pass has a fixed cost, so a large one now and then is cheaper than a small one each step."""
+_TURNS_A_GAME = 24
 """Each lesson takes one turn of each game, and the games are replaced after this many."""
 _CRITIC_WEIGHT = 0.06
+
+
+class Lesson(NamedTuple):
+    frame: BoardFrame
+    ending: Forecast
 
 
 class BoardLessons:
@@ -34,27 +42,28 @@ class BoardLessons:
         self._library, self._settings, self._rng = library, settings, rng
         self._cloning = self._lessons(_GAMES_A_CLONING_LESSON)
         self._reminders = self._lessons(_GAMES_A_REMINDER)
+        self._steps = itertools.count()
 
     @timed("demos")
     def cloning_loss(self, network: BoardNetwork) -> Tensor:
         return self._loss(network, next(self._cloning), _CRITIC_WEIGHT)
 
     @timed("demos")
-    def reminder_loss(self, network: BoardNetwork) -> Tensor:
+    def reminder_loss(self, network: BoardNetwork) -> Tensor | float:
         """The critic is left alone, as it now forecasts the learner's own games."""
-        return self._loss(network, next(self._reminders), 0.0)
+        if next(self._steps) % _STEPS_A_REMINDER:
+            return 0.0
+        return _STEPS_A_REMINDER * self._loss(network, next(self._reminders), 0.0)
 
-    def _loss(self, network: BoardNetwork, lesson: list[BoardFrame], critic: float) -> Tensor:
-        losses = []
-        for frame in lesson:
-            decisions = frame.decisions
-            estimate = network.estimate(decisions.rows, frame.board, int(self._rng.integers(8)))
-            logits = decisions.table(estimate.advantage) / self._settings.temperature
-            losses.append(functional.cross_entropy(logits, decisions.action, reduction="sum"))
-            losses.append(critic * forecast_loss(estimate, frame.forecast))
-        return torch.stack(losses).sum() / max(sum(frame.actors for frame in lesson), 1)
+    def _loss(self, network: BoardNetwork, lesson: Lesson, critic: float) -> Tensor:
+        frame, estimate = lesson.frame, network.estimate(lesson.frame.sight)
+        logits = frame.table(estimate.advantage) / self._settings.temperature
+        loss = functional.cross_entropy(logits, frame.action, reduction="sum")
+        if critic:
+            loss = loss + critic * forecast_loss(estimate, lesson.ending)
+        return loss / max(frame.actors, 1)
 
-    def _lessons(self, count: int) -> Iterator[list[BoardFrame]]:
+    def _lessons(self, count: int) -> Iterator[Lesson]:
         while True:
             games = list(islice(self._games(), count))
             yield from lessons_from(games, self._settings, self._rng)
@@ -72,12 +81,12 @@ class BoardLessons:
 def held_out(library: Library, settings: Settings) -> list[BoardFrame]:
     games = list(islice(library.held_out(), _HELD_OUT_GAMES))
     lessons = lessons_from(games, settings, np.random.default_rng(0)) if games else ()
-    return [frame for lesson in lessons for frame in lesson]
+    return [lesson.frame for lesson in lessons]
 
 
 def lessons_from(
     games: Sequence[Demonstration], settings: Settings, rng: np.random.Generator
-) -> Iterator[list[BoardFrame]]:
+) -> Iterator[Lesson]:
     replays = [game.replay for game in games]
     turns = [np.sort(rng.integers(replay.result.turns, size=_TURNS_A_GAME)) for replay in replays]
     states = [
@@ -93,16 +102,16 @@ def lessons_from(
             positions[index] = states[index][pick]
             commands, game_of = recorded_moves(replays[index], [turns[index][pick]])
             moves.append(Moves(commands, game_of + index))
-        yield list(_frames(positions, seats, join_moves(moves), ending, reward(ending, settings)))
+        yield _lesson(positions, seats, join_moves(moves), ending, settings)
 
 
-def _frames(
-    positions: np.ndarray, seats: np.ndarray, moves: Moves, ending: Outcome, bonus: np.ndarray
-) -> Iterator[BoardFrame]:
-    seen = observe(positions, seats)
-    actions, was_open = recognise(positions, seen, moves)
-    for group in draw_boards(seen, every_game=True):
-        games, size = group.games, group.board.planes.shape[1]
-        forecast = Forecast.of_ended(ending.ended[games], ending.verdict[games], size)
-        forecast.bonus.add_(torch.tensor(bonus[games] / bonus_unit(size**2)))
-        yield board_frame(seen, group, actions, was_open, forecast)
+def _lesson(
+    positions: np.ndarray, seats: np.ndarray, moves: Moves, ending: Outcome, settings: Settings
+) -> Lesson:
+    seen, device = observe(positions, seats), pick_device(settings)
+    view = look_at(seen, device)
+    games = view.layout.games
+    certain = Forecast.of_ended(ending.ended[games], ending.verdict[games], device)
+    (bonus,) = sent(device, reward(ending, settings)[games].astype(np.float32))
+    frame = board_frame(seen, view, *recognise(positions, seen, moves))
+    return Lesson(frame, certain._replace(bonus=bonus / bonus_unit(view.sight.grid)))

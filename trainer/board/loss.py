@@ -15,8 +15,6 @@ from luxkit.trainer.run.progress import Figures
 from luxkit.trainer.run.stopwatch import timed
 from luxkit.trainer.settings import Settings
 
-_SIZE_WEIGHTS = {12: 1.5, 16: 1.2, 24: 0.8, 32: 0.6}
-"""A large map has many more actors, and would drown the small ones."""
 _LARGEST_ERROR = 8
 """In units of the spread."""
 _BONUS_WEIGHT, _WIN_WEIGHT, _LEAD_WEIGHT = 5.0, 2.0, 0.25
@@ -25,43 +23,45 @@ _BONUS_WEIGHT, _WIN_WEIGHT, _LEAD_WEIGHT = 5.0, 2.0, 0.25
 class Minibatch(NamedTuple):
     """One turn of all of a thread's games."""
 
-    by_size: list[Targets]
+    targets: Targets
     temperature: float
 
 
 def minibatches(
-    sample: Any, targets: list[Targets], online: Any, settings: Settings, rng: np.random.Generator
+    sample: Any, targets: Targets | None, online: Any, settings: Settings, rng: np.random.Generator
 ) -> list[Minibatch]:
     return [Minibatch(targets, settings.temperature)] if targets else []
 
 
 @timed("learning")
-def q_values(online: BoardNetwork, batch: Minibatch) -> list[Estimate]:
-    return [online.estimate(t.frame.decisions.rows, t.frame.board) for t in batch.by_size]
+def q_values(online: BoardNetwork, batch: Minibatch) -> Estimate:
+    return online.estimate(batch.targets.frame.sight)
 
 
 @timed("learning")
-def td_loss(q: list[Estimate], batch: Minibatch, settings: Settings) -> Tensor:
+def td_loss(q: Estimate, batch: Minibatch, settings: Settings) -> Tensor:
     """For each actor, on average."""
-    losses = []
-    for estimate, targets in zip(q, batch.by_size, strict=True):
-        lead_error = (estimate.forecast().lead() - targets.forecast.lead()).sum((1, 2))
-        losses += [
-            advantage_loss(estimate.advantage, targets, batch.temperature),
-            forecast_loss(estimate, targets.forecast),
-            _LEAD_WEIGHT * (lead_error / targets.spread).square().sum(),
-        ]
-    return torch.stack(losses).sum() / max(sum(t.frame.actors for t in batch.by_size), 1)
+    frame, wanted, _, spread = batch.targets
+    lead_error = frame.sight.grid.total(q.forecast().lead() - wanted.lead())[:, 0]
+    return (
+        advantage_loss(q.advantage, batch.targets, batch.temperature)
+        + forecast_loss(q, wanted)
+        + _LEAD_WEIGHT * (lead_error / spread).square().sum()
+    ) / max(frame.actors, 1)
 
 
 def advantage_loss(advantages: Tensor, targets: Targets, temperature: float) -> Tensor:
-    """(A - target)^2 / 2, less the part that A cannot change. A is centred as it was in play."""
-    decisions, limit = targets.frame.decisions, _LARGEST_ERROR * targets.spread
-    pi = policy(decisions.table(decisions.scores), temperature)
-    taken = torch.zeros_like(pi).scatter_(1, decisions.action[:, None], 1.0)
-    centred = ((taken - pi) * decisions.table(advantages).nan_to_num(neginf=0.0)).sum(1)
-    weight = _SIZE_WEIGHTS[targets.frame.board.planes.shape[1]] / targets.spread / TILES_A_LOGIT
-    return weight * (centred * (centred / 2 - targets.advantages.clamp(-limit, limit))).sum()
+    """(A - target)^2 / 2, less the part that A cannot change. A is centred as it was in play.
+
+    A large map has many more actors, and would drown the small ones, so each counts for less.
+    """
+    frame, spread = targets.frame, targets.spread[targets.frame.game]
+    pi = policy(frame.table(frame.scores), temperature)
+    taken = torch.zeros_like(pi).scatter_(1, frame.action[:, None], 1.0)
+    centred = ((taken - pi) * frame.table(advantages, missing=0.0)).sum(1)
+    wanted = targets.advantages.clamp(-_LARGEST_ERROR * spread, _LARGEST_ERROR * spread)
+    weight = 19 / frame.sight.grid.cells[frame.game, 0].sqrt() / spread / TILES_A_LOGIT
+    return (weight * centred * (centred / 2 - wanted)).sum()
 
 
 def forecast_loss(estimate: Estimate, wanted: Forecast) -> Tensor:
@@ -74,16 +74,13 @@ def forecast_loss(estimate: Estimate, wanted: Forecast) -> Tensor:
 
 
 @torch.no_grad()
-def figures(q: list[Estimate], batch: Minibatch) -> Figures:
+def figures(q: Estimate, batch: Minibatch) -> Figures:
     """The drift is the policy's KL divergence from the one that played, for each actor."""
-    largest, drift = 0.0, 0.0
-    for estimate, targets in zip(q, batch.by_size, strict=True):
-        lead, decisions = estimate.forecast().lead(), targets.frame.decisions
-        value = lead.sum((1, 2)) + bonus_unit(lead[0].numel()) * estimate.bonus
-        then, now = (
-            (decisions.table(scores) / batch.temperature).log_softmax(1)[decisions.legal]
-            for scores in (decisions.scores, estimate.advantage)
-        )
-        largest = max(largest, value.abs().max().item())
-        drift += (then.exp() * (then - now)).sum().item()
-    return Figures(largest, drift / max(sum(t.frame.actors for t in batch.by_size), 1))
+    frame, grid = batch.targets.frame, batch.targets.frame.sight.grid
+    value = grid.total(q.forecast().lead())[:, 0] + bonus_unit(grid) * q.bonus
+    then, now = (
+        (frame.table(scores) / batch.temperature).log_softmax(1).flatten()[frame.slots]
+        for scores in (frame.scores, q.advantage)
+    )
+    drift = (then.exp() * (then - now)).sum() / max(frame.actors, 1)
+    return Figures(*torch.stack([value.abs().max(), drift]).tolist())

@@ -6,7 +6,7 @@ be credited with what changed near it.
 """
 
 import functools
-from collections import deque
+from collections import Counter, deque
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,33 +15,33 @@ from torch import Tensor
 
 from luxkit.arena.env.batch import Outcome
 from luxkit.bot.features.names import FEATURE_NAMES
-from luxkit.bot.game.constants import MAP_SIZES
-from luxkit.trainer.board.frames import BoardFrame, Forecast, bonus_unit
+from luxkit.trainer.board.frames import BoardFrame, Forecast, Layout, Played, bonus_unit
+from luxkit.trainer.networks.arithmetic import sent
 from luxkit.trainer.replay import Chunk
 from luxkit.trainer.run.stopwatch import timed
 from luxkit.trainer.settings import Settings
 
 _REACH, _FAR_SHARE = 8, 0.25
 """A unit answers for all that changes within about this many cells, and this share of the rest."""
+_MOST_STAKE = 3.0
 _FIRST_SPREAD, _LEAST_SPREAD, _SPREAD_RATE = 3.0, 0.05, 0.02
 _IS_TILE = FEATURE_NAMES.index("is_tile")
 
 
 class Transition(NamedTuple):
-    """One turn of the games of one size."""
-
-    frame: BoardFrame
+    played: Played
     errors: Forecast
     """The TD errors: how far the forecast moved over the turn, with the reward added."""
-    done: Tensor
+    ended: tuple[Tensor, Tensor] | None
+    """[cell] and [game] indices of the games that it ended, if it ended any."""
 
 
 class Window(NamedTuple):
     """Turns in a row, of which the first is to be learnt from."""
 
     turns: list[Transition]
-    spread: Tensor
-    """The usual size of an actor's error on this map size, which is kept up to date in place."""
+    spreads: Tensor
+    """The usual size of an actor's error on each map size, which is kept up to date in place."""
 
 
 class Targets(NamedTuple):
@@ -49,87 +49,122 @@ class Targets(NamedTuple):
     forecast: Forecast
     advantages: Tensor
     """[actor] for the action taken, from the actor's own side."""
-    spread: float
+    spread: Tensor
+    """[game]"""
 
 
 class Delay:
     """Stands in for the replay buffer. A turn is learnt from once, when `n_step` are known."""
 
     def __init__(self, settings: Settings, threads: int) -> None:
-        self._turns: deque[list[Transition]] = deque(maxlen=settings.n_step)
-        self._spreads = torch.full((len(MAP_SIZES),), _FIRST_SPREAD)
+        self._turns: deque[Transition] = deque(maxlen=settings.n_step)
 
     @timed("replay")
     def add(self, chunk: Chunk) -> None:
-        (reward,), (outcome,) = chunk.rewards, chunk.outcomes
-        pairs = zip(*chunk.frames, strict=True)
-        self._turns.append([_transition(now, then, reward, outcome) for now, then in pairs])
+        (reward,), (outcome,), (before, after) = chunk.rewards, chunk.outcomes, chunk.frames
+        if not self._turns:
+            sizes = len(set(before.frame.layout.shapes))
+            self._spreads = before.stake.new_full((sizes,), _FIRST_SPREAD)
+        self._turns.append(_transition(before, after.forecast, reward, outcome))
 
-    def sample(self, rng: np.random.Generator) -> list[Window]:
-        """One for each map size, or none at first."""
-        if len(self._turns) != self._turns.maxlen:
-            return []
-        by_size = zip(*self._turns, strict=True)
-        return [Window(list(turns), self._spreads[at]) for at, turns in enumerate(by_size)]
+    def sample(self, rng: np.random.Generator) -> Window | None:
+        """None at first."""
+        is_full = len(self._turns) == self._turns.maxlen
+        return Window(list(self._turns), self._spreads) if is_full else None
 
     def update_priorities(self, q: Any, batch: Any) -> None:
         """Every turn is learnt from once, so none has a priority."""
 
 
 def _transition(
-    before: BoardFrame, after: BoardFrame, reward: np.ndarray, outcome: Outcome
+    before: Played, after: Forecast, reward: np.ndarray, outcome: Outcome
 ) -> Transition:
     """The cells account for the lead in tiles, and the bonus for any other reward."""
-    games, size = before.games, before.board.planes.shape[1]
-    done, following = outcome.done[games], Forecast(*(part.clone() for part in after.forecast))
-    ended = outcome.ended[np.isin(np.flatnonzero(outcome.done), games)]
-    certain = Forecast.of_ended(ended, outcome.verdict[games][done], size)
-    for part, known in zip(following, certain, strict=True):
-        part[torch.from_numpy(done)] = known
-    following.bonus.add_(torch.tensor((reward - outcome.lead_gained)[games] / bonus_unit(size**2)))
-    errors = Forecast(*map(torch.sub, following, before.forecast))
-    return Transition(before, errors, torch.from_numpy(done))
+    (games, shapes), device, ended = before.frame.layout, after.win.device, None
+    if (done := outcome.done[games]).any():
+        cells = np.flatnonzero(np.repeat(done, np.prod(shapes, axis=1)))
+        in_cells, in_games = sent(device, cells, np.flatnonzero(done))
+        last_states = outcome.ended[outcome.done.cumsum()[games[done]] - 1]
+        certain = Forecast.of_ended(last_states, outcome.verdict[games[done]], device)
+        parts = zip(after, (in_cells, in_games, in_games), certain, strict=True)
+        after = Forecast(*(part.index_copy(0, where, known) for part, where, known in parts))
+        ended = in_cells, in_games
+    (other,) = sent(device, (reward - outcome.lead_gained)[games].astype(np.float32))
+    after = after._replace(bonus=after.bonus + other / bonus_unit(before.frame.sight.grid))
+    return Transition(before, Forecast(*map(torch.sub, after, before.forecast)), ended)
 
 
 @timed("targets")
-def td_targets(sample: list[Window], online: Any, target: Any, settings: Settings) -> list[Targets]:
+def td_targets(
+    window: Window | None, online: Any, target: Any, settings: Settings
+) -> Targets | None:
     """The networks are not asked again: one of them made the forecasts as it played."""
-    return [_targets(window, settings.trace_decay) for window in sample]
-
-
-def _targets(window: Window, trace_decay: float) -> Targets:
-    frame, errors = window.turns[0].frame, lambda_errors(window.turns, trace_decay)
-    advantages = local_credit(frame, errors)
-    if len(advantages):
-        window.spread.lerp_(advantages.square().mean().sqrt() + _LEAST_SPREAD, _SPREAD_RATE)
-    owners, bonus, win = map(torch.add, frame.forecast, errors)
+    if window is None:
+        return None
+    played, errors = window.turns[0].played, lambda_errors(window.turns, settings.trace_decay)
+    advantages = local_credit(played, errors)
+    owners, bonus, win = map(torch.add, played.forecast, errors)
     forecast = Forecast(owners.clamp(0, 1), bonus, win.clamp(0, 1))
-    return Targets(frame, forecast, advantages, window.spread.item())
+    spread = _updated_spread(window.spreads, played.frame, advantages)
+    return Targets(played.frame, forecast, advantages, spread)
 
 
 def lambda_errors(turns: list[Transition], trace_decay: float) -> Forecast:
     """delta_t + lambda delta_t+1 + lambda^2 delta_t+2 + ..., up to the end of each game."""
     totals = Forecast(*map(torch.zeros_like, turns[0].errors))
-    weight = torch.ones(len(turns[0].done))
-    for turn in turns:
-        for total, error in zip(totals, turn.errors, strict=True):
-            total.addcmul_(error, weight.view(-1, *[1] * (error.dim() - 1)))
-        weight = weight * trace_decay * ~turn.done
+    for _, errors, ended in reversed(turns):
+        if ended:
+            for total, where in zip(totals, (*ended, ended[1]), strict=True):
+                total.index_fill_(0, where, 0)
+        parts = zip(errors, totals, strict=True)
+        totals = Forecast(*(error.add(total, alpha=trace_decay) for error, total in parts))
     return totals
 
 
-def local_credit(frame: BoardFrame, errors: Forecast) -> Tensor:
-    """[actor] A unit gets mostly the errors near it. A tile's choices bear on the whole board."""
-    field, decisions = errors.lead(), frame.decisions
-    size, game = field.shape[1], decisions.seat // 2
-    whole = field.sum((1, 2))[game]
-    near = (_fading(size) @ field @ _fading(size)).flatten()[frame.places()]
-    is_tile = decisions.rows[decisions.first_rows, _IS_TILE] > 0
-    lead = torch.where(is_tile, whole, near.lerp(whole, _FAR_SHARE))
-    return decisions.sign * (lead + bonus_unit(size**2) * errors.bonus[game])
+def local_credit(played: Played, errors: Forecast) -> Tensor:
+    """[actor] A unit gets mostly the errors near it. A tile's choices bear on the whole board.
+
+    Tiles gained far away count twice: in the lead, and through their stake in the bonus.
+    """
+    frame, field = played.frame, errors.lead()
+    grid, home = frame.sight.grid, frame.sight.here[frame.first_rows]
+    lead = grid.total(field)[:, 0]
+    whole = (lead + bonus_unit(grid) * errors.bonus)[frame.game]
+    far = lead[frame.game] - _nearby(field, frame.layout)[home // 2]
+    far = far * (1 + played.stake.clamp(0, _MOST_STAKE))[frame.game]
+    is_unit = 1 - frame.sight.rows[:, _IS_TILE][frame.first_rows]
+    return (1 - 2 * (home % 2)) * (whole - is_unit * (1 - _FAR_SHARE) * far)
+
+
+def _nearby(field: Tensor, layout: Layout) -> Tensor:
+    """[cell] the sum of the field within reach."""
+    counts = Counter(layout.shapes)
+    parts = field.split([count * height * width for (height, width), count in counts.items()])
+    sums = [
+        _fading(height, field.device) @ part.view(-1, height, width) @ _fading(width, field.device)
+        for (height, width), part in zip(counts, parts, strict=True)
+    ]
+    return torch.cat([each.flatten() for each in sums])
 
 
 @functools.cache
-def _fading(size: int) -> Tensor:
+def _fading(size: int, device: torch.device) -> Tensor:
     line = torch.arange(size)
-    return torch.exp(-(((line[:, None] - line) / _REACH) ** 4))
+    return torch.exp(-(((line[:, None] - line) / _REACH) ** 4)).to(device)
+
+
+def _updated_spread(spreads: Tensor, frame: BoardFrame, advantages: Tensor) -> Tensor:
+    """[game]"""
+    kind = _kinds(frame.layout.shapes, spreads.device)
+    counts, squares = (
+        torch.zeros_like(spreads).index_add_(0, kind[frame.game], values)
+        for values in (torch.ones_like(advantages), advantages.square())
+    )
+    latest = (squares / counts.clamp(min=1)).sqrt() + _LEAST_SPREAD
+    return spreads.lerp_(latest, _SPREAD_RATE * counts.clamp(max=1))[kind]
+
+
+@functools.cache
+def _kinds(shapes: tuple[tuple[int, int], ...], device: torch.device) -> Tensor:
+    """[game] the index of its size among those in play."""
+    return sent(device, np.unique(shapes, axis=0, return_inverse=True)[1])[0]

@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,7 +94,7 @@ class Library:
         if (key := _fingerprint(game)) in self._entries:
             return "seen before"
         rank = zlib.crc32(Path(name).name.encode(errors="replace"))
-        self._entries[key] = _Entry(rank, self._shelf.put(game), teams)
+        self._entries[key] = _Entry(rank, self._shelf.put(_without_text(game)), teams)
         return None
 
     def _wanted(self, game: Replay) -> list[int]:
@@ -120,6 +121,13 @@ class Library:
             common = ", ".join(repr(name[:40]) for name, _ in self._names.most_common(8))
             fix = f"choose --teams from {common}"
         return f"no game in {path} is of use: {self._reasons()}; {fix}"
+
+
+def _without_text(game: Replay) -> Replay:
+    """Learning reads only the commands' rows, which are much quicker to take from the shelf."""
+    bare = replace(game, commands=[[] for _ in game.commands], remarks=[])
+    bare.command_rows, bare.result = game.command_rows, game.result
+    return bare
 
 
 def _fingerprint(game: Replay) -> bytes:

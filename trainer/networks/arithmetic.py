@@ -1,7 +1,9 @@
 """Where a network runs, and in what precision."""
 
 import functools
+from collections.abc import Callable
 
+import numpy as np
 import torch
 from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
@@ -31,6 +33,11 @@ def pick_device(settings: Settings) -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if wanted else torch.device("cpu")
 
 
+def sent(device: torch.device, *arrays: np.ndarray) -> list[Tensor]:
+    """On the CPU they share the arrays' memory."""
+    return [torch.from_numpy(array).to(device, non_blocking=True) for array in arrays]
+
+
 def wants_bfloat16(settings: Settings, device: torch.device) -> bool:
     if settings.precision != "auto":
         return settings.precision == "bfloat16"
@@ -39,12 +46,13 @@ def wants_bfloat16(settings: Settings, device: torch.device) -> bool:
     return bool(get_host_cpu_features().get("avx512bf16"))
 
 
-def run_on_rows(body: nn.Module, rows: Tensor, bfloat16: bool) -> Tensor:
+def run_on_rows(body: Callable[..., Tensor], bfloat16: bool, *inputs: Tensor) -> Tensor:
     """Only bodies run in bfloat16: a last layer needs more digits than it has."""
     if not bfloat16:
-        return body(rows.float())
+        return body(*(rows.float() for rows in inputs))
     # oneDNN generates code for each new shape, which costs more than the product itself.
-    spare = -len(rows) % _ROW_MULTIPLE
-    padded = nn.functional.pad(rows, (0, 0, 0, spare)) if spare else rows
-    with torch.autocast(rows.device.type, torch.bfloat16):
-        return body(padded)[: len(rows)].float()
+    count = len(inputs[0])
+    spare = -count % _ROW_MULTIPLE
+    padded = [nn.functional.pad(rows, (0, 0, 0, spare)) if spare else rows for rows in inputs]
+    with torch.autocast(inputs[0].device.type, torch.bfloat16):
+        return body(*padded)[:count].float()

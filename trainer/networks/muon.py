@@ -1,5 +1,6 @@
 """Muon (Jordan et al., 2024) for hidden matrices, and Adam for all other weights."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,17 +21,21 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
+        (group,), by_shape = self.param_groups, defaultdict(list)
         for weight in group["params"]:
-            if weight.grad is not None:
-                rule = _muon if weight in self._matrices else _adam
-                weight.sub_(rule(self.state[weight], weight.grad), alpha=group["lr"])
+            if weight in self._matrices:
+                by_shape[weight.shape].append(weight)
+            else:
+                weight.sub_(_adam(self.state[weight], weight.grad), alpha=group["lr"])
+        for weights in by_shape.values():
+            ahead = torch.stack([_look_ahead(self.state[each], each.grad) for each in weights])
+            for weight, change in zip(weights, orthogonalised(ahead.flatten(2)), strict=True):
+                weight.sub_(change.view_as(weight), alpha=group["lr"])
 
 
-def _muon(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
+def _look_ahead(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
     momentum = state.setdefault("exp_avg", torch.zeros_like(gradient))
-    ahead = gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
-    return orthogonalised(ahead.flatten(1)).reshape(gradient.shape)
+    return gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
 
 
 def _adam(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
@@ -43,10 +48,12 @@ def _adam(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
     return _ADAM_SHARE / (1 - _ADAM_MOMENTUM**step) * mean / scale
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring each singular value to about 0.7 to 1.2."""
-    matrix = matrix / (matrix.norm() + 1e-12)
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """[matrix, out, in] Five Newton-Schulz steps bring each singular value to about 0.7 to 1.2."""
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
-    return matrix
+        gram = x @ x.mT
+        x = torch.baddbmm(
+            x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
+        )
+    return x

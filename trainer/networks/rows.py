@@ -55,7 +55,7 @@ class Advantage(nn.Module):
         self.late_scale, self.bfloat16_body = settings.late_scale, False
 
     def forward(self, rows: Tensor) -> Tensor:
-        scores = self.head(run_on_rows(self.body, rows, self.bfloat16_body)).reshape(-1)
+        scores = self.head(run_on_rows(self.body, self.bfloat16_body, rows)).reshape(-1)
         return scores * self._scale(rows)
 
     def _scale(self, rows: Tensor) -> Tensor | float:
@@ -110,7 +110,7 @@ class Critic(nn.Module):
         totals = weight.new_zeros(2 * positions, self.worth.in_features)
         parts = (part.split(_at_once(rows, rows.device)) for part in (rows, seat, weight))
         for some, seats, weights in zip(*parts, strict=True):
-            outputs = run_on_rows(self.body, some, self.bfloat16_body)
+            outputs = run_on_rows(self.body, self.bfloat16_body, some)
             totals.index_add_(0, seats, outputs * weights[:, None])
         sizes = weight.new_full((2 * positions,), 4.0).index_add(0, seat, weight)
         compared = self.contest(_with_the_other_team(totals / sizes[:, None]))

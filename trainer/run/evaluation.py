@@ -8,7 +8,7 @@ import numpy as np
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.opponents import outcome_against
 from luxkit.arena.match.players import NetworkPlayer, Player
-from luxkit.arena.match.referee import both_seats, mean_outcome
+from luxkit.arena.match.referee import Standing, both_seats, mean_outcome
 from luxkit.trainer.demos.decisions import agreement
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.parallel.threads import thread_pool
@@ -22,20 +22,17 @@ _GAMES_A_THREAD = 16
 def evaluate(learner: Learner, opponent: Bot, held_out: Sequence[Any], threads: int) -> Evaluation:
     """The opponent is always met on the same maps, and the best policy on new ones."""
     settings, counters, maps = learner.settings, learner.counters, learner.settings.evaluation_maps
-    win_rate, tiles = _play(learner, opponent, 0, threads)
+    win_rate, tiles, lead = _play(learner, opponent, 0, threads)
     against_best = None
     if counters.history or settings.init:
         best = NetworkPlayer(learner.best.score_observed, settings.play_temperature)
-        against_best, _ = _play(learner, best, maps * (1 + len(counters.history)), threads)
+        against_best = _play(learner, best, maps * (1 + len(counters.history)), threads).score
     agrees = agreement(learner.average, held_out)
-    measured = 2 * maps, win_rate, tiles, against_best, agrees, counters.largest_q
+    measured = 2 * maps, win_rate, tiles, against_best, agrees, counters.largest_q, lead
     return Evaluation(counters.seconds, counters.turns, *measured)
 
 
-def _play(
-    learner: Learner, opponent: Bot | Player, first_map: int, threads: int
-) -> tuple[float, float]:
-    """The averaged weights' mean score and city tiles."""
+def _play(learner: Learner, opponent: Bot | Player, first_map: int, threads: int) -> Standing:
     settings = learner.settings
     ours = NetworkPlayer(learner.average.score_observed, settings.play_temperature)
     seeds = _VALIDATION_SEEDS + first_map + np.arange(settings.evaluation_maps)
@@ -44,5 +41,4 @@ def _play(
     play: Any = outcome_against if isinstance(opponent, Bot) else mean_outcome
     with thread_pool(threads) as pool:
         means = list(pool.map(lambda some: play(ours, opponent, some), parts))
-    score, tiles = np.average(means, axis=0, weights=list(map(len, parts))).tolist()
-    return score, tiles
+    return Standing(*np.average(means, axis=0, weights=list(map(len, parts))).tolist())

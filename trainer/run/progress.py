@@ -1,9 +1,11 @@
 """What a run reports as it goes."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 Phase = Literal["cloning", "warming up", "learning"]
+_SHARE_A_POINT = 0.01
 
 
 class Figures(NamedTuple):
@@ -28,6 +30,8 @@ class Evaluation:
     agreement: float | None
     """With held-out demonstrations."""
     largest_q: float
+    lead: float | None = None
+    """Our tiles less the opponent's. Runs of format 1 did not keep it."""
 
     def describe(self, opponent: str) -> str:
         parts = [f"win rate {self.win_rate:.0%} against {opponent} ({self.games} games)"]
@@ -43,6 +47,18 @@ class Evaluation:
         return self.against_best is None or self.against_best > 0.5
 
 
+class Sample(NamedTuple):
+    """One step of training. What it did not measure is NaN."""
+
+    seconds: float
+    turns: float
+    imitation_loss: float
+    loss: float
+    largest_q: float
+    tiles: float
+    """Those that a team holds in the training games, which are at all stages."""
+
+
 @dataclass
 class Counters:
     seconds: float = 0.0
@@ -53,6 +69,27 @@ class Counters:
     rate_scale: float = 1.0
     """What the learning rate is multiplied by, to hold the policy's drift."""
     history: list[Evaluation] = field(default_factory=list)
+    curve: list[list[float]] = field(default_factory=list)
+    """Means of `Sample`s, each followed by how many steps it stands for."""
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        counters = cls(**{name: stored[name] for name in vars(cls()) if name in stored})
+        counters.history = [Evaluation(**point) for point in stored["history"]]
+        return counters
+
+    def add_to_curve(self, sample: Sample) -> None:
+        """Later points stand for more steps, so that even a long run has few."""
+        if self.curve and self.curve[-1][-1] < self.steps * _SHARE_A_POINT - 1:
+            *old, count = self.curve[-1]
+            if list(map(math.isnan, old)) == list(map(math.isnan, sample)):
+                means = (a + (b - a) / (count + 1) for a, b in zip(old, sample, strict=True))
+                self.curve[-1] = [*means, count + 1]
+                return
+        self.curve.append([*sample, 1])
+
+    def samples(self) -> list[Sample]:
+        return [Sample(*point[:-1]) for point in self.curve]
 
     @property
     def turns_of_best(self) -> int:

@@ -1,5 +1,6 @@
 """What happens between two steps: the clock, the league, evaluations and progress."""
 
+import math
 import threading
 import time
 from collections import Counter
@@ -12,7 +13,7 @@ import torch
 
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.parallel.ranks import Ranks
-from luxkit.trainer.run.progress import Figures, Progress
+from luxkit.trainer.run.progress import Figures, Progress, Sample
 from luxkit.trainer.run.recorder import Recorder
 from luxkit.trainer.run.schedule import Schedule, Step
 
@@ -27,6 +28,7 @@ class Log(NamedTuple):
     losses: list[float]
     figures: list[Figures]
     seconds: dict[str, float]
+    tiles: float = math.nan
 
 
 class Steps:
@@ -43,6 +45,8 @@ class Steps:
         self.learner, self.ranks, self._recorder = learner, ranks, recorder
         self._report, self._stop, self._schedule = report, stop, Schedule(learner.settings)
         self._done = self._began = 0.0
+        self.was_finite = torch.tensor(True)
+        """Of the last gradient."""
         self._epoch = time.perf_counter() - learner.counters.seconds
 
     def begin(self, cloning: bool) -> Step | None:
@@ -87,13 +91,18 @@ class Steps:
         counters.turns += turns
         counters.largest_q = max(counters.largest_q, largest_q)
         counters.seconds = now - self._epoch
+        loss = fmean([loss for log in logs for loss in log.losses] or [math.nan])
+        cloning, measured = phase == "cloning", not math.isnan(loss)
+        learnt = (loss, largest_q) if measured and not cloning else (math.nan, math.nan)
+        tiles, imitated = fmean(log.tiles for log in logs), loss if cloning else math.nan
+        counters.add_to_curve(Sample(counters.seconds, counters.turns, imitated, *learnt, tiles))
         spent: Counter[str] = sum((Counter(log.seconds) for log in logs), Counter())
         return Progress(
             phase=phase,
             done=self._done,
             seconds_left=self._schedule.seconds_left(counters),
             turns_per_second=turns / (now - self._began),
-            loss=fmean([loss for log in logs for loss in log.losses] or [0]),
+            loss=loss if measured else 0.0,
             largest_q=largest_q,
             time_shares={part: seconds / spent.total() for part, seconds in spent.items()},
             counters=counters,

@@ -108,4 +108,5 @@ def _work(
     if lessons:
         clone(learner, lessons, worker)
     with closing(SelfPlay(settings, sizes.tolist(), learner.earlier_self, rivals, rng)) as games:
+        worker.games = games.env.games
         dqn(learner, games, lessons, worker)

@@ -26,12 +26,16 @@ class Worker:
         seed = self._learner.settings.seed, self._learner.counters.steps, steps.ranks.index, index
         self.rng = np.random.default_rng(seed)
         self._log = Log([], [], {})
+        self.games: np.ndarray | None = None
+        """The thread's own, once it has any."""
 
     def steps_between_checkpoints(self, cloning: bool = False) -> Iterator[Step]:
         """Until the budget, or that of cloning, is spent. Evaluations too fall between steps."""
         while step := self._threads.meet(self._index, lambda _: self._steps.begin(cloning)):
             self._log = Log([], [], seconds_spent())
             yield step
+            if self.games is not None:
+                self._log = self._log._replace(tiles=float(self.games["tile_count"].mean()))
             self._threads.meet(self._index, self._steps.end, self._log)
 
     def share_of_turns(self, turns: int) -> Iterator[int]:
@@ -50,8 +54,11 @@ class Worker:
 
         def descend(gradients: list[Tensor]) -> None:
             gradient = self._steps.ranks.mean(torch.stack(gradients).mean(dim=0))
-            if not gradient.norm().isfinite():
+            # It is read a step late, so that a GPU learns while the cores play the next turn.
+            if not self._steps.was_finite:
                 raise Diverged("training has diverged; start again with a lower learning rate")
+            self._steps.was_finite = gradient.norm().isfinite()
+            gradient = gradient.where(self._steps.was_finite, 0.0)
             only = online.critic if step.phase == "warming up" else online
             self._learner.descend(gradient, step.learning_rate, only)
 

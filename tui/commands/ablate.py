@@ -10,11 +10,12 @@ from rich.console import Console
 from luxkit.arena.cores import core_count
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.text import counted
 from luxkit.trainer.ablation.study import Study, read_study
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.chart import draw_figure
 from luxkit.tui.output.meter import Meter
-from luxkit.tui.output.text import counted, note, print_json
+from luxkit.tui.output.text import note, print_json
 
 _MEGABYTES_BESIDE_BUFFER = 800
 

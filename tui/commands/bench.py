@@ -12,7 +12,7 @@ from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.official import INSTALL_HINT, find_modules
 from luxkit.arena.replay import read_replay
 from luxkit.bot.game.constants import MAP_SIZES
-from luxkit.tui.bench import Measurement, engine, gym, play, training, viewer
+from luxkit.tui.bench import Measurement, engine, gym, play, viewer
 from luxkit.tui.bench.games import gather
 from luxkit.tui.flags import parse_flags
 from luxkit.tui.output.text import note, print_json
@@ -50,7 +50,7 @@ def main(args: Sequence[str]) -> None:
                 beside = f"  {ratio:,.0f}x the official {found.official:,.0f}" if ratio else ""
                 digits = 0 if found.value >= 20 else 2
                 print(
-                    f"{found.name:<48}{found.value:>9,.{digits}f} {found.unit}{beside}", flush=True
+                    f"{found.name:<54}{found.value:>9,.{digits}f} {found.unit}{beside}", flush=True
                 )
 
 
@@ -70,6 +70,8 @@ def _measure(flags: Bench, folder: Path) -> Iterator[Measurement]:
     if "gym" in flags.only:
         yield from gym.measure()
     if "training" in flags.only and importlib.util.find_spec("torch"):
+        from luxkit.tui.bench import training
+
         yield from training.measure(folder)
     elif "training" in flags.only:
         note("Training was not measured, as torch is not installed.")

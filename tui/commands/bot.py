@@ -12,18 +12,17 @@ import numpy as np
 import psutil
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.bots import find_bot, is_run_folder
+from luxkit.arena.match.bots import POLICIES, find_bot, is_run_folder
 from luxkit.arena.match.players import Player
 from luxkit.arena.match.results import BotFailed
 from luxkit.arena.programs.player import ProgramPlayer, TimeControl
+from luxkit.arena.text import printable
 from luxkit.bot.game.commands import format_commands
 from luxkit.bot.game.record import to_batch
 from luxkit.bot.game.state import Game
 from luxkit.bot.hosts import run_as_program, run_strategy
 from luxkit.bot.pipe import serve
-from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.tui.flags import Positional, parse_flags
-from luxkit.tui.output.text import printable
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def main(args: Sequence[str]) -> None:
     flags = parse_flags(Bot, args)
     age = time.time() - psutil.Process().create_time()
     launched, path = time.monotonic() - min(max(age, 0), 1), Path(flags.bot)
-    policies = {"dqn": SHIPPED_POLICY, "rules": None}
+    policies = {**POLICIES, "rules": None}
     if path.suffix.lower() == ".onnx":
         policies[flags.bot] = path
     elif is_run_folder(path) and not _needs_saved_code(flags.bot):

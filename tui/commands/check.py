@@ -8,10 +8,11 @@ from typing import Any
 
 from luxkit.api import check
 from luxkit.arena.match.official import INSTALL_HINT, find_modules
+from luxkit.arena.text import counted, one_line
 from luxkit.submission.check import Report
 from luxkit.submission.trial import Trial
 from luxkit.tui.flags import Positional, parse_flags
-from luxkit.tui.output.text import counted, note, one_line, print_json
+from luxkit.tui.output.text import note, print_json
 
 
 @dataclass(frozen=True)

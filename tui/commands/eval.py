@@ -8,10 +8,11 @@ from rich.console import Console
 
 from luxkit.api import games
 from luxkit.arena.evaluation.tournament import Tournament
+from luxkit.arena.text import counted
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.meter import Meter
 from luxkit.tui.output.standings import cross_table, duel_report
-from luxkit.tui.output.text import counted, note, print_json
+from luxkit.tui.output.text import note, print_json
 
 
 @dataclass(frozen=True)

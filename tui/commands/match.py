@@ -1,23 +1,22 @@
 """`luxkit match`"""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from luxkit.api import match
 from luxkit.arena.files import check_replaceable
+from luxkit.arena.match.summary import describe, describe_mistakes
 from luxkit.arena.replay import Replay, is_our_replay
 from luxkit.tui.flags import Positional, parse_flags
-from luxkit.tui.output.summary import describe
-from luxkit.tui.output.text import counted, note, print_json
+from luxkit.tui.output.text import note, print_json
 
 _STDERR_LINES = 15
 
 
 @dataclass(frozen=True)
 class Match:
-    """Play one game. A BOT is dqn, rules, greedy, random, idle, or the path of any other bot."""
+    """Play one game. A BOT is dqn, dqn-small, rules, greedy, random, idle, or any bot's path."""
 
     first: Positional[str]
     """The BOT that plays team 0."""
@@ -49,7 +48,7 @@ def main(args: Sequence[str]) -> None:
         replay.save(flags.out)
     if flags.json:
         stderr = [_stderr(replay, team)[-2000:] for team in range(2)]
-        rejected = [_mistakes(replay, team).total() for team in range(2)]
+        rejected = [sum(r.team == team for r in replay.mistakes) for team in range(2)]
         print_json({"names": names, **result.as_json(), "rejected": rejected, "stderr": stderr})
     else:
         print(describe(result, names))
@@ -59,14 +58,10 @@ def _stderr(replay: Replay, team: int) -> str:
     return "".join(remark.text for remark in replay.remarks if remark.team == team)
 
 
-def _mistakes(replay: Replay, team: int) -> Counter[str]:
-    return Counter(r.reason for r in replay.rejections if r.team == team and r.is_mistake)
-
-
 def _note_trouble(replay: Replay) -> None:
     for team, name in enumerate(replay.names):
         if lines := _stderr(replay, team).splitlines()[-_STDERR_LINES:]:
             note(f"{name} wrote to stderr (--out keeps more):")
             note("\n".join(f"  {line[:300]}" for line in lines))
-        for reason, count in _mistakes(replay, team).most_common():
-            note(f"{name} had {counted(count, 'command')} rejected: {reason}")
+    for line in describe_mistakes(replay):
+        note(line)

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from luxkit.api.submitting import FailedCheck, pack
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.text import one_line
 from luxkit.submission.contents import Contents
 from luxkit.tui.commands.check import print_findings
 from luxkit.tui.flags import Positional, parse_flags
-from luxkit.tui.output.text import note, one_line
+from luxkit.tui.output.text import note
 
 _FILES_LISTED = 20
 

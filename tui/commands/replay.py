@@ -1,19 +1,20 @@
 """`luxkit replay`"""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import check_replaceable, has_receipt, write_with_receipt
+from luxkit.arena.match.summary import describe, describe_mistakes
 from luxkit.arena.replay import Replay as Game
-from luxkit.arena.replay.documents import NotAReplay
-from luxkit.arena.replay.search import find_replays, is_sidecar
+from luxkit.arena.replay.search import Found, find_all_replays
 from luxkit.arena.replay.tables import COLUMNS, Kind, write_rows
+from luxkit.arena.text import one_line, printable
 from luxkit.tui.flags import Positional, parse_flags
-from luxkit.tui.output.summary import describe
-from luxkit.tui.output.text import complain, one_line, print_json, printable
+from luxkit.tui.output.text import complain, note, print_json
 
 _MOST_CHARACTERS = 10**9
 
@@ -31,7 +32,11 @@ class Replay:
     csv: Path | None = None
     """Write a table of all the games to this file, with a column that names each."""
     table: Kind = "turns"
-    """That table's rows."""
+    """That table's rows. `commands` has every command, and why it was rejected if it was."""
+    html: Path | None = None
+    """Write the one game as a page that any browser plays, with no network."""
+    review: bool = False
+    """Put the review in that page: the chance to win, and what made it swing."""
 
 
 def main(args: Sequence[str]) -> int:
@@ -40,23 +45,36 @@ def main(args: Sequence[str]) -> int:
         raise LuxkitError("name one or more replay files")
     if flags.states and flags.json:
         raise LuxkitError("--states prints protocol lines, not JSON; leave out one of the two")
-    if flags.csv:
-        check_replaceable(flags.csv, has_receipt)
+    if flags.review and not flags.html:
+        raise LuxkitError("--review goes into a page; add --html OUT, or use luxkit watch")
+    for out in filter(None, (flags.csv, flags.html)):
+        check_replaceable(out, has_receipt)
+    games = find_all_replays(flags.files)
+    if flags.html:
+        games = _with_page(list(islice(games, 2)), flags.html, flags.review)
     table = io.StringIO(",".join(("game", *COLUMNS[flags.table])) + "\r\n", newline="")
     heading = table.seek(0, io.SEEK_END)
-    among_games = not all(is_sidecar(file.name) for file in flags.files)
-    for file in flags.files:
-        for name, game in find_replays(file):
-            if isinstance(game, Game):
-                _show(name, game, flags)
-                if flags.csv:
-                    _add_rows(table, name, game, flags.table)
-            elif not (isinstance(game, NotAReplay) and is_sidecar(name) and among_games):
-                complain(f"{name}: {game}")
-                status = 1
+    for name, game in games:
+        if isinstance(game, Game):
+            _show(name, game, flags)
+            if flags.csv:
+                _add_rows(table, name, game, flags.table)
+        else:
+            complain(f"{name}: {game}")
+            status = 1
     if flags.csv and table.tell() > heading:
         write_with_receipt(flags.csv, table.getvalue().encode(errors="replace"))
     return status
+
+
+def _with_page(games: list[Found], out: Path, review: bool) -> Iterator[Found]:
+    (_, game), *others = games
+    if others:
+        raise LuxkitError("a page holds one game, and there are several; name one file")
+    yield from games
+    if isinstance(game, Game):
+        game.page(review).save(out)
+        note(f"Wrote {out}")
 
 
 def _add_rows(table: io.StringIO, name: str, game: Game, kind: Kind) -> None:
@@ -71,6 +89,9 @@ def _show(name: str, replay: Game, flags: Replay) -> None:
             print(text if replay.recorded is None else printable(text))
     elif flags.json:
         about = {"file": name, "names": replay.names, "rules": replay.rules}
-        print_json({**about, **replay.result.as_json()})
+        rejected = [sum(r.team == team for r in replay.mistakes) for team in range(2)]
+        print_json({**about, **replay.result.as_json(), "rejected": rejected})
     else:
         print(f"{one_line(name)}: {describe(replay.result, replay.names)}")
+        for line in describe_mistakes(replay):
+            print(f"  {line}")

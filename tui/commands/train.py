@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from luxkit.api import train
+from luxkit.arena.text import one_line
 from luxkit.trainer.run.plan import Preset
 from luxkit.trainer.settings import Settings
 from luxkit.tui.flags import parse_flags
-from luxkit.tui.output.text import clock_time, note, one_line
+from luxkit.tui.output.text import clock_time, note
 from luxkit.tui.output.training import TrainingDisplay
 
 

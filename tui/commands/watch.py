@@ -27,8 +27,11 @@ class Watch:
     """The map for two bots; by default a random one."""
     size: int | None = None
     """12, 16, 24 or 32; by default the seed decides."""
+    turn: int | None = None
+    """Open the game at this turn."""
     policy: str | None = None
-    """The policy or run whose Q-values are shown; by default the one that played, or dqn."""
+    """Whose Q-values are shown: by default the policy that played, or dqn. A board network also
+    gives the review."""
     turn_seconds: float = 3.0
     """A program's time for each turn."""
     overage: float = 60.0
@@ -44,6 +47,16 @@ def main(args: Sequence[str]) -> int | None:
 
 
 def build_viewer(flags: Watch) -> Viewer:
+    viewer = _viewer(flags)
+    if flags.turn is not None:
+        if not viewer.first_game:
+            raise LuxkitError("--turn needs one game: name a replay or two bots")
+        head = viewer.first_game.playhead
+        head.playing, head.awaited = True, max(flags.turn, 0)
+    return viewer
+
+
+def _viewer(flags: Watch) -> Viewer:
     if len(flags.what) > 2:
         raise LuxkitError("watch takes two bots or one file; see luxkit watch --help")
     policy = find_bot(flags.policy) if flags.policy else None

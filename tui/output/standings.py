@@ -12,7 +12,7 @@ from rich.text import Text
 from luxkit.arena.evaluation.pairing import Pairing
 from luxkit.arena.evaluation.statistics import elo
 from luxkit.arena.evaluation.tournament import ratings
-from luxkit.tui.output.text import counted, one_line
+from luxkit.arena.text import counted, one_line
 
 Summary = dict[str, Any]
 

@@ -3,6 +3,7 @@
 import time
 from contextlib import ExitStack
 
+import numpy as np
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.padding import Padding
@@ -11,9 +12,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from luxkit.trainer.run.progress import Progress
+from luxkit.arena.text import one_line
+from luxkit.trainer.run.progress import Progress, Sample
 from luxkit.tui.output.chart import Line, chart
-from luxkit.tui.output.text import clock_time, note, one_line
+from luxkit.tui.output.text import clock_time, note
 
 _SECONDS_A_LINE = 15
 _SMOOTHING = 0.2
@@ -55,27 +57,27 @@ class TrainingDisplay(ExitStack):
         return Panel(body, title=Text(one_line(progress.folder)), subtitle=hint, border_style="dim")
 
     def _curves(self, progress: Progress, width: int, height: int) -> Table:
-        history = progress.counters.history
-        minutes = [point.seconds / 60 for point in history]
-        span = 0, max(round((progress.counters.seconds + progress.seconds_left) / 60, 1), 0.1)
-        wins, tiles = [100 * p.win_rate for p in history], [p.tiles for p in history]
+        """The first has a point for every step, and spans only the time so far."""
+        counters, plays = progress.counters, progress.phase != "cloning"
+        steps = np.array(counters.samples()).reshape(-1, len(Sample._fields)).T
+        seconds, _, imitation_loss, loss, _, tiles = steps
+        title, y = ("TD loss", loss) if plays else ("Imitation loss", imitation_loss)
+        if plays and np.isfinite(tiles).any():
+            title, y = "City tiles in training games", tiles
+        history, end = counters.history, (counters.seconds + progress.seconds_left) / 60
+        wins = Line("", [p.seconds / 60 for p in history], [100 * p.win_rate for p in history])
         grid = Table.grid(padding=(0, 2))
         grid.add_row(
-            *(
-                chart(
-                    title,
-                    [Line("", minutes, y)],
-                    width,
-                    height,
-                    x_range=span,
-                    y_range=(0, top),
-                    x_label="minutes",
-                )
-                for title, y, top in (
-                    (f"Win rate against {one_line(progress.opponent)}, %", wins, 100),
-                    ("Final city tiles", tiles, max([*tiles, 1])),
-                )
-            )
+            chart(title, [Line("", seconds / 60, y)], width, height, x_label="minutes"),
+            chart(
+                f"Win rate against {one_line(progress.opponent)}, %",
+                [wins],
+                width,
+                height,
+                x_range=(0, max(round(end, 1), 0.1)),
+                y_range=(0, 100),
+                x_label="minutes",
+            ),
         )
         return grid
 

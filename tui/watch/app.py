@@ -1,5 +1,6 @@
 """The viewer's application: it opens games, one screen each, over the start screen."""
 
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,14 +13,14 @@ from luxkit.arena.evaluation.results_file import is_results_file
 from luxkit.arena.match.bots import Bot, find_bot, size_for
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import Replay, SeveralGames, read_replay
-from luxkit.tui.output.text import one_line
+from luxkit.arena.review.judges import live_judges, replay_judges
+from luxkit.arena.review.recording import Recording
+from luxkit.arena.text import one_line
 from luxkit.tui.watch.browser import Browser
 from luxkit.tui.watch.dialogs import Help
 from luxkit.tui.watch.game_screen import GameScreen
-from luxkit.tui.watch.insight import Insight
-from luxkit.tui.watch.judges import live_judges, replay_judges
 from luxkit.tui.watch.live import LiveGame
-from luxkit.tui.watch.recording import Recording
+from luxkit.tui.watch.playhead import Playhead
 from luxkit.tui.watch.start_screen import StartScreen
 
 
@@ -48,17 +49,21 @@ class Viewer(App[None]):
     def replay_screen(self, replay: Replay, file: Path) -> GameScreen:
         if self._policy:
             self._policy.check_plays([replay.result.size])
-        recording = Recording.of(replay)
-        return GameScreen(
-            recording, lambda: Insight(recording, replay_judges(replay, file, self._policy))
-        )
+        judges = functools.partial(replay_judges, replay, file, self._policy)
+        return GameScreen(Recording.of(replay), judges, self._policy)
 
     def live_screen(self, bots: Sequence[Bot], seed: int, size: int | None) -> GameScreen:
         size = size_for([*bots, *filter(None, [self._policy])], seed, size)
         live = LiveGame(bots, seed, size, self._clock)
         return GameScreen(
-            live.recording, lambda: Insight(live.recording, live_judges(bots, self._policy)), live
+            live.recording, lambda: live_judges(bots, self._policy), self._policy, live
         )
+
+    def _other_ending(self, head: Playhead, names: Sequence[str]) -> GameScreen:
+        bots, turn = list(map(find_bot, names)), head.turn
+        live = LiveGame.from_turn(head.recording, turn, bots, self._clock)
+        judges = functools.partial(live_judges, bots, self._policy, turn)
+        return GameScreen(live.recording, judges, self._policy, live)
 
     def action_help(self) -> None:
         self.push_screen(Help())
@@ -68,6 +73,10 @@ class Viewer(App[None]):
         self._open(
             lambda: self.live_screen(list(map(find_bot, chosen.bots)), chosen.seed, chosen.size)
         )
+
+    @on(GameScreen.HandedOver)
+    def _play_on(self, handed: GameScreen.HandedOver) -> None:
+        self._open(lambda: self._other_ending(handed.playhead, handed.bots))
 
     @on(Browser.FileChosen)
     def _open_file(self, chosen: Browser.FileChosen) -> None:

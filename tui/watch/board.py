@@ -6,10 +6,10 @@ from rich.segment import Segment
 from textual import events
 from textual.message import Message
 
+from luxkit.arena.review.scene import Label, Spot
 from luxkit.bot.game.state import Game, cell_at, is_night
 from luxkit.tui.watch.canvas import Canvas, Rows
-from luxkit.tui.watch.paint import Look, extent, largest_scale, paint
-from luxkit.tui.watch.scene import Spot
+from luxkit.tui.watch.paint import Look, extent, largest_scale, paint, write_labels
 
 
 class Board(Canvas):
@@ -21,11 +21,12 @@ class Board(Canvas):
     def __init__(self) -> None:
         super().__init__()
         self._spots: dict[int, Spot] = {}
+        self._labels: list[Label] = []
         self._shape, self._night, self._cursor = (1, 1), False, -1
 
-    def show(self, game: Game, spots: dict[int, Spot], cursor: int) -> None:
+    def show(self, game: Game, spots: dict[int, Spot], labels: list[Label], cursor: int) -> None:
         self._shape, self._night = (int(game.width), int(game.height)), bool(is_night(game.turn))
-        self._spots, self._cursor = spots, cursor
+        self._spots, self._labels, self._cursor = spots, labels, cursor
         self.redraw()
 
     @property
@@ -35,6 +36,7 @@ class Board(Canvas):
     def draw(self) -> Rows:
         (left, top), look = self._corner(), Look(self.scale, self._night, self.app.no_color)
         rows = paint(self._spots, *self._shape, look, self._cursor)
+        write_labels(rows, self._labels, look)
         return [[]] * top + [[Segment(" " * left), *row] for row in rows]
 
     def on_click(self, click: events.Click) -> None:

@@ -14,11 +14,11 @@ from textual.worker import get_current_worker
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.games import GameRecord
 from luxkit.arena.evaluation.results_file import is_results_file, read_results
+from luxkit.arena.match.summary import verdict
 from luxkit.arena.replay import Replay, find_replays
 from luxkit.arena.replay.search import SUFFIXES, is_sidecar
 from luxkit.arena.replay.shelf import Shelf, Shelved
-from luxkit.tui.output.summary import verdict
-from luxkit.tui.output.text import one_line
+from luxkit.arena.text import one_line
 
 _MOST_LISTED = 5000
 

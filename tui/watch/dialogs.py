@@ -1,23 +1,31 @@
 """Small screens that open over the others."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
+from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label, Static
 
-from luxkit.tui.watch import palette
+from luxkit.arena.match.bots import BUILT_IN_NAMES
+from luxkit.arena.review import palette
+from luxkit.arena.text import one_line
 
 _KEYS = (
     ("space", "play or pause", "click, h j k l", "move the cursor"),
     ("← →", "step a turn", "u U", "next, previous unit"),
     ("↑ ↓", "step ten turns", "f", "follow the unit"),
     ("home end", "first, last turn", "d D", "most disputed turns"),
-    ("+ -", "faster, slower", "1 2 3 4", "choose a panel"),
+    ("+ -", "faster, slower", "1 to 5", "choose a panel"),
     ("g", "go to a turn", "a", "bots' annotations"),
     ("n N", "next, previous night", "s", "save a live game"),
-    ("e E", "next, previous event", "o, q", "open another, quit"),
+    ("e E", "next, previous event", "t", "who will hold each cell"),
+    ("w W", "next, previous swing", "p", "play on from here"),
+    ("o", "back, to open another", "q", "quit"),
 )
 
 
@@ -37,6 +45,32 @@ class Ask(ModalScreen[str | None]):
 
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
         self.dismiss(submitted.value.strip())
+
+
+class AskBots(ModalScreen[list[str] | None]):
+    """A BOT for each team. Escape gives None."""
+
+    BINDINGS = [("escape", "dismiss", "Cancel")]
+
+    def __init__(self, question: str, names: Sequence[str], answers: Sequence[str]) -> None:
+        super().__init__()
+        self._question, self._names, self._answers = question, names, answers
+
+    def compose(self) -> ComposeResult:
+        with Vertical() as box:
+            box.border_title, box.border_subtitle = self._question, "tab changes team, ⏎ plays"
+            for team, name in enumerate(self._names):
+                about = f"{palette.UNIT_GLYPH[team][0]} In place of {one_line(name[:30])}"
+                yield Label(Text(about, palette.TEAM[team]))
+                yield Input(self._answers[team], suggester=bot_suggester())
+
+    def on_input_submitted(self) -> None:
+        self.dismiss([field.value.strip() for field in self.query(Input)])
+
+
+def bot_suggester() -> SuggestFromList:
+    runs = sorted(str(policy.parent) for policy in Path().glob("runs/*/policy.onnx"))
+    return SuggestFromList([*BUILT_IN_NAMES, *runs])
 
 
 class Help(ModalScreen[None]):

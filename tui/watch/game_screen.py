@@ -2,30 +2,44 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
+import numpy as np
 from textual import events, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Horizontal, Vertical
+from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Footer, Tab, Tabs
+from textual.worker import get_current_worker
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.bots import BUILT_IN_NAMES, Bot
+from luxkit.arena.review.events import Event
+from luxkit.arena.review.insight import Dispute, Insight
+from luxkit.arena.review.judges import Judge
+from luxkit.arena.review.recording import Recording
+from luxkit.arena.review.review import Review
+from luxkit.arena.review.scene import labels_of, spots_of
+from luxkit.arena.text import one_line
 from luxkit.bot.policy.file import PolicyError
-from luxkit.tui.output.text import one_line
 from luxkit.tui.watch.board import Board
-from luxkit.tui.watch.dialogs import Ask
-from luxkit.tui.watch.events import Event
-from luxkit.tui.watch.insight import Dispute, Insight
+from luxkit.tui.watch.dialogs import Ask, AskBots
 from luxkit.tui.watch.live import LiveGame
 from luxkit.tui.watch.paint import extent, largest_scale
 from luxkit.tui.watch.panels import Charts, Events, Inspector, Log, Panel, Score, Status
 from luxkit.tui.watch.playhead import Playhead
-from luxkit.tui.watch.recording import Recording
-from luxkit.tui.watch.scene import spots_of
+from luxkit.tui.watch.review_panel import ReviewPanel
 from luxkit.tui.watch.timeline import Timeline
 
-_TABS = {"Inspect": Inspector, "Charts": Charts, "Events": Events, "Log": Log}
+_TABS = {
+    "Inspect": Inspector,
+    "Charts": Charts,
+    "Events": Events,
+    "Log": Log,
+    "Review": ReviewPanel,
+}
 _FRAMES_A_SECOND = 60
 _SIDE_COLUMNS, _OTHER_ROWS = 42, 3
 
@@ -52,6 +66,10 @@ class GameScreen(Screen[None]):
         _key("N", "night(-1)"),
         _key("e", "event(1)", "Event"),
         _key("E", "event(-1)"),
+        _key("w", "swing(1)", "Swing"),
+        _key("W", "swing(-1)"),
+        _key("t", "territory"),
+        _key("p", "play_on"),
         _key("h,shift+left", "cursor(-1, 0)"),
         _key("j,shift+down", "cursor(0, 1)"),
         _key("k,shift+up", "cursor(0, -1)"),
@@ -69,16 +87,26 @@ class GameScreen(Screen[None]):
         _key("q", "app.quit", "Quit"),
     ]
 
+    @dataclass
+    class HandedOver(Message):
+        """The user wants these bots to play on from the playhead."""
+
+        playhead: Playhead
+        bots: list[str]
+
     def __init__(
         self,
         recording: Recording,
-        make_insight: Callable[[], Insight],
+        find_judges: Callable[[], list[Judge]],
+        reviewer: Bot | None,
         live: LiveGame | None = None,
     ) -> None:
+        """It opens at the start or, for a live game that has a past, at the end of that."""
         super().__init__()
         self.playhead = Playhead(recording, playing=live is not None)
-        self._make_insight, self._live = make_insight, live
-        self._annotated, self._ticked = True, time.monotonic()
+        self.playhead.seek(recording.last_turn if live else 0)
+        self._find_judges, self._reviewer, self._live = find_judges, reviewer, live
+        self._annotated, self._territory, self._ticked = True, False, time.monotonic()
         self._shown: tuple[object, ...] = ()
         self._disputes: dict[tuple[int, int], list[Dispute]] = {}
         self._dispute_rank = -1
@@ -99,7 +127,7 @@ class GameScreen(Screen[None]):
         self.query_one(Tabs).can_focus = False
         self.set_interval(1 / _FRAMES_A_SECOND, self._tick)
         self.redraw()
-        self.call_after_refresh(self._load_insight)
+        self.call_after_refresh(self._think)
         if self._live:
             self._live.start()
 
@@ -114,14 +142,16 @@ class GameScreen(Screen[None]):
         scale = largest_scale(*shape, columns - _SIDE_COLUMNS - 2, rows - _OTHER_ROWS)
         board = max(extent(*shape, scale)[0] + 2, min(columns - _SIDE_COLUMNS - 4, 34))
         self.query_one(Board).styles.width = board = max(board, columns - 120)
-        self.set_class(rows >= 44 or (rows >= 36 and columns - board >= 84), "-roomy")
+        self.set_class(rows >= 56 or (rows >= 44 and columns - board >= 84), "-roomy")
         self.set_class(columns - board >= 84, "-wide")
         self.call_after_refresh(self.redraw)
 
     def redraw(self) -> None:
         head, self._shown = self.playhead, self._moment()
-        spots = spots_of(head.game, head.recording.played(head.turn), self._annotated)
-        self.query_one(Board).show(head.game, spots, head.cursor)
+        played, outlook = head.recording.played(head.turn), self._outlook()
+        spots = spots_of(head.game, played, self._annotated, outlook)
+        labels = labels_of(head.game, played) if self._annotated else []
+        self.query_one(Board).show(head.game, spots, labels, head.cursor)
         self.query_one(Timeline).show(head.turn, head.recording.last_turn)
         for panel in self.query(Panel):
             panel.redraw()
@@ -152,6 +182,32 @@ class GameScreen(Screen[None]):
         if event := self.playhead.next_event(direction):
             self._show_event(event)
             self._say(f"{self.playhead.recording.names[event.team]}: {event.text}")
+
+    def action_swing(self, direction: int) -> None:
+        if swing := self.playhead.next_swing(direction):
+            self.playhead.point_at(swing.cell)
+            self._pause_at(swing.turn)
+        elif self.playhead.review and self.playhead.review.is_whole:
+            self._say(f"There is no {'later' if direction > 0 else 'earlier'} swing")
+        self.action_panel("Review")
+
+    def action_territory(self) -> None:
+        self._territory = not self._territory
+        self._say(
+            "Who is expected to hold each cell at the end" if self._territory else "The board"
+        )
+        self.redraw()
+
+    @work
+    async def action_play_on(self) -> None:
+        head = self.playhead
+        self._pause_at(head.turn)
+        known = [name if name in BUILT_IN_NAMES else "dqn" for name in head.recording.names]
+        if self._live:
+            known = [found.name for found in self._live.bots]
+        ask = AskBots(f"Play on from turn {head.turn}", head.recording.names, known)
+        if bots := await self.app.push_screen_wait(ask):
+            self.post_message(self.HandedOver(head, bots))
 
     def action_cursor(self, dx: int, dy: int) -> None:
         self.playhead.move_cursor(dx, dy)
@@ -225,15 +281,33 @@ class GameScreen(Screen[None]):
         self.action_panel("Inspect")
 
     @work(thread=True)
-    def _load_insight(self) -> None:
+    def _think(self) -> None:
         inspector = self.query_one(Inspector)
         try:
-            insight = self._make_insight()
+            insight = Insight(self.playhead.recording, self._find_judges())
             insight.opinion(0, 0, 0)  # Loads the kernels now, and not under a key press.
             inspector.insight = insight
         except (LuxkitError, PolicyError) as error:
             inspector.excuse = f"No Q-values: {error}"
         self.app.call_from_thread(inspector.redraw)
+        self._fill_review()
+
+    def _fill_review(self) -> None:
+        """In the background, until the game is over or the screen is closed. Ticks show it."""
+        worker, panel = get_current_worker(), self.query_one(ReviewPanel)
+        try:
+            review = Review(self.playhead.recording, self._reviewer)
+            while not (review.is_whole or worker.is_cancelled):
+                for _ in review.fill():
+                    self.playhead.review = review
+                    if worker.is_cancelled:
+                        return
+                time.sleep(0.1)
+        except (LuxkitError, PolicyError) as error:
+            self.playhead.review, panel.excuse = None, f"No review: {error}"
+
+    def _outlook(self) -> np.ndarray | None:
+        return self.playhead.outlook if self._territory else None
 
     def _tick(self) -> None:
         head, now = self.playhead, time.monotonic()
@@ -245,11 +319,12 @@ class GameScreen(Screen[None]):
 
     def _moment(self) -> tuple[object, ...]:
         """All that changes without a key being pressed."""
-        head = self.playhead
-        return head.turn, head.playing, head.recording.last_turn, head.recording.result
+        head, review = self.playhead, self.playhead.review
+        filled = review and (len(review.chances), len(review.swings), review.is_whole)
+        return head.turn, head.playing, head.recording.last_turn, head.recording.result, filled
 
     def _pause_at(self, turn: int) -> None:
-        self.playhead.playing = False
+        self.playhead.playing, self.playhead.awaited = False, None
         self.playhead.seek(turn)
         self.redraw()
 

@@ -4,20 +4,23 @@ At scale k a cell is 2k columns by k rows, which looks square. Scale 0 is the co
 one character holds two cells, one above the other.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from rich.cells import set_cell_size
+from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 
+from luxkit.arena.review import palette
+from luxkit.arena.review.review import OUTLOOK_STEPS
+from luxkit.arena.review.scene import Label, Spot
 from luxkit.bot.game.constants import FOREST_CAP, MAX_ROAD, NO_RESOURCE
 from luxkit.bot.game.state import NOBODY, cell_at
-from luxkit.tui.watch import palette
-from luxkit.tui.watch.scene import Spot
 
 _BARE = Spot()
+_LONGEST_LABEL = 24
 _LEVELS = "▁▂▃▄▅", "₁₂₃₄₅"
 """With colour, and without, where bars would drown the units."""
 
@@ -63,6 +66,24 @@ def paint(
     ]
 
 
+def write_labels(rows: list[list[Segment]], labels: Iterable[Label], look: Look) -> None:
+    """Each runs on over the cells to its right, as far as the next label or the board's edge."""
+    width, scale = Segment.get_line_length(rows[0]), look.scale
+    by_row: dict[int, dict[int, str]] = defaultdict(dict)
+    for x, y, _, text in labels:
+        line = scale * y + (scale + 1) // 2 - (scale == 1) if scale else y // 2
+        by_row[line][2 * scale * x + (scale == 1) if scale else x] = text[:_LONGEST_LABEL]
+    style = Style(reverse=True) if look.plain else Style(color=palette.NOTE, bgcolor="#121212")
+    for line, texts in by_row.items():
+        starts, taken = sorted(texts), 0
+        for start, end in zip(starts, [*starts[1:], width], strict=True):
+            text = texts[start]
+            start = max(min(start, width - cell_len(text)), taken) if end == width else start
+            taken = min(start + cell_len(text), end)
+            before, _, after = Segment.divide(rows[line], [start, taken, width + 1])
+            rows[line] = [*before, Segment(set_cell_size(text, taken - start), style), *after]
+
+
 def _joined(parts: Iterable[Segment]) -> list[Segment]:
     """Runs of one style as one segment. Styles are cached, so equal ones are the same object."""
     row: list[Segment] = []
@@ -81,6 +102,8 @@ def _style(ink: str, paper: str, plain: bool, marked: bool = False) -> Style:
 
 def _paper(spot: Spot, odd: int, night: bool) -> str:
     ground = palette.GROUND[night][odd]
+    if spot.outlook is not None:
+        return palette.outlook(spot.outlook / OUTLOOK_STEPS)
     if spot.owner != NOBODY:
         return palette.CITY[spot.owner]
     if spot.resource != NO_RESOURCE:
@@ -103,7 +126,9 @@ def _subject(spot: Spot, plain: bool) -> tuple[str, str]:
         return palette.UNIT_GLYPH[spot.team][spot.kind], palette.UNIT[spot.team]
     if spot.owner != NOBODY:
         letter = palette.CITY_LETTER[spot.owner]
-        return (letter.lower() if spot.doomed else letter) if plain else " ", palette.INK
+        if plain:
+            return letter.lower() if spot.doomed else letter, palette.INK
+        return " " if spot.outlook is None else "□", palette.UNIT[spot.owner]
     if spot.resource != NO_RESOURCE:
         return palette.RESOURCE_GLYPH[spot.resource], palette.RESOURCE_INK[spot.resource]
     return "=" if spot.road else "·" if plain else " ", palette.ROAD
@@ -111,10 +136,12 @@ def _subject(spot: Spot, plain: bool) -> tuple[str, str]:
 
 def _detail(spot: Spot, look: Look) -> tuple[str, str]:
     """The character beside the subject. Larger cells have a second row for what it leaves out."""
+    if spot.outlook is not None:
+        return _holder(spot) if look.plain else " ", palette.INK
     if spot.action:
         return spot.action, palette.INK
     if spot.annotation and look.scale == 1:
-        return set_cell_size(spot.annotation, 1), palette.NOTE
+        return spot.annotation, palette.NOTE
     if spot.units > 1 and look.scale == 1:
         return str(min(spot.units, 9)), palette.INK
     if spot.doomed:
@@ -124,6 +151,12 @@ def _detail(spot: Spot, look: Look) -> tuple[str, str]:
     if spot.resource != NO_RESOURCE and not spot.units and look.scale == 1:
         return _LEVELS[look.plain][_level(spot)], palette.RESOURCE[spot.resource]
     return " ", palette.INK
+
+
+def _holder(spot: Spot) -> str:
+    """The team that will more likely than not hold the cell at the end."""
+    lean = (spot.outlook or 0) / OUTLOOK_STEPS
+    return "0" if lean >= 0.5 else "1" if lean <= -0.5 else " "
 
 
 def _caption(spot: Spot) -> tuple[str, str]:
@@ -145,7 +178,7 @@ def _block(spot: Spot, odd: int, selected: bool, look: Look) -> list[list[Segmen
     paper = palette.mix(paper, palette.CURSOR, 0.4) if selected else paper
 
     def run(text: str, ink: str) -> Segment:
-        if spot.doomed and not look.plain and text.isspace():
+        if spot.doomed and spot.outlook is None and not look.plain and text.isspace():
             text, ink = palette.HATCH * len(text), palette.DOOMED_CITY[spot.owner]
         return Segment(text, _style(ink, paper, look.plain, selected))
 
@@ -169,6 +202,8 @@ def _block(spot: Spot, odd: int, selected: bool, look: Look) -> list[list[Segmen
 def _pixel(spot: Spot, odd: int, selected: bool, night: bool) -> str:
     if selected:
         return palette.CURSOR
+    if spot.outlook is not None:
+        return _paper(spot, 0, night)
     paper = palette.DOOMED_CITY[spot.owner] if spot.doomed else _paper(spot, 0, night)
     if spot.units:
         return palette.mix(palette.UNIT[spot.team], paper, 0.55 if spot.doomed else 0.1)
@@ -182,4 +217,5 @@ def _two_cells(upper: tuple[Spot, int, bool], lower: tuple[Spot, int, bool], loo
     spot, _, selected = max(
         upper, lower, key=lambda cell: (cell[2], cell[0].units, -cell[0].owner, cell[0].amount)
     )
-    return Segment(_subject(spot, True)[0], Style(reverse=selected))
+    holder = max(_holder(upper[0]), _holder(lower[0])).strip()
+    return Segment(holder or _subject(spot, True)[0], Style(reverse=selected))

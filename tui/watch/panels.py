@@ -11,18 +11,19 @@ from rich.text import Text
 from textual.message import Message
 from textual.widgets import OptionList
 
+from luxkit.arena.review import palette
+from luxkit.arena.review.events import Event
+from luxkit.arena.review.insight import Insight
+from luxkit.arena.review.recording import SERIES
+from luxkit.arena.review.scene import labels_of, side_notes
+from luxkit.arena.text import one_line, printable
 from luxkit.bot.game.actions import TILE
 from luxkit.bot.game.constants import TURNS
 from luxkit.bot.policy.file import PolicyError
 from luxkit.tui.output.chart import AXIS_WIDTH, Line, chart
-from luxkit.tui.output.text import one_line, printable
-from luxkit.tui.watch import palette, readouts
+from luxkit.tui.watch import readouts
 from luxkit.tui.watch.canvas import Canvas, Rows
-from luxkit.tui.watch.events import Event
-from luxkit.tui.watch.insight import Insight
 from luxkit.tui.watch.playhead import Playhead
-from luxkit.tui.watch.recording import SERIES
-from luxkit.tui.watch.scene import side_notes
 
 _MESSAGE_SECONDS = 4
 
@@ -60,7 +61,8 @@ class Status(Panel):
 
 class Score(Panel):
     def content(self) -> Text:
-        return readouts.score(self.playhead.recording, self.playhead.turn, min(self.size.width, 60))
+        head = self.playhead
+        return readouts.score(head.recording, head.turn, min(self.size.width, 66), head.chance)
 
 
 class Inspector(Panel):
@@ -71,7 +73,11 @@ class Inspector(Panel):
 
     def content(self) -> RenderableType:
         head, actor = self.playhead, self.playhead.actor
-        report = readouts.cell_report(head.game, head.cursor, actor, head.following)
+        labels = labels_of(head.game, head.recording.played(head.turn))
+        report = Group(
+            readouts.cell_report(head.game, head.cursor, actor, head.following),
+            *readouts.labels_report(labels, head.cursor),
+        )
         if actor is None:
             return Group(
                 report, Text("\nClick a unit or a city tile, or press u, for its Q-values.", "dim")
@@ -126,15 +132,14 @@ class Charts(Panel):
 
 
 class Log(Panel):
-    """This turn's side notes and rejections, under the latest of what the bots wrote to stderr."""
+    """This turn's notes, labels and rejections, under the latest of the bots' stderr."""
 
     BORDER_TITLE = "Stderr, notes and rejections"
 
     def content(self) -> Text:
         head, (width, height) = self.playhead, self.size
-        said = [(head.turn, *note) for note in side_notes(head.recording.played(head.turn))][
-            :height
-        ]
+        notes = side_notes(head.game, head.recording.played(head.turn))
+        said = [(head.turn, *note) for note in notes[:height]]
         for turn in range(head.turn, -1, -1):
             if len(said) >= height:
                 break

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from luxkit.arena.review.events import Event
+from luxkit.arena.review.recording import Recording
+from luxkit.arena.review.review import Review
+from luxkit.arena.review.swings import Swing
 from luxkit.bot.game.actions import TILE, cell_of
 from luxkit.bot.game.constants import CYCLE_TURNS, DAY_TURNS
 from luxkit.bot.game.state import Game, cell_at, find_unit, is_city, x_of, y_of
-from luxkit.tui.watch.events import Event
-from luxkit.tui.watch.recording import Recording
 
 SPEEDS = (1, 2, 5, 10, 20, 30, 60)
 """Turns a second."""
@@ -22,6 +26,9 @@ class Playhead:
     unit_id: int | None = None
     """Which unit of a stack is selected, and the one to follow."""
     following: bool = False
+    review: Review | None = None
+    awaited: int | None = None
+    """A turn to stop at, once a live game has reached it."""
     _owed: float = 0.0
 
     def __post_init__(self) -> None:
@@ -48,6 +55,16 @@ class Playhead:
             return (self.recording.result and self.recording.result.winner) or 0
         return int(self.game.owner[self.cursor] if actor >= TILE else self.game.unit_team[actor])
 
+    @property
+    def chance(self) -> float | None:
+        """Team 0's, once the review has come this far."""
+        chances = self.review.chances if self.review else []
+        return chances[self.turn] if self.turn < len(chances) else None
+
+    @property
+    def outlook(self) -> np.ndarray | None:
+        return self.review.outlooks[self.turn] if self.review and self.chance is not None else None
+
     def seek(self, turn: int) -> None:
         self.turn = min(max(turn, 0), self.recording.last_turn)
         if self.following and (unit := find_unit(self.game, self.unit_id or 0)) >= 0:
@@ -55,6 +72,11 @@ class Playhead:
 
     def advance(self, seconds: float) -> None:
         """Let time pass. A live game waits for its bots; a finished one stops at its end."""
+        if self.awaited is not None:
+            self.seek(self.awaited)
+            if self.recording.result or self.turn == self.awaited:
+                self.playing, self.awaited = False, None
+            return
         steps, self._owed = divmod(self._owed + seconds * self.speed, 1)
         self.seek(self.turn + int(steps))
         if self.recording.result and self.turn == self.recording.last_turn:
@@ -72,6 +94,10 @@ class Playhead:
     def next_event(self, direction: int) -> Event | None:
         events = self.recording.events[::direction]
         return next((event for event in events if (event.turn - self.turn) * direction > 0), None)
+
+    def next_swing(self, direction: int) -> Swing | None:
+        swings = self.review.swings[::direction] if self.review else []
+        return next((swing for swing in swings if (swing.turn - self.turn) * direction > 0), None)
 
     def point_at(self, cell: int) -> None:
         self.cursor, self.following = cell, False

@@ -1,12 +1,19 @@
 """The text of the score and inspector panels. Bots' words go in as plain text, never as markup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 from rich.cells import set_cell_size
 from rich.text import Text
 
-from luxkit.bot.features.view import dark_turns_affordable
+from luxkit.arena.match.summary import verdict
+from luxkit.arena.review import facts, palette
+from luxkit.arena.review.insight import Opinion
+from luxkit.arena.review.judges import Judge
+from luxkit.arena.review.recording import Recording
+from luxkit.arena.review.scene import Label
+from luxkit.arena.text import one_line
 from luxkit.bot.game.actions import (
     ACTION_NAMES,
     ACTIONS,
@@ -21,20 +28,12 @@ from luxkit.bot.game.census import shortfall_tonight
 from luxkit.bot.game.constants import COAL, NO_RESOURCE, RESEARCH_NEEDED, RESOURCE_NAMES, URANIUM
 from luxkit.bot.game.state import (
     Game,
-    dark_turns_left,
-    dark_turns_tonight,
+    cell_at,
     is_city,
     is_night,
-    turns_to_night,
     x_of,
     y_of,
 )
-from luxkit.tui.output.summary import verdict
-from luxkit.tui.output.text import counted, one_line
-from luxkit.tui.watch import palette
-from luxkit.tui.watch.insight import Opinion
-from luxkit.tui.watch.judges import Judge
-from luxkit.tui.watch.recording import Recording
 
 _UNIT_ACTIONS = (
     STAY,
@@ -43,6 +42,7 @@ _UNIT_ACTIONS = (
     RAZE,
     *range(FIRST_MOVE + 1, ACTIONS, 2),
 )
+_MOST_LABELS = 3
 _TILE_ACTIONS = (STAY, *range(STUDY, FIRST_MOVE))
 
 
@@ -50,10 +50,8 @@ def status_line(recording: Recording, turn: int, playback: str) -> Text:
     text = Text(no_wrap=True).append(f"Turn {turn}/{recording.last_turn}", "bold")
     if recording.result and turn == recording.last_turn:
         text.append(f"  {verdict(recording.result, recording.names)}", "bold #ffffff")
-    elif is_night(turn):
-        text.append(f"  ☾ dawn in {dark_turns_tonight(turn)}", "#9aa4ff")
     else:
-        text.append(f"  ☼ night in {turns_to_night(turn)}", palette.DAY)
+        text.append(f"  {facts.hour(turn)}", "#9aa4ff" if is_night(turn) else palette.DAY)
     game = recording.game(turn)
     live = "  live" if recording.result is None else ""
     return text.append(
@@ -61,9 +59,11 @@ def status_line(recording: Recording, turn: int, playback: str) -> Text:
     )
 
 
-def score(recording: Recording, turn: int, width: int) -> Text:
-    name_width = max(width - 29, 4)
-    text = Text(no_wrap=True).append(f"{'':{name_width + 2}}tiles units   fuel research", "dim")
+def score(recording: Recording, turn: int, width: int, chance: float | None) -> Text:
+    """`chance` is team 0's."""
+    name_width = max(width - 34, 4)
+    text = Text(no_wrap=True)
+    text.append(f"{'':{name_width + 2}} win tiles units   fuel research", "dim")
     for team, (tiles, units, fuel, research) in enumerate(recording.totals[turn].T.astype(int)):
         failure = recording.failures[team]
         name = one_line(recording.names[team])
@@ -73,7 +73,8 @@ def score(recording: Recording, turn: int, width: int) -> Text:
             f"{'✗' if failed else palette.UNIT_GLYPH[team][0]} {name}", name_width + 2
         )
         known = "".join("CU"[r - 1] for r in (COAL, URANIUM) if research >= RESEARCH_NEEDED[r])
-        text.append(f"\n{label}{tiles:5}", f"bold {palette.TEAM[team]}")
+        odds = "" if chance is None else f"{abs(100 * team - round(100 * chance))}%"
+        text.append(f"\n{label}{odds:>4}{tiles:6}", f"bold {palette.TEAM[team]}")
         text.append(f"{units:6}{fuel:7}{research:6} {known}", palette.TEAM[team])
     return text
 
@@ -97,33 +98,30 @@ def cell_report(game: Game, cell: int, actor: int | None, following: bool) -> Te
 
 def _city_lines(game: Game, cell: int, heading: Text) -> Iterator[Text]:
     city, colour = game.city_at[cell], palette.TEAM[game.owner[cell]]
-    fuel, upkeep = game.city_fuel[city], game.city_upkeep[city]
-    about = f"c_{game.city_id[city]}, {counted(game.city_size[city], 'tile')}"
-    heading.append(f"{about}, cooldown {game.tile_cooldown[cell]:g}", colour)
-    line, turns = Text(f"fuel {fuel}  upkeep {upkeep}  "), fuel // max(upkeep, 1)
-    if (short := shortfall_tonight(game, city)) > 0:
-        yield line.append(f"! {short} short tonight", "bold #ff7060")
-    else:
-        yield line.append(
-            "lasts the game"
-            if turns >= dark_turns_left(game.turn)
-            else f"{turns / 10:.1f} nights left"
-        )
+    heading.append(f"{facts.city_name(game, city)}, cooldown {game.tile_cooldown[cell]:g}", colour)
+    fuel, lasts = facts.city_fuel(game, city)
+    yield Text(f"{fuel}  ").append(lasts, "bold #ff7060" * (shortfall_tonight(game, city) > 0))
 
 
 def _unit_lines(game: Game, unit: int, following: bool) -> Iterator[Text]:
     team, kind = game.unit_team[unit], game.unit_kind[unit]
     stack = game.unit_cell[: game.n_units].count(game.unit_cell[unit])
-    name = f"{palette.UNIT_GLYPH[team][kind]} u_{game.unit_id[unit]} {('worker', 'cart')[kind]}"
-    line = (
-        Text()
-        .append(name, f"bold {palette.TEAM[team]}")
-        .append(f"  cooldown {game.unit_cooldown[unit]:g}")
+    name = f"{palette.UNIT_GLYPH[team][kind]} {facts.unit_name(game, unit)}"
+    yield Text.assemble(
+        (name, f"bold {palette.TEAM[team]}"),
+        f"  cooldown {game.unit_cooldown[unit]:g}",
+        (f"  of {stack}" * (stack > 1) + "  following" * following, "dim"),
     )
-    yield line.append(f"  of {stack}" * (stack > 1) + "  following" * following, "dim")
-    cargo = [f"{game.cargo[r][unit]} {RESOURCE_NAMES[r]}" for r in range(3) if game.cargo[r][unit]]
-    nights = f"  {dark_turns_affordable(game, unit) / 10:.1f} nights" if cargo else ""
-    yield Text(", ".join(cargo) or "no cargo").append(nights, "dim")
+    cargo, lasts = facts.unit_cargo(game, unit)
+    yield Text(cargo).append(lasts, "dim")
+
+
+def labels_report(labels: Iterable[Label], cell: int) -> list[Text]:
+    here = (label for label in labels if cell_at(label.x, label.y) == cell)
+    return [
+        Text.assemble((f"{palette.UNIT_GLYPH[team][0]} ", palette.TEAM[team]), (text, palette.NOTE))
+        for _, _, team, text in islice(here, _MOST_LABELS)
+    ]
 
 
 def q_heading(judge: Judge) -> Text:
@@ -132,7 +130,7 @@ def q_heading(judge: Judge) -> Text:
 
 
 def q_table(opinion: Opinion, is_tile: bool, width: int) -> Text:
-    """Q is shown relative to the best action: the policy file holds no state value to add."""
+    """Q is shown relative to the best action."""
     gaps = opinion.scores - opinion.scores.max()
     worst, bar = max(-gaps[np.isfinite(gaps)].min(), 1e-6), min(max(width - 32, 3), 24)
     text = Text(no_wrap=True)

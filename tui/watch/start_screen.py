@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.screen import Screen
-from textual.suggester import SuggestFromList
 from textual.widgets import Button, Footer, Input, Label, Select, Static
 
 from luxkit.arena.match.bots import BUILT_IN_NAMES
 from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.tui.watch.browser import Browser
+from luxkit.tui.watch.dialogs import bot_suggester
 
 
 class StartScreen(Screen[None]):
@@ -37,8 +37,7 @@ class StartScreen(Screen[None]):
         self._place = place
 
     def compose(self) -> ComposeResult:
-        runs = sorted(str(policy.parent) for policy in Path().glob("runs/*/policy.onnx"))
-        suggester = SuggestFromList([*BUILT_IN_NAMES, *runs])
+        suggester = bot_suggester()
         yield Static("[b]luxkit[/]  [dim]Lux AI Season 1[/]", id="title")
         with Horizontal():
             with Vertical(id="match") as form:

@@ -8,9 +8,9 @@ from rich.style import Style
 from textual import events
 from textual.message import Message
 
+from luxkit.arena.review import palette
 from luxkit.bot.game.constants import TURNS
 from luxkit.bot.game.state import is_night
-from luxkit.tui.watch import palette
 from luxkit.tui.watch.canvas import Canvas, Rows
 
 

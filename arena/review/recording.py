@@ -10,9 +10,9 @@ import numpy as np
 from luxkit.arena.match.results import Failures, Result
 from luxkit.arena.replay import Replay
 from luxkit.arena.replay.record import Command, Rejection, Remark
+from luxkit.arena.review.events import Event, board_events, bot_events
 from luxkit.bot.game.record import to_plain
 from luxkit.bot.game.state import Game
-from luxkit.tui.watch.events import Event, board_events, bot_events
 
 SERIES = ("tiles", "units", "fuel", "research")
 _QUIET_TURNS = 5
@@ -59,15 +59,24 @@ class Recording:
         recording.failures, recording.result = replay.failures, replay.result
         return recording
 
+    def until(self, turn: int, names: tuple[str, str]) -> "Recording":
+        """The same game as far as that state, to be played on by others. No bot has failed yet."""
+        earlier = Recording(names, self.seed)
+        earlier.start(self.states[0])
+        for played, state in zip(self.turns[:turn], self.states[1:], strict=False):
+            earlier.extend(played, state, (None, None))
+        return earlier
+
     @property
     def last_turn(self) -> int:
         return len(self.states) - 1
 
     def game(self, turn: int) -> Game:
         """As plain Python values. The last one asked for is kept, as every panel wants the same."""
-        if self._plain is None or self._plain.turn != turn:
-            self._plain = to_plain(Game, self.states[turn][0])
-        return self._plain
+        plain = self._plain
+        if plain is None or plain.turn != turn:
+            plain = self._plain = to_plain(Game, self.states[turn][0])
+        return plain
 
     def played(self, turn: int) -> Turn:
         return self.turns[turn] if turn < len(self.turns) else Turn()

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from luxkit.arena.replay.record import Rejection, Remark
+from luxkit.arena.text import counted
 from luxkit.bot.agent import FALLBACK_NOTICE
 from luxkit.bot.game.constants import COAL, RESEARCH_NEEDED, RESOURCE_NAMES, URANIUM
 from luxkit.bot.game.state import Game
-from luxkit.tui.output.text import counted
 
 
 class Event(NamedTuple):
@@ -20,19 +20,30 @@ class Event(NamedTuple):
     cell: int | None = None
 
 
-def board_events(before: Game, after: Game) -> Iterator[Event]:
-    turn, tiles = int(before.turn), np.asarray(before.tile_cell[: before.n_tiles])
-    dark = tiles[np.asarray(after.owner)[tiles] != np.asarray(before.owner)[tiles]].tolist()
+def tiles_lost(before: Game, after: Game) -> list[int]:
+    """The cells of those that went dark over a turn."""
+    tiles = np.asarray(before.tile_cell[: before.n_tiles])
+    return tiles[np.asarray(after.owner)[tiles] != np.asarray(before.owner)[tiles]].tolist()
+
+
+def units_lost(before: Game, after: Game) -> list[int]:
+    """Those that starved over a turn, by their index before it."""
     survivors = set(np.asarray(after.unit_id[: after.n_units]).tolist())
     names = np.asarray(before.unit_id[: before.n_units]).tolist()
-    gone = [unit for unit, name in enumerate(names) if name not in survivors]
+    return [unit for unit, name in enumerate(names) if name not in survivors]
+
+
+def board_events(before: Game, after: Game) -> Iterator[Event]:
+    turn, dark, gone = int(before.turn), tiles_lost(before, after), units_lost(before, after)
     for team in range(2):
         if lost := [cell for cell in dark if before.owner[cell] == team]:
             cities = len({before.city_at[cell] for cell in lost})
             what = "a city" if cities == 1 else f"{cities} cities"
             yield Event(turn, team, f"lost {what}, {counted(len(lost), 'tile')}", lost[0])
         if starved := [unit for unit in gone if before.unit_team[unit] == team]:
-            who = f"u_{names[starved[0]]}" if len(starved) == 1 else f"{len(starved)} units"
+            who = (
+                f"u_{before.unit_id[starved[0]]}" if len(starved) == 1 else f"{len(starved)} units"
+            )
             yield Event(turn, team, f"{who} starved", int(before.unit_cell[starved[0]]))
         for resource in (COAL, URANIUM):
             if before.research[team] < RESEARCH_NEEDED[resource] <= after.research[team]:

@@ -9,9 +9,9 @@ from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.env.decisions import Moves, Observation, join_moves, observe
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.match.players import NetworkPlayer
+from luxkit.arena.review.judges import Judge
+from luxkit.arena.review.recording import Recording
 from luxkit.bot.policy.choice import score_table
-from luxkit.tui.watch.judges import Judge
-from luxkit.tui.watch.recording import Recording
 
 _TURNS_AT_ONCE = 24
 
@@ -58,13 +58,12 @@ class Insight:
             return Opinion(table[index], was_open[index], int(chosen[index]), really)
         return None
 
-    def disputes(self, team: int) -> list[Dispute]:
+    def disputes(self, team: int, turns: range | None = None) -> list[Dispute]:
         """The turns on which the policy would have played otherwise, the costliest first."""
-        found, turns = [], range(self._recording.last_turn)
+        found, turns = [], range(self._recording.last_turn) if turns is None else turns
         for start in turns[::_TURNS_AT_ONCE]:
-            seen, table, chosen, _, played = self._judge(
-                turns[start : start + _TURNS_AT_ONCE], team
-            )
+            some = range(start, min(start + _TURNS_AT_ONCE, turns.stop))
+            seen, table, chosen, _, played = self._judge(some, team)
             actors = np.arange(len(table))
             regrets = np.maximum(table[actors, chosen] - table[actors, played], 0)
             for seat in np.unique(seen.seat[regrets > 0]).tolist():

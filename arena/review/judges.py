@@ -15,11 +15,13 @@ class Judge(NamedTuple):
     """Empty only if it is certain that these weights played the team."""
 
 
-def live_judges(bots: Sequence[Bot], chosen: Bot | None) -> list[Judge]:
+def live_judges(bots: Sequence[Bot], chosen: Bot | None, since: int = 0) -> list[Judge]:
+    """The bots play from the turn `since`."""
+    late = f"It took over on turn {since}." if since else ""
     own = [found if found.kind == "policy" else None for found in bots]
     judges = [_stand_in(chosen or ours, own) for ours in own]
     return [
-        Judge(judge, "" if judge.digest == played.digest else "It is not playing this team.")
+        Judge(judge, late if judge.digest == played.digest else "It is not playing this team.")
         for judge, played in zip(judges, bots, strict=True)
     ]
 

@@ -27,3 +27,9 @@ def mix(base: str, tint: str, share: float) -> str:
     """`share` of the way from one hex colour to another."""
     channels = zip(bytes.fromhex(base[1:]), bytes.fromhex(tint[1:]), strict=True)
     return "#" + bytes(round(a + (b - a) * share) for a, b in channels).hex()
+
+
+def outlook(lean: float) -> str:
+    """For a cell that team 0 (1) or team 1 (-1) is sure to hold at the end."""
+    team = int(lean < 0)
+    return mix("#1a1c1e", mix(CITY[team], TEAM[team], 0.35), abs(lean))

@@ -1,0 +1,64 @@
+"""A game's review: each side's chance on every turn, and the turns where it swung."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.review.critic import find_critic, forecast
+from luxkit.arena.review.insight import Insight
+from luxkit.arena.review.judges import Judge
+from luxkit.arena.review.recording import Recording
+from luxkit.arena.review.swings import Swing, explain, find_shifts
+
+OUTLOOK_STEPS = 4
+_TURNS_AT_ONCE = 16
+
+
+class Review:
+    """It only ever grows, so one thread may `fill` it while another reads."""
+
+    def __init__(self, recording: Recording, policy: Bot | None = None) -> None:
+        """`policy` advises in place of dqn and, if it holds a critic, gives the chances too."""
+        self.recording, self._critic = recording, find_critic(policy)
+        self._adviser = Judge(policy or find_bot("dqn"), "")
+        self.chances: list[float] = []
+        """[state] team 0's."""
+        self.outlooks: list[np.ndarray] = []
+        """[state][y, x] who will hold the cell at the end: OUTLOOK_STEPS for sure that team 0
+        will, and minus that for team 1."""
+        self.swings: list[Swing] = []
+        """In order of time. They are looked for once the game is over."""
+        self.is_whole = False
+        self._leads: list[np.ndarray] = []
+
+    def fill(self) -> Iterator[None]:
+        """Catches up with the recording, a little at a time."""
+        recording, is_over = self.recording, self.recording.result is not None
+        while states := recording.states[len(self.chances) :][:_TURNS_AT_ONCE]:
+            chances, leads = forecast(self._critic, np.concatenate(states, dtype=states[0].dtype))
+            self._leads += list(leads)
+            self.outlooks += list(np.rint(OUTLOOK_STEPS * leads).astype(np.int8))
+            self.chances += chances.tolist()
+            yield
+        if is_over and not self.is_whole:
+            self.chances = self._settled()
+            insight = Insight(recording, [self._adviser] * 2)
+            for shift in find_shifts(np.array(self.chances)):
+                self.swings.append(explain(shift, recording, self._leads, insight))
+                yield
+            self.is_whole = True
+
+    def whole(self) -> Self:
+        for _ in self.fill():
+            pass
+        return self
+
+    def _settled(self) -> list[float]:
+        """The result is certain at the end, and from when a bot has failed."""
+        result = self.recording.result
+        assert result
+        failed = [(failure.turn or 0) + 1 for failure in result.failures if failure]
+        known = min([*failed, result.turns if result.finished else result.turns + 1])
+        return self.chances[:known] + [result.score(0)] * (len(self.chances) - known)

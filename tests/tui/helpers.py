@@ -1,0 +1,30 @@
+import asyncio
+import functools
+from pathlib import Path
+
+from luxkit.arena.replay import write_replay
+from luxkit.tui.commands.watch import Watch, build_viewer
+
+
+def piloted(test):
+    return functools.wraps(test)(lambda *args, **kwargs: asyncio.run(test(*args, **kwargs)))
+
+
+def watching(*what, size=(80, 24), **flags):
+    return build_viewer(Watch(tuple(map(str, what)), **flags)).run_test(size=size)
+
+
+def saved(replay, name="game.json"):
+    write_replay(Path(name), replay)
+    return name
+
+
+async def shown(pilot):
+    await pilot.pause()
+    return "\n".join(strip.text.rstrip() for strip in pilot.app.screen._compositor.render_strips())
+
+
+async def until(pilot, condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await pilot.pause(0.02)

@@ -1,0 +1,179 @@
+"""`luxkit report`, and the rejected commands in `luxkit replay`."""
+
+import csv
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import expit
+
+from luxkit.arena.review.calibration import Forecasts, baseline, scores
+from luxkit.arena.review.habits import Habits, habits_of
+from luxkit.trainer.figures import Figure
+from luxkit.trainer.run.curves import read_run
+from luxkit.trainer.run.progress import Counters, Sample
+from luxkit.tui.cli import run
+from luxkit.tui.report import runs
+from luxkit.tui.report.contrast import contrast
+from tests.helpers import ROOT, pipe_bot, play, write
+from tests.trainer.helpers import spy
+from tests.tui.helpers import saved
+
+
+def rows_of(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_habits_agree_with_the_games_tables(game):
+    turns, units = game.table(), game.table("units")
+    for team, habits in enumerate(habits_of(game.states(), game.mistakes)):
+        ours = np.array(units["team"]) == team
+        born = len(set(np.array(units["unit"])[ours]))
+        assert habits.units_starved == born - game.result.units[team] > 0
+        falls = -np.diff(turns[f"tiles_{team}"]).clip(max=0).sum()
+        assert falls <= habits.tiles_lost_at_night <= falls + 5 and falls > 0
+        assert habits.turn_of_coal == np.argmax(np.array(turns[f"research_{team}"]) >= 50) > 0
+        assert habits.wood_left_standing == turns["wood"][-1]
+        last = ours & (np.array(units["turn"]) == game.result.turns)
+        cargo = np.array([units["wood"], units["coal"], units["uranium"]])[:, last].sum(axis=1)
+        assert habits.fuel_left_unused == turns[f"fuel_{team}"][-1] + cargo @ [1, 10, 40]
+
+
+def test_a_habit_stands_out_only_beside_games_of_the_same_size():
+    def games(size, count, starved):
+        habits = (
+            Habits(0, size + at % 3, starved + at % 3, 50, np.nan, 0, 0, 0) for at in range(count)
+        )
+        return [(size, each) for each in habits]
+
+    wins, losses = games(12, 30, 0) + games(32, 3, 0), games(12, 3, 5) + games(32, 30, 5)
+    _, findings, table = contrast({"wins": wins, "losses": losses})
+    assert findings.endswith("clearest first: units starved, 5.0 more.")
+    assert table.rows[0][2:] == ["12x12", "32x32", "all"]
+    assert table.rows[3:5] == [
+        ["tiles lost at night", "wins", "13", "33", "15"],
+        ["", "losses", "13", "33", "31"],
+    ]
+    assert ["% without uranium", "wins", "100", "100", "100"] in table.rows
+
+
+def test_the_baseline_learns_from_the_lead_and_an_overconfident_seer_is_found_out():
+    rng, games = np.random.default_rng(0), []
+    for lead in rng.integers(-30, 31, 2000):
+        chance = np.array([expit(lead / 10)])
+        games.append(Forecasts(np.array([100]), np.array([lead]), chance, rng.random(1) < chance))
+    _, _, chance, won = map(np.concatenate, zip(*games, strict=True))
+    honest, fitted, bold = (
+        scores(said, 1.0 * won) for said in (chance, baseline(games), chance.round())
+    )
+    assert honest["Brier score"] == pytest.approx(fitted["Brier score"], abs=0.003)
+    assert honest["calibration error"] < 0.03 and bold["calibration error"] > 0.15
+    assert bold["winner picked"] == pytest.approx(honest["winner picked"], abs=0.01)
+
+
+def test_seeds_share_a_curve_over_the_turns_that_all_reach():
+    seeds = [([0, 10, 20, 30], [0, 2, None, 9]), ([0, 5, 20], [2, 3, 6])]
+    figure = Figure.of_seeds("", "", {"both": seeds, "one": seeds[:1], "none": [([1], [None])]})
+    assert figure.curves == {"both": ([0, 10], [1, 3]), "one": ([0, 10, 30], [0, 2, 9])}
+    assert figure.bands == {"both": ([0, 2], [2, 4])}
+
+
+def test_a_long_runs_curve_stays_short_and_keeps_its_first_steps():
+    counters = Counters()
+    for counters.steps in range(1, 20_001):
+        counters.add_to_curve(Sample(*[counters.steps] * 6))
+    turns = [sample.turns for sample in counters.samples()]
+    assert turns[:50] == list(range(1, 51)) and len(turns) < 800 and turns[-1] > 19_800
+    assert np.average(turns, weights=[point[-1] for point in counters.curve]) == pytest.approx(
+        10_000.5
+    )
+
+
+@pytest.mark.slow
+def test_runs_that_differ_only_in_their_seed_get_a_band(run_folder, monkeypatch, capsys):
+    for name, change in {"a1": {"seed": 1}, "a2": {"seed": 2}, "$b_$": {"gamma": 0.5}}.items():
+        config = shutil.copytree(run_folder, Path("runs", name)) / "config.json"
+        stored = json.loads(config.read_text())
+        config.write_text(json.dumps(stored | {"settings": stored["settings"] | change}))
+    drawn = spy(monkeypatch, Figure, "of_seeds")
+    assert run(["report", "runs", "--out", "out"]) == 0
+    figures = {(figure.title, figure.x_label): figure for *_, figure in drawn if figure.curves}
+    for key in ("return", "win_rate", "loss", "largest_q"):
+        for x in ("turns", "minutes"):
+            figure = figures[runs._TITLES[key], x]
+            assert list(figure.curves) == ["runs/$b_$", "runs/a* (2 runs)"]
+            assert list(figure.bands) == ["runs/a* (2 runs)"]
+    steps = [row for row in rows_of("out/curves.csv") if row["run"] == "runs/a1" and row["loss"]]
+    assert [float(row["turns"]) for row in steps] == [192, 384, 576, 768]
+    assert Path("out/win-rate.png").read_bytes().startswith(b"\x89PNG")
+    assert r"runs/\$b\_\$" in Path("out/report.md").read_text("utf-8")
+    assert "runs/$b_$" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_a_run_from_before_curves_were_kept_has_its_loss_from_the_log(run_folder):
+    state = torch.load(shutil.copytree(run_folder, Path("old")) / "checkpoint.pt")
+    del state["counters"]["curve"], state["counters"]["history"][0]["lead"]
+    torch.save(state, "old/checkpoint.pt")
+    old, new = (
+        np.array([(p["turns"], p["loss"]) for p in read_run(folder).points if "loss" in p])
+        for folder in (Path("old"), run_folder)
+    )
+    np.testing.assert_allclose(old, new, rtol=1e-5)
+    assert len(old) == 4 and run(["report", "old", str(ROOT / "tests" / "released")]) == 0
+
+
+@pytest.mark.slow
+def test_an_evaluations_games_are_played_again_and_its_losses_explained(capsys):
+    run(["eval", "greedy", "rules", "--maps", "2", "--size", "12", "--out", "results.jsonl"])
+    records = [json.loads(line) for line in Path("results.jsonl").read_text().splitlines()]
+    assert run(["report", "results.jsonl", "--out", "out"]) == 0
+    said, rows = capsys.readouterr().out, rows_of("out/games.csv")
+    assert [(float(row["score"]), int(row["final_tiles"])) for row in rows] == [
+        (record["score"], record["tiles"][record["swapped"]]) for record in records
+    ]
+    assert "The games of greedy" in said and said.count("luxkit watch ") == 3
+    assert "(game-3.html#" in Path("out/report.md").read_text("utf-8")
+    assert Path("out/game-3.html").exists() and Path("out/games.png").exists()
+    assert run(["report", "results.jsonl", "--bot", "Rules"]) == 0
+    assert "rules lost none" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_a_programs_unsaved_games_are_left_out_and_counted(capsys):
+    evaluate = ["eval", str(pipe_bot("pass")), "rules", "--maps", "1", "--size", "12"]
+    run([*evaluate, "--out", "plain.jsonl"])
+    assert run(["report", "plain.jsonl"]) == 1
+    assert "2 games left out" in capsys.readouterr().err
+    run([*evaluate, "--out", "kept.jsonl", "--save-losses"])
+    assert run(["report", "kept.jsonl"]) == 0
+    assert "Losses beside opponents" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_names_stay_text_and_no_file_of_the_users_is_replaced(capsys):
+    nasty = "=[a](b)<i>|\x1b[2J"
+    saved(replace(play("idle", "rules"), names=(nasty, nasty + "2")))
+    mine = write("out/games.csv", "mine")
+    assert run(["report", "game.json", "--out", "out"]) == 1
+    assert mine.read_text() == "mine" and not Path("out/report.md").exists()
+    mine.unlink()
+    assert run(["report", "game.json", "--out", "out"]) == run(["report", ".", "--out", "out"]) == 0
+    assert "\x1b" not in capsys.readouterr().out
+    assert r"=\[a\](b)\<i\>\|" in Path("out/report.md").read_text("utf-8")
+    assert rows_of("out/games.csv")[0]["opponent"].startswith("'=")
+
+
+def test_replay_lists_the_rejected_commands(game, capsys):
+    wrong = [[(1, "m u_1 n"), (1, "m u_9 s"), (0, "fly")], *game.commands[1:2]]
+    run(["replay", saved(replace(game, names=("a", "b"), commands=wrong))])
+    assert capsys.readouterr().out.splitlines()[1:3] == [
+        "  a had 1 command rejected: malformed ('fly' on turn 0)",
+        "  b had 2 commands rejected: no such unit on this team "
+        "('m u_1 n' on turn 0, 'm u_9 s' on turn 0)",
+    ]

@@ -1,0 +1,1 @@
+"""`luxkit report`: each part gives a section, which is printed and can be saved."""

@@ -1,0 +1,58 @@
+"""The report on how well the review's chance foretold some games."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.review.calibration import BANDS, baseline, by_band, scores
+from luxkit.bot.game.constants import TURNS
+from luxkit.trainer.figures import Figure, save_figures
+from luxkit.tui.report.document import Picture, Section, Table
+from luxkit.tui.report.survey import TURNS_A_FORECAST, Surveyed
+
+_FEWEST_GAMES, _STAGES = 20, 4
+
+
+def honesty_section(games: Sequence[Surveyed]) -> Section:
+    decided = [
+        game.forecasts
+        for game in games
+        if game.result.winner is not None and not any(game.result.failures)
+    ]
+    if len(decided) < _FEWEST_GAMES:
+        raise LuxkitError(f"--calibration needs {_FEWEST_GAMES} games that were won on the board")
+    turn, _, chance, won = map(np.concatenate, zip(*decided, strict=True))
+    seers = {"critic": chance, "lead and turn": baseline(decided)}
+    scored = [scores(said, won) for said in seers.values()]
+    rows = [["", *seers], *([name, *(f"{s[name]:.3f}" for s in scored)] for name in scored[0])]
+    for first in range(0, TURNS, length := TURNS // _STAGES):
+        if (some := (first <= turn) & (turn < first + length)).any():
+            briers = (scores(said[some], won[some])["Brier score"] for said in seers.values())
+            rows.append([f"Brier, from turn {first}", *(f"{brier:.3f}" for brier in briers)])
+    bands = [["Favourite's chance", "Positions", "Said", "Won"]] + [
+        [
+            f"{BANDS[at]:.0%} to {BANDS[at + 1]:.0%}",
+            f"{len(said):,}",
+            f"{said.mean():.1%}",
+            f"{came.mean():.1%}",
+        ]
+        for at, said, came in by_band(chance, won)
+    ]
+    curves = {label: _reliability(said, won) for label, said in seers.items()}
+    figure = Figure(
+        "Share won", "the favourite's chance", curves | {"honest": ([0.5, 1], [0.5, 1])}
+    )
+    method = (
+        f"Every {TURNS_A_FORECAST}th turn of {len(decided):,} games that were won on the board: "
+        f"{len(won):,} positions. The baseline is fitted to these games, in five folds."
+    )
+    blocks = [method, Table(rows), Table(bands), Picture("calibration.png", "Calibration")]
+    files = {"calibration.png": functools.partial(save_figures, figures=[figure])}
+    return Section("How honest the chance to win is", blocks, files)  # type: ignore[arg-type]
+
+
+def _reliability(chance: np.ndarray, won: np.ndarray) -> tuple[list[float], list[float]]:
+    bands = by_band(chance, won)
+    return [said.mean() for _, said, _ in bands], [came.mean() for _, _, came in bands]
