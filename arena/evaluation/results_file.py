@@ -34,7 +34,7 @@ def read_results(path: Path) -> list[GameRecord]:
 
 def is_results_file(path: Path) -> bool:
     """By its name or its first bytes."""
-    return path.suffix == ".jsonl" or _starts_like_ours(path)
+    return path.suffix == ".jsonl" or starts_like_ours(path)
 
 
 def losses_folder(results: Path) -> Path:
@@ -48,7 +48,7 @@ class ResultsFile(ExitStack):
         super().__init__()
         self.path = path
         check_folder(path.parent)
-        if os.path.lexists(path) and not _starts_like_ours(path):
+        if os.path.lexists(path) and not starts_like_ours(path):
             _read(path)  # Another file is refused before a lock is left beside it.
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -83,7 +83,7 @@ class ResultsFile(ExitStack):
             record.replay_content = None
 
 
-def _starts_like_ours(path: Path) -> bool:
+def starts_like_ours(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:

@@ -1,26 +1,37 @@
 """What a board network's critic expects of any positions."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
 
 from luxkit.arena.env.boards import draw_games
-from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.bots import Bot
+from luxkit.bot.policy.file import Policy, PolicyError
 
 SHIPPED_CRITIC = Path(__file__).with_name("critic.onnx")
 """A board network's policy file."""
 _CELLS_AT_ONCE = 8192
 
 
-def find_critic(chosen: Bot | None = None) -> Bot:
+def find_critic(chosen: Bot | None = None) -> Policy:
     """That policy if it holds a critic, and otherwise the shipped critic."""
-    return chosen if chosen and chosen.policy().has_critic else find_bot(str(SHIPPED_CRITIC))
+    return chosen.policy() if chosen and chosen.policy().has_critic else _shipped()
 
 
-def forecast(critic: Bot, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@functools.cache
+def _shipped() -> Policy:
+    try:
+        return Policy(SHIPPED_CRITIC, scores=False)
+    except PolicyError as error:
+        raise LuxkitError(f"the critic {error}; restore it and bot/features/planes.py") from error
+
+
+def forecast(critic: Policy, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """[state] team 0's chance to win, and [state, y, x] its chance of each cell less team 1's."""
     cells = len(states) * int(states[0].width) * int(states[0].height)
     batches = np.array_split(np.arange(len(states)), cells // _CELLS_AT_ONCE + 1)
-    parts = [critic.policy().forecast(draw_games(states, batch)) for batch in batches]
+    parts = [critic.forecast(draw_games(states, batch)) for batch in batches]
     chances, owners = map(np.concatenate, zip(*parts, strict=True))
     return chances, owners[..., 0] - owners[..., 1]

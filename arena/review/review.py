@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot, find_bot
 from luxkit.arena.review.critic import find_critic, forecast
 from luxkit.arena.review.insight import Insight
@@ -21,8 +22,7 @@ class Review:
 
     def __init__(self, recording: Recording, policy: Bot | None = None) -> None:
         """`policy` advises in place of dqn and, if it holds a critic, gives the chances too."""
-        self.recording, self._critic = recording, find_critic(policy)
-        self._adviser = Judge(policy or find_bot("dqn"), "")
+        self.recording, self._critic, self._adviser = recording, find_critic(policy), policy
         self.chances: list[float] = []
         """[state] team 0's."""
         self.outlooks: list[np.ndarray] = []
@@ -44,7 +44,7 @@ class Review:
             yield
         if is_over and not self.is_whole:
             self.chances = self._settled()
-            insight = Insight(recording, [self._adviser] * 2)
+            insight = self._insight()
             for shift in find_shifts(np.array(self.chances)):
                 self.swings.append(explain(shift, recording, self._leads, insight))
                 yield
@@ -54,6 +54,13 @@ class Review:
         for _ in self.fill():
             pass
         return self
+
+    def _insight(self) -> Insight | None:
+        """None if the user has changed the features that dqn plays by."""
+        try:
+            return Insight(self.recording, [Judge(self._adviser or find_bot("dqn"), "")] * 2)
+        except LuxkitError:
+            return None
 
     def _settled(self) -> list[float]:
         """The result is certain at the end, and from when a bot has failed."""

@@ -80,7 +80,7 @@ def find_shifts(chances: np.ndarray) -> list[Shift]:
 
 
 def explain(
-    shift: Shift, recording: Recording, leads: Sequence[np.ndarray], insight: Insight
+    shift: Shift, recording: Recording, leads: Sequence[np.ndarray], insight: Insight | None
 ) -> Swing:
     """`leads` are [state][y, x] team 0's chance of holding the cell at the end, less team 1's."""
     turns = range(max(shift.turn - _SPAN + 1, 0), min(shift.turn + _SPAN, recording.last_turn))
@@ -94,7 +94,9 @@ def explain(
         _ground(recording, shift, turns, given_up, cell_at(x, y)),
     ]
     _, cell, what = max(causes)
-    advice = _advice(recording, shift, range(turns.start, shift.turn + 1), insight)
+    advice = "no policy has today's features, to say what it would play"
+    if insight:
+        advice = _advice(recording, shift, range(turns.start, shift.turn + 1), insight)
     return Swing(*shift, cell or cell_at(x, y), what, advice)
 
 

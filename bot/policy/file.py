@@ -43,7 +43,8 @@ class OtherFeatures(PolicyError):
 class Policy:
     """Scores rows of this code's features: the advantage of each action, in city tiles."""
 
-    def __init__(self, path: Path, use_onnxruntime: bool = True) -> None:
+    def __init__(self, path: Path, use_onnxruntime: bool = True, scores: bool = True) -> None:
+        """Without `scores` it only gives forecasts, for which the features may have changed."""
         content, self.model, self.card = open_policy(path)
         self.sees_board = self.card["format"] != ROWS_FORMAT
         self.has_critic = self.card["format"] == BOARD_FORMAT
@@ -52,18 +53,20 @@ class Policy:
             self.sizes = [int(size) for size in self.card.get("sizes", ())]
             """The only map sizes that it plays, if it does not play all."""
             self.probes = Probes(self.card["probes"], self.sees_board)
-            differing = self.probes.differing(self.card)
+            features = self.card["features"] if scores else {}
+            differing = self.probes.differing({**self.card, "features": features})
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise PolicyError("is corrupt") from error
         if differing:
             more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
             raise OtherFeatures(f"was made for other features ({', '.join(differing[:3])}{more})")
-        self._columns: Any = [FEATURE_NAMES.index(name) for name in self.card["features"]]
-        if tuple(self.card["features"]) == FEATURE_NAMES:
+        self._columns: Any = [FEATURE_NAMES.index(name) for name in features]
+        if tuple(features) == FEATURE_NAMES:
             self._columns = slice(None)
         try:
             self._run = (use_onnxruntime and _onnxruntime(content)) or _numpy(self.model)
-            self.trial_scores()
+            if scores:
+                self.trial_scores()
         except PolicyError:
             raise
         except Exception as error:  # onnxruntime's errors share no narrower class.

@@ -34,7 +34,7 @@ Ranks.mean = lambda ranks, own: means.append([own.clone(), mean(ranks, own)]) or
 settings = Settings(steps=int(sys.argv[1]), games=8, sizes=(12,), evaluations=2, evaluation_maps=1)
 if sys.argv[2] == "board":
     board = {"network": "board", "n_step": 1, "trunk_width": 4, "hidden": (8,), "opponent": "idle"}
-    settings = changed(settings, board)
+    settings = changed(settings, board | {"games": 8})
 train.train(settings, Path("run-" + os.environ["RANK"]))
 torch.save((made[0].state(), means[0]), "saved-" + os.environ["RANK"])
 """

@@ -116,9 +116,10 @@ def test_runs_that_differ_only_in_their_seed_get_a_band(run_folder, monkeypatch,
 
 
 @pytest.mark.slow
-def test_a_run_from_before_curves_were_kept_has_its_loss_from_the_log(run_folder):
+def test_a_run_of_other_features_and_with_no_curve_has_its_loss_from_the_log(run_folder):
     state = torch.load(shutil.copytree(run_folder, Path("old")) / "checkpoint.pt")
     del state["counters"]["curve"], state["counters"]["history"][0]["lead"]
+    state["features"]["a feature that has gone"] = 0
     torch.save(state, "old/checkpoint.pt")
     old, new = (
         np.array([(p["turns"], p["loss"]) for p in read_run(folder).points if "loss" in p])
@@ -132,7 +133,9 @@ def test_a_run_from_before_curves_were_kept_has_its_loss_from_the_log(run_folder
 def test_an_evaluations_games_are_played_again_and_its_losses_explained(capsys):
     run(["eval", "greedy", "rules", "--maps", "2", "--size", "12", "--out", "results.jsonl"])
     records = [json.loads(line) for line in Path("results.jsonl").read_text().splitlines()]
-    assert run(["report", "results.jsonl", "--out", "out"]) == 0
+    write("notes.jsonl", '{"mine": 1}')
+    write("results.jsonl", 2 * Path("results.jsonl").read_text())  # As after an upgrade.
+    assert run(["report", ".", "--out", "out"]) == 0
     said, rows = capsys.readouterr().out, rows_of("out/games.csv")
     assert [(float(row["score"]), int(row["final_tiles"])) for row in rows] == [
         (record["score"], record["tiles"][record["swapped"]]) for record in records

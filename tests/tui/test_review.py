@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match import bots
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.results import Failure
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import read_replay
+from luxkit.arena.review import critic
 from luxkit.arena.review.insight import Insight
 from luxkit.arena.review.judges import Judge
 from luxkit.arena.review.recording import Recording
@@ -76,6 +78,16 @@ def test_the_shipped_critic_sees_a_rout_coming_from_either_seat(rout):
 
 
 @pytest.mark.slow
+def test_the_chances_outlast_a_change_to_the_features(rout, monkeypatch):
+    before = reviewed(rout)
+    monkeypatch.setattr("luxkit.bot.features.rows.TURNS", 400)
+    monkeypatch.setattr(bots, "_policy", bots._policy.__wrapped__)
+    monkeypatch.setattr(critic, "_shipped", critic._shipped.__wrapped__)
+    after = reviewed(rout)
+    assert after.chances == before.chances and "no policy" in after.swings[0].advice
+
+
+@pytest.mark.slow
 def test_a_bot_that_fails_has_lost_from_then_on(game):
     review = reviewed(replace(game, failures=(Failure("timeout", 5, "ran out of time"), None)))
     assert review.chances[5] > 0.2 and set(review.chances[6:]) == {0}
@@ -99,9 +111,10 @@ async def test_keys_show_the_swings_and_the_territory(rout, monkeypatch):
         assert all(part in text for part in (swing.odds, "would", "█", "│"))
         await pilot.click(ReviewPanel, offset=(3, 1))
         assert head.turn == pytest.approx(25, abs=2)
-        before = (await shown(pilot)).count("0")
+        head.review.outlooks[head.turn] = np.repeat([4, 1, -3], [5, 100, 39]).reshape(12, 12)
         await pilot.press("t")
-        assert (await shown(pilot)).count("0") > before + 2
+        board = "".join(line[:34] for line in (await shown(pilot)).splitlines()[1:-2])
+        assert (board.count("0"), board.count("1")) == (5, 39)
 
 
 @pytest.mark.slow
@@ -130,18 +143,18 @@ async def test_playing_on_keeps_the_past_and_changes_the_ending(rout):
 
 @pytest.mark.slow
 def test_a_program_that_takes_over_knows_the_turn(rout):
-    bots = [find_bot("idle"), find_bot(str(pipe_bot("print(f'dst {turn}')")))]
-    live = LiveGame.from_turn(Recording.of(rout), 9, bots, TimeControl())
+    players = [find_bot("idle"), find_bot(str(pipe_bot("print(f'dst {turn}')")))]
+    live = LiveGame.from_turn(Recording.of(rout), 9, players, TimeControl())
     live._play()
     played = live.recording.turns
     assert list(played[9].commands) == [(1, "dst 9")] and played[8].commands == rout.commands[8]
 
 
 def test_a_game_that_our_engine_cannot_reach_is_not_played_on(rout):
-    recording, bots = Recording.of(rout), [find_bot("idle")] * 2
+    recording, players = Recording.of(rout), [find_bot("idle")] * 2
     for seed in (None, 3):
         with pytest.raises(LuxkitError, match="with its seed"):
-            LiveGame.from_turn(replace(recording, seed=seed), 9, bots, TimeControl())
+            LiveGame.from_turn(replace(recording, seed=seed), 9, players, TimeControl())
 
 
 @pytest.mark.slow

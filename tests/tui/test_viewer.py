@@ -229,6 +229,9 @@ async def test_a_saved_game_shows_the_values_of_the_policy_that_played_it(run_fo
         assert "by runs/1" in await shown(pilot) and "not play" not in await shown(pilot)
         await pilot.press("u")
         assert "It did not play this team" in await shown(pilot)
+        await pilot.press("p")
+        first, second = (field.value for field in pilot.app.screen.query("Input"))
+        assert Path(first).samefile("../runs/1/policy.onnx") and second == "idle"
     shutil.copy(SHIPPED_POLICY, "../runs/1/policy.onnx")
     async with watching("g.json") as pilot:
         await with_q_values(pilot)

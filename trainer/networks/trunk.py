@@ -11,10 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from luxkit.bot.features.planes import PLANE_NAMES, PLANE_SCALE, TEAM_PLANES
+from luxkit.bot.features.planes import PLANE_NAMES, PLANE_SCALE, SHARED_PLANES, TEAM_PLANES
 from luxkit.trainer.networks.fused import can_fuse, fused_layer
 from luxkit.trainer.networks.grid import SCALES, Grid, Reach, Scale
 
+_PLANE_GROUPS = [len(TEAM_PLANES), len(TEAM_PLANES), len(SHARED_PLANES)]
 _SUM_OF_FOUR = 0.4
 """Brings such a sum back to about the size of one cell's values."""
 _BRANCH = 0.3
@@ -113,6 +114,3 @@ class Trunk(nn.Module):
             news = scale.finer(layer(x, level.up, inner.itself, (1,)))
             x, inner = level.after(skipped.pop() + news, scale), scale
         return x.relu(), whole
-
-
-_PLANE_GROUPS = [len(TEAM_PLANES), len(TEAM_PLANES), len(PLANE_NAMES) - 2 * len(TEAM_PLANES)]

@@ -44,12 +44,15 @@ def load_checkpoint(learner: Learner, path: Path) -> bool:
 
 
 @contextmanager
-def opened_checkpoint(path: Path) -> Iterator[dict[str, Any]]:
+def opened_checkpoint(path: Path, any_features: bool = False) -> Iterator[dict[str, Any]]:
     """Its contents in today's format. A part that turns out to be missing is reported as damage."""
     if not path.is_file():
         raise LuxkitError(f"{path} is missing; name a run that has one, or its policy.onnx")
     try:
-        yield _read(path)
+        state = _read(path)
+        if not any_features:
+            _check_features(state, path)
+        yield state
     except (LuxkitError, OSError):
         raise
     except Exception as error:  # torch.load names no narrower class.
@@ -69,12 +72,15 @@ def _read(path: Path) -> dict[str, Any]:
         state = checkpoint_from_format_1(state)
     elif state["format"] != CHECKPOINT_FORMAT:
         raise LuxkitError(f"{path} has format {state['format']}; upgrade luxkit")
+    return state
+
+
+def _check_features(state: dict[str, Any], path: Path) -> None:
     if differing := Probes(state["probes"], "planes" in state).differing(state):
         raise LuxkitError(
             f"{path.parent} was trained on other features ({', '.join(differing[:3])}); it still "
             "plays, but train in a new --out or restore them from its bot/ folder"
         )
-    return state
 
 
 def _add_features(state: dict[str, Any], known: list[str], learner: Learner) -> None:

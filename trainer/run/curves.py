@@ -38,7 +38,7 @@ def read_run(path: Path) -> StoredRun:
     folder = RunFolder(path)
     settings = folder.stored_settings()
     assert settings
-    with opened_checkpoint(folder.checkpoint) as state:
+    with opened_checkpoint(folder.checkpoint, any_features=True) as state:
         counters = Counters.restored(state["counters"])
     steps = [sample._asdict() for sample in counters.samples()]
     points = [

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.games import GameRecord, same_bots
-from luxkit.arena.evaluation.results_file import is_results_file, read_results
+from luxkit.arena.evaluation.results_file import is_results_file, read_results, starts_like_ours
 from luxkit.arena.match.referee import GAMES_A_BATCH, Referee
 from luxkit.arena.replay import Replay, read_replay
 from luxkit.arena.replay.search import find_all_replays
@@ -36,8 +36,8 @@ class Games:
         self._results: list[Path] = []
         self._replays: list[Path] = []
         for path in paths:
-            inside = sorted(path.glob("*.jsonl")) if path.is_dir() else [path]
-            results = list(filter(is_results_file, inside))
+            inside = sorted(filter(starts_like_ours, path.glob("*.jsonl")))
+            results = [path] if is_results_file(path) else inside
             self._results += results
             self._replays += [] if results else [path]
 
@@ -54,7 +54,8 @@ class Games:
 
     def _evaluated(self, path: Path) -> Iterator[Source]:
         unsaved = defaultdict(list)
-        for record in read_results(path):
+        latest = {(record.a, record.b, record.fixture): record for record in read_results(path)}
+        for record in latest.values():
             if record.replay and (file := path.parent / record.replay).is_file():
                 yield Source(str(file), read_replay(file), shlex.quote(str(file)), record.swapped)
             else:

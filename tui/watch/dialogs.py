@@ -14,19 +14,7 @@ from textual.widgets import Input, Label, Static
 from luxkit.arena.match.bots import BUILT_IN_NAMES
 from luxkit.arena.review import palette
 from luxkit.arena.text import one_line
-
-_KEYS = (
-    ("space", "play or pause", "click, h j k l", "move the cursor"),
-    ("← →", "step a turn", "u U", "next, previous unit"),
-    ("↑ ↓", "step ten turns", "f", "follow the unit"),
-    ("home end", "first, last turn", "d D", "most disputed turns"),
-    ("+ -", "faster, slower", "1 to 5", "choose a panel"),
-    ("g", "go to a turn", "a", "bots' annotations"),
-    ("n N", "next, previous night", "s", "save a live game"),
-    ("e E", "next, previous event", "t", "who will hold each cell"),
-    ("w W", "next, previous swing", "p", "play on from here"),
-    ("o", "back, to open another", "q", "quit"),
-)
+from luxkit.tui.watch.keys import HELP
 
 
 class Ask(ModalScreen[str | None]):
@@ -80,7 +68,7 @@ class Help(ModalScreen[None]):
         keys = Table.grid(padding=(0, 2))
         for style in ("bold #f0a020", "") * 2:
             keys.add_column(style=style)
-        for row in _KEYS:
+        for row in HELP:
             keys.add_row(*row)
         with VerticalScroll() as box:
             box.border_title, box.border_subtitle = "Keys", "esc closes"

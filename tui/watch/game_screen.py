@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from textual import events, on, work
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container, Horizontal, Vertical
 from textual.message import Message
 from textual.screen import Screen
@@ -15,7 +14,7 @@ from textual.widgets import Footer, Tab, Tabs
 from textual.worker import get_current_worker
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.bots import BUILT_IN_NAMES, Bot
+from luxkit.arena.match.bots import BUILT_IN_NAMES, Bot, name_of
 from luxkit.arena.review.events import Event
 from luxkit.arena.review.insight import Dispute, Insight
 from luxkit.arena.review.judges import Judge
@@ -24,6 +23,7 @@ from luxkit.arena.review.review import Review
 from luxkit.arena.review.scene import labels_of, spots_of
 from luxkit.arena.text import one_line
 from luxkit.bot.policy.file import PolicyError
+from luxkit.tui.watch import keys
 from luxkit.tui.watch.board import Board
 from luxkit.tui.watch.dialogs import Ask, AskBots
 from luxkit.tui.watch.live import LiveGame
@@ -33,59 +33,14 @@ from luxkit.tui.watch.playhead import Playhead
 from luxkit.tui.watch.review_panel import ReviewPanel
 from luxkit.tui.watch.timeline import Timeline
 
-_TABS = {
-    "Inspect": Inspector,
-    "Charts": Charts,
-    "Events": Events,
-    "Log": Log,
-    "Review": ReviewPanel,
-}
+_TABS = dict(zip(keys.PANELS, (Inspector, Charts, Events, Log, ReviewPanel), strict=True))
 _FRAMES_A_SECOND = 60
 _SIDE_COLUMNS, _OTHER_ROWS = 42, 3
 
 
-def _key(keys: str, action: str, shown: str = "", display: str | None = None) -> Binding:
-    """A key that works whichever panel has the focus."""
-    return Binding(keys, action, shown, show=bool(shown), key_display=display, priority=True)
-
-
 class GameScreen(Screen[None]):
     AUTO_FOCUS = ""
-    BINDINGS = [
-        _key("space", "play", "Play"),
-        _key("right", "step(1)", "Step", "←→"),
-        _key("left", "step(-1)"),
-        Binding("up", "step(10)", show=False),
-        Binding("down", "step(-10)", show=False),
-        _key("home", "step(-9999)"),
-        _key("end", "step(9999)"),
-        _key("plus,equals_sign", "speed(1)", "Speed", "+-"),
-        _key("minus", "speed(-1)"),
-        _key("g", "go"),
-        _key("n", "night(1)"),
-        _key("N", "night(-1)"),
-        _key("e", "event(1)", "Event"),
-        _key("E", "event(-1)"),
-        _key("w", "swing(1)", "Swing"),
-        _key("W", "swing(-1)"),
-        _key("t", "territory"),
-        _key("p", "play_on"),
-        _key("h,shift+left", "cursor(-1, 0)"),
-        _key("j,shift+down", "cursor(0, 1)"),
-        _key("k,shift+up", "cursor(0, -1)"),
-        _key("l,shift+right", "cursor(1, 0)"),
-        _key("u", "unit(1)", "Unit"),
-        _key("U", "unit(-1)"),
-        _key("f", "follow"),
-        _key("d", "dispute(1)"),
-        _key("D", "dispute(-1)"),
-        *(_key(str(number), f"panel('{name}')") for number, name in enumerate(_TABS, start=1)),
-        _key("a", "annotations"),
-        _key("s", "save"),
-        _key("o", "app.pop_screen", "Open"),
-        _key("question_mark", "app.help", "Keys"),
-        _key("q", "app.quit", "Quit"),
-    ]
+    BINDINGS = keys.BINDINGS
 
     @dataclass
     class HandedOver(Message):
@@ -142,7 +97,7 @@ class GameScreen(Screen[None]):
         scale = largest_scale(*shape, columns - _SIDE_COLUMNS - 2, rows - _OTHER_ROWS)
         board = max(extent(*shape, scale)[0] + 2, min(columns - _SIDE_COLUMNS - 4, 34))
         self.query_one(Board).styles.width = board = max(board, columns - 120)
-        self.set_class(rows >= 56 or (rows >= 44 and columns - board >= 84), "-roomy")
+        self.set_class(rows >= 56 or (rows >= 40 and columns - board >= 84), "-roomy")
         self.set_class(columns - board >= 84, "-wide")
         self.call_after_refresh(self.redraw)
 
@@ -202,10 +157,7 @@ class GameScreen(Screen[None]):
     async def action_play_on(self) -> None:
         head = self.playhead
         self._pause_at(head.turn)
-        known = [name if name in BUILT_IN_NAMES else "dqn" for name in head.recording.names]
-        if self._live:
-            known = [found.name for found in self._live.bots]
-        ask = AskBots(f"Play on from turn {head.turn}", head.recording.names, known)
+        ask = AskBots(f"Play on from turn {head.turn}", head.recording.names, self._players())
         if bots := await self.app.push_screen_wait(ask):
             self.post_message(self.HandedOver(head, bots))
 
@@ -305,6 +257,18 @@ class GameScreen(Screen[None]):
                 time.sleep(0.1)
         except (LuxkitError, PolicyError) as error:
             self.playhead.review, panel.excuse = None, f"No review: {error}"
+
+    def _players(self) -> list[str]:
+        """The bots that played, where that is certain. A name in a file is never run as a path."""
+        if self._live:
+            return [found.name for found in self._live.bots]
+        names = [
+            name if name in BUILT_IN_NAMES else "dqn" for name in self.playhead.recording.names
+        ]
+        if insight := self.query_one(Inspector).insight:
+            for team, (policy, caveat) in enumerate(insight.judges):
+                names[team] = names[team] if caveat else name_of(policy.path)
+        return names
 
     def _outlook(self) -> np.ndarray | None:
         return self.playhead.outlook if self._territory else None
