@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.bots import POLICIES, find_bot
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.programs.player import TimeControl
 
@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 LUXKIT = [sys.executable, "-m", "luxkit"]
 TINY_RUN = "--steps 4 --games 8 --sizes 12 --hidden 16 --evaluations 1 --evaluation-maps 1".split()  # noqa: SIM905
 
+SMALL_POLICY = POLICIES["dqn-small"]
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 PIPE_BOT = """\

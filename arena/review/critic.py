@@ -1,31 +1,28 @@
 """What a board network's critic expects of any positions."""
 
 import functools
-from pathlib import Path
 
 import numpy as np
 
 from luxkit.arena.env.boards import draw_games
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
-from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.file import SHIPPED_POLICY, Policy, PolicyError
 
-SHIPPED_CRITIC = Path(__file__).with_name("critic.onnx")
-"""A board network's policy file."""
 _CELLS_AT_ONCE = 8192
 
 
 def find_critic(chosen: Bot | None = None) -> Policy:
-    """That policy if it holds a critic, and otherwise the shipped critic."""
+    """That policy if it holds a critic, and otherwise the shipped one."""
     return chosen.policy() if chosen and chosen.policy().has_critic else _shipped()
 
 
 @functools.cache
 def _shipped() -> Policy:
     try:
-        return Policy(SHIPPED_CRITIC, scores=False)
+        return Policy(SHIPPED_POLICY, scores=False)
     except PolicyError as error:
-        raise LuxkitError(f"the critic {error}; restore it and bot/features/planes.py") from error
+        raise LuxkitError(f"dqn {error}; restore it and bot/features/planes.py") from error
 
 
 def forecast(critic: Policy, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import pytest
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation import identity
-from luxkit.arena.evaluation.games import Job, bots_to_repeat, play_job
+from luxkit.arena.evaluation.games import Job, bots_to_repeat, play_job, same_bots
 from luxkit.arena.evaluation.results_file import read_results
 from luxkit.arena.match import bots
 from luxkit.arena.match.referee import Fixture
@@ -94,6 +94,13 @@ def test_a_retrained_policy_does_not_inherit_its_old_games(run_folder, evaluate)
         shutil.copy(source, "mine.onnx")
         scores.append(evaluate("mine.onnx", "greedy", "--maps", 2)[0]["tiles"])
     assert scores[0] != scores[1] and len(games_in("r.jsonl")) == 8
+
+
+def test_the_games_of_an_earlier_dqn_are_played_again_by_dqn_small(evaluate):
+    evaluate("dqn-small", "idle")
+    Path("r.jsonl").write_text(Path("r.jsonl").read_text().replace('"dqn-small"', '"dqn"'))
+    record, _ = read_results(Path("r.jsonl"))
+    assert [found.name for found in same_bots(record)] == ["dqn-small", "idle"]
 
 
 def test_games_are_reused_and_counted(evaluate):

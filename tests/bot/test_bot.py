@@ -28,7 +28,7 @@ from luxkit.bot.game.state import Game
 from luxkit.bot.policy.choice import dithered
 from luxkit.bot.policy.decider import Decider
 from luxkit.bot.policy.file import METADATA_KEY, SHIPPED_POLICY, Policy
-from tests.helpers import LUXKIT, luxkit, play
+from tests.helpers import LUXKIT, SMALL_POLICY, luxkit, play
 
 UNSEEN_SEEDS = range(5_000_000, 5_000_008)
 
@@ -36,7 +36,7 @@ UNSEEN_SEEDS = range(5_000_000, 5_000_008)
 @pytest.fixture(scope="module")
 def positions():
     """Batches of one, with carts, roads, stacks and full cities among them."""
-    replays = play("dqn", "rules", 11, 24), play("random", "dqn", 12, 12)
+    replays = play("dqn-small", "rules", 11, 24), play("random", "dqn-small", 12, 12)
     return [games.copy() for r in replays for games in r.walk(range(0, r.result.turns, 31))]
 
 
@@ -93,10 +93,11 @@ def test_dithered_choices_follow_the_softmax():
     assert np.std(np.mean(picks, axis=1)) < 0.05
 
 
-def test_numpy_and_onnxruntime_give_the_same_scores():
-    by_numpy = Policy(SHIPPED_POLICY, use_onnxruntime=False)
-    rows = np.concatenate(by_numpy.probes.rows)
-    np.testing.assert_allclose(by_numpy(rows), Policy(SHIPPED_POLICY)(rows), atol=1e-5)
+@pytest.mark.parametrize("file", [SHIPPED_POLICY, SMALL_POLICY])
+def test_numpy_and_onnxruntime_give_the_same_scores(file):
+    by_numpy = Policy(file, use_onnxruntime=False)
+    scores = by_numpy.probes.scores
+    np.testing.assert_allclose(scores(by_numpy), scores(Policy(file)), atol=1e-5)
 
 
 @pytest.mark.slow
@@ -129,7 +130,7 @@ def dialogue(game, turns):
 
 
 def edited_policy(edit):
-    model = onnx.load(SHIPPED_POLICY)
+    model = onnx.load(SMALL_POLICY)
     edit(model)
     onnx.save(model, "policy.onnx")
 
@@ -206,7 +207,7 @@ def test_only_the_turn_with_nan_falls_back(game):
     edited_policy(nan_on_turn_ten)
     done, network, rules = (
         luxkit("bot", name, "--turn-seconds", 60, input=dialogue(game, 30))
-        for name in ("policy.onnx", "dqn", "rules")
+        for name in ("policy.onnx", "dqn-small", "rules")
     )
     expected = network.stdout.splitlines()
     expected[20] = rules.stdout.splitlines()[20]

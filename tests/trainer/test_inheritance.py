@@ -9,6 +9,7 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.trainer.networks import rows
 from luxkit.trainer.run.plan import plan_run
+from tests.helpers import SMALL_POLICY
 from tests.trainer.helpers import same, scores_of, tiny_run
 
 FROZEN = {"steps": 1, "learning_rate": 1e-12, "final_learning_rate": 0.0}
@@ -41,17 +42,25 @@ def test_the_inherited_policy_stays_until_it_is_beaten(challenges):
 @pytest.mark.parametrize("hidden", [(192, 96), (200, 128)])
 def test_a_policy_file_gives_its_scores_and_then_only_v_learns_for_a_while(challenges, hidden):
     network = {"hidden": hidden, "activation": "silu", "late_scale": 0.08}
-    state = tiny_run(**network, init=str(SHIPPED_POLICY), clone_share=1.0, steps=2)
+    state = tiny_run(**network, init=str(SMALL_POLICY), clone_share=1.0, steps=2)
     assert [progress.phase for progress in state["progress"]] == ["warming up"] * 2
-    np.testing.assert_allclose(scores_of("run/policy.onnx"), scores_of(SHIPPED_POLICY), atol=1e-5)
+    np.testing.assert_allclose(scores_of("run/policy.onnx"), scores_of(SMALL_POLICY), atol=1e-5)
     assert state["best"]["body.2.weight"][-1].abs().min() > 0  # A new unit can learn.
 
 
 def test_the_command_takes_the_network_of_init_unless_told_otherwise():
-    _, settings = plan_run(None, "lecture", {"init": SHIPPED_POLICY})
+    _, settings = plan_run(None, "lecture", {"init": SMALL_POLICY})
     assert (settings.hidden, settings.activation, settings.late_scale) == ((192, 96), "silu", 0.08)
-    _, settings = plan_run(None, None, {"init": SHIPPED_POLICY, "hidden": [256, 96]})
+    _, settings = plan_run(None, None, {"init": SMALL_POLICY, "hidden": [256, 96]})
     assert settings.hidden == (256, 96)
+
+
+@pytest.mark.slow
+def test_training_goes_on_from_the_shipped_policy(challenges):
+    _, settings = plan_run(None, None, {"init": SHIPPED_POLICY, "games": 2, "steps": 1})
+    tiny_run(base=settings)
+    assert settings.network == "board"
+    np.testing.assert_allclose(scores_of("run/policy.onnx"), scores_of(SHIPPED_POLICY), atol=1e-6)
 
 
 @pytest.mark.parametrize("change", [{"hidden": (4,)}, {"hidden": (8, 8)}, {"late_scale": 0.5}])

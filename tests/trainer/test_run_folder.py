@@ -13,13 +13,13 @@ import torch
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot
-from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
+from luxkit.bot.policy.file import Policy
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run import evaluation, recorder
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.inheritance import inherit
 from luxkit.trainer.run.train import train
-from tests.helpers import ROOT
+from tests.helpers import ROOT, SMALL_POLICY
 from tests.trainer.helpers import TINY, same, spy, tiny_run
 
 
@@ -38,7 +38,7 @@ def test_only_a_winner_becomes_the_policy(challenges, score, steps_of_best):
 @pytest.mark.slow
 def test_an_evaluation_gives_the_averaged_weights_score_on_maps_of_its_own(monkeypatch):
     network = {"hidden": (192, 96), "activation": "silu", "late_scale": 0.08}
-    settings = replace(TINY, **network, init=str(SHIPPED_POLICY), opponent="greedy")
+    settings = replace(TINY, **network, init=str(SMALL_POLICY), opponent="greedy")
     learner, matches = Learner(settings), spy(monkeypatch, evaluation, "both_seats")
     inherit(learner)
     learner.best = learner.online.advantage = Learner(TINY).best
