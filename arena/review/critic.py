@@ -1,12 +1,13 @@
 """What a board network's critic expects of any positions."""
 
+import contextlib
 import functools
 
 import numpy as np
 
 from luxkit.arena.env.boards import draw_games
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.bots import Bot, find_bot
 from luxkit.bot.policy.file import SHIPPED_POLICY, Policy, PolicyError
 
 _CELLS_AT_ONCE = 8192
@@ -19,7 +20,9 @@ def find_critic(chosen: Bot | None = None) -> Policy:
 
 @functools.cache
 def _shipped() -> Policy:
-    try:
+    with contextlib.suppress(LuxkitError):
+        return find_bot("dqn").policy()
+    try:  # The user has changed a feature, which the critic does not read.
         return Policy(SHIPPED_POLICY, scores=False)
     except PolicyError as error:
         raise LuxkitError(f"dqn {error}; restore it and bot/features/planes.py") from error

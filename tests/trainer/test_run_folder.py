@@ -50,7 +50,8 @@ def test_an_evaluation_gives_the_averaged_weights_score_on_maps_of_its_own(monke
 def test_resuming_restores_everything(challenges):
     before = tiny_run(steps=4, evaluations=2)
     after = tiny_run(steps=4, evaluations=2)
-    assert after["progress"] == [] and after["counters"] == before["counters"]
+    assert after["progress"] == []
+    np.testing.assert_equal(after["counters"], before["counters"])
     for name in ("online", "target", "average", "best", "league"):
         torch.testing.assert_close(after[name], before[name], rtol=0, atol=0)
     torch.testing.assert_close(after["moments"], before["moments"])

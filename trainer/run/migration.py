@@ -51,4 +51,5 @@ def checkpoint_from_format_1(state: dict[str, Any]) -> dict[str, Any]:
         for number, moments in state.pop("optimiser")["state"].items()
         if number < len(state["online"]) and "exp_avg" in moments
     }
+    state["counters"]["rate_scale"] = 1.0
     return state

@@ -22,7 +22,7 @@ _EVAL_MAPS = 500
 
 
 def measure_bot(folder: Path) -> Iterator[Measurement]:
-    stage = _packed_bot(folder)
+    stage = _packed_bot(folder, "dqn")
     for setting, runtime in (
         (Setting("pipe", 32, 0), "onnxruntime"),
         (Setting("kaggle", 32, 1), "numpy"),
@@ -42,24 +42,24 @@ def measure_bot(folder: Path) -> Iterator[Measurement]:
 
 
 def measure_eval(folder: Path) -> Iterator[Measurement]:
-    seconds = _time_command(folder, f"eval dqn dqn --size 12 --maps {_EVAL_MAPS}")
+    seconds = _time_command(folder, f"eval dqn-small dqn-small --size 12 --maps {_EVAL_MAPS}")
     official = None
     if find_modules():
         bots, games, started = (
-            [_packed_bot(folder).for_cli / "main.py"] * 2,
+            [_packed_bot(folder, "dqn-small").for_cli / "main.py"] * 2,
             2 * core_count(),
             time.perf_counter(),
         )
         with ThreadPoolExecutor(core_count()) as pool:
             list(pool.map(lambda seed: play_officially(bots, seed, 12), range(games)))
         official = 60 * games / (time.perf_counter() - started)
-    name = f"eval dqn dqn ({2 * _EVAL_MAPS} games, 12x12, {core_count()} cores)"
+    name = f"eval dqn-small ({2 * _EVAL_MAPS} games, 12x12, {core_count()} cores)"
     yield Measurement(name, 60 * 2 * _EVAL_MAPS / seconds, "games/min", official)
 
 
-def _packed_bot(folder: Path) -> Stage:
+def _packed_bot(folder: Path, name: str) -> Stage:
     archive = folder / "submission.zip"
-    archive.write_bytes(build_archive(find_bot("dqn"), archive.name))
+    archive.write_bytes(build_archive(find_bot(name), archive.name))
     return Stage.of(archive, Path(tempfile.mkdtemp(dir=folder)), sys.executable)
 
 

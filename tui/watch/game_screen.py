@@ -63,6 +63,7 @@ class GameScreen(Screen[None]):
         self._find_judges, self._reviewer, self._live = find_judges, reviewer, live
         self._annotated, self._territory, self._ticked = True, False, time.monotonic()
         self._shown: tuple[object, ...] = ()
+        self._filled: object = None
         self._disputes: dict[tuple[int, int], list[Dispute]] = {}
         self._dispute_rank = -1
 
@@ -257,6 +258,7 @@ class GameScreen(Screen[None]):
                 time.sleep(0.1)
         except (LuxkitError, PolicyError) as error:
             self.playhead.review, panel.excuse = None, f"No review: {error}"
+            self.app.call_from_thread(panel.redraw)
 
     def _players(self) -> list[str]:
         """The bots that played, where that is certain. A name in a file is never run as a path."""
@@ -278,14 +280,28 @@ class GameScreen(Screen[None]):
         if head.playing and self.is_current:
             head.advance(min(now - self._ticked, 0.25))
         self._ticked = now
+        filled = head.review and (
+            len(head.review.chances),
+            len(head.review.swings),
+            head.review.is_whole,
+        )
         if self._moment() != self._shown:
             self.redraw()
+        elif filled != self._filled:
+            self._filled = filled
+            self.query_one(ReviewPanel).redraw()
+            self.query_one(Score).redraw()
 
     def _moment(self) -> tuple[object, ...]:
         """All that changes without a key being pressed."""
-        head, review = self.playhead, self.playhead.review
-        filled = review and (len(review.chances), len(review.swings), review.is_whole)
-        return head.turn, head.playing, head.recording.last_turn, head.recording.result, filled
+        head, recording = self.playhead, self.playhead.recording
+        return (
+            head.turn,
+            head.playing,
+            recording.last_turn,
+            recording.result,
+            self._outlook() is None,
+        )
 
     def _pause_at(self, turn: int) -> None:
         self.playhead.playing, self.playhead.awaited = False, None

@@ -1,8 +1,10 @@
 """The review: a graph of the chance to win, and below it the swings from the playhead's on."""
 
+import functools
 import itertools
 
 import numpy as np
+from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
 from rich.table import Table
@@ -30,19 +32,15 @@ class ReviewPanel(Panel):
     excuse = "Loading the critic..."
     """Shown while there is no review."""
     _graph_for: object = None
-    _list_for: object = None
     _graph: list[str]
-    _list: Rows
 
     def draw(self) -> Rows:
         if not (review := self.playhead.review):
             return self.rows_of(Text(one_line(self.excuse), "dim"))
         if self._graph_for != (now := (self.size, len(review.chances), review.is_whole)):
             self._graph_for, self._graph = now, self._areas(review)
-        first = self._first_listed(review)
-        if self._list_for != (listed := (self.size, len(review.swings), review.is_whole, first)):
-            self._list_for, self._list = listed, self._swings(review, first)
-        return [*map(self._with_playhead, self._graph), self._markers(review), *self._list]
+        graph = map(self._with_playhead, self._graph)
+        return [*graph, self._markers(review), *self._swings(review)]
 
     def on_click(self, click: events.Click) -> None:
         if (place := click.get_content_offset(self)) and place.y <= self._graph_rows:
@@ -88,18 +86,17 @@ class ReviewPanel(Panel):
             for (glyph, ink), run in itertools.groupby(marks)
         ]
 
-    def _first_listed(self, review: Review) -> int:
-        return max(sum(swing.turn <= self.playhead.turn for swing in review.swings) - 1, 0)
-
-    def _swings(self, review: Review, first: int) -> Rows:
-        """Earlier ones are listed too, as far as there is room."""
+    def _swings(self, review: Review) -> Rows:
+        """From the last one before the playhead on, and earlier ones as far as there is room."""
         if not review.swings:
             waiting = "Swings are listed when the game is over."
             return self.rows_of(
                 Text("The chance never swung." if review.is_whole else waiting, "dim")
             )
+        first = max(sum(swing.turn <= self.playhead.turn for swing in review.swings) - 1, 0)
         entries = [
-            self.rows_of(_entry(swing, at == first)) for at, swing in enumerate(review.swings)
+            _entry(swing, at == first, self.app.console, self.size.width)
+            for at, swing in enumerate(review.swings)
         ]
         room = self.size.height - self._graph_rows - 1
         while first and sum(map(len, entries[first - 1 :])) <= room:
@@ -107,9 +104,10 @@ class ReviewPanel(Panel):
         return [row for entry in entries[first:] for row in entry]
 
 
-def _entry(swing: Swing, is_current: bool) -> Table:
+@functools.lru_cache(maxsize=64)
+def _entry(swing: Swing, is_current: bool, console: Console, width: int) -> Rows:
     grid, weight = Table.grid(padding=(0, 1)), "bold" if is_current else ""
     mark = f"{palette.UNIT_GLYPH[swing.team][0]} {swing.odds} ", palette.TEAM[swing.team]
     about = Text.assemble(mark, (swing.what, weight), (f"\n{swing.advice}", "dim"))
     grid.add_row(Text(f"{swing.turn:3}", weight or "dim"), about)
-    return grid
+    return console.render_lines(grid, console.options.update_width(width), pad=False)
