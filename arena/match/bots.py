@@ -29,7 +29,11 @@ from luxkit.bot.policy.file import (
     PolicyError,
 )
 
-POLICIES = {"dqn": SHIPPED_POLICY, "dqn-small": Path(__file__).resolve().with_name("small.onnx")}
+POLICIES = {
+    "dqn": SHIPPED_POLICY,
+    "dqn-small": Path(__file__).resolve().with_name("small.onnx"),
+    "dqn-board": Path(__file__).resolve().with_name("board.onnx"),
+}
 BUILT_IN_NAMES = (*POLICIES, *BASELINES)
 
 

@@ -16,7 +16,7 @@ _STDERR_LINES = 15
 
 @dataclass(frozen=True)
 class Match:
-    """Play one game. A BOT is dqn, dqn-small, rules, greedy, random, idle, or any bot's path."""
+    """Play one game. A BOT is a built-in one, such as dqn, rules or idle, or any bot's path."""
 
     first: Positional[str]
     """The BOT that plays team 0."""
