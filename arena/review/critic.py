@@ -10,7 +10,7 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import POLICIES, Bot, find_bot
 from luxkit.bot.policy.file import Policy, PolicyError
 
-_SHIPPED = "dqn-board"
+REVIEWER = "dqn-board"
 _CELLS_AT_ONCE = 8192
 
 
@@ -22,11 +22,11 @@ def find_critic(chosen: Bot | None = None) -> Policy:
 @functools.cache
 def _shipped() -> Policy:
     with contextlib.suppress(LuxkitError):
-        return find_bot(_SHIPPED).policy()
+        return find_bot(REVIEWER).policy()
     try:  # The user has changed a feature, which the critic does not read.
-        return Policy(POLICIES[_SHIPPED], scores=False)
+        return Policy(POLICIES[REVIEWER], scores=False)
     except PolicyError as error:
-        raise LuxkitError(f"{_SHIPPED} {error}; restore it and bot/features/planes.py") from error
+        raise LuxkitError(f"{REVIEWER} {error}; restore it and bot/features/planes.py") from error
 
 
 def forecast(critic: Policy, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
