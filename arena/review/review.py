@@ -21,7 +21,7 @@ class Review:
     """It only ever grows, so one thread may `fill` it while another reads."""
 
     def __init__(self, recording: Recording, policy: Bot | None = None) -> None:
-        """`policy` advises in place of REVIEWER and, if it holds a critic, gives the chances too."""
+        """`policy` advises in place of REVIEWER and, if it has a critic, gives the chances."""
         self.recording, self._critic, self._adviser = recording, find_critic(policy), policy
         self.chances: list[float] = []
         """[state] team 0's."""

@@ -75,7 +75,8 @@ class Counters:
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
         """A checkpoint need not have a curve."""
-        counters = cls(**{name: ({"curve": []} | stored)[name] for name in vars(cls())})
+        stored = {"curve": [], **stored}
+        counters = cls(**{name: stored[name] for name in vars(cls())})
         counters.history = [Evaluation(**point) for point in stored["history"]]
         return counters
 
