@@ -133,6 +133,10 @@ class Replay:
     def mistakes(self) -> list[Rejection]:
         return [rejection for rejection in self.rejections if rejection.is_mistake]
 
+    @property
+    def mistakes_by_team(self) -> list[int]:
+        return [sum(mistake.team == team for mistake in self.mistakes) for team in range(2)]
+
     def table(self, kind: Kind = "turns") -> Table:
         """A row for each turn or, in long form, for each turn's "units", "cities" or "commands"."""
         if kind not in COLUMNS:
@@ -149,9 +153,12 @@ class Replay:
 
     def page(self, review: bool = False) -> "Page":
         """The game as one HTML file, which a notebook shows and `save` writes."""
-        from luxkit.arena.review.page import Page  # It is built on this class.
+        from luxkit.arena.review.page import Page  # These are built on this class.
+        from luxkit.arena.review.recording import Recording
+        from luxkit.arena.review.review import Review
 
-        return Page.of(self, review)
+        recording = Recording.of(self)
+        return Page.of(recording, Review(recording).whole() if review else None)
 
     def _repr_html_(self) -> str:
         return self.page()._repr_html_()

@@ -48,7 +48,7 @@ def main(args: Sequence[str]) -> None:
         replay.save(flags.out)
     if flags.json:
         stderr = [_stderr(replay, team)[-2000:] for team in range(2)]
-        rejected = [sum(r.team == team for r in replay.mistakes) for team in range(2)]
+        rejected = replay.mistakes_by_team
         print_json({"names": names, **result.as_json(), "rejected": rejected, "stderr": stderr})
     else:
         print(describe(result, names))

@@ -89,7 +89,7 @@ def _show(name: str, replay: Game, flags: Replay) -> None:
             print(text if replay.recorded is None else printable(text))
     elif flags.json:
         about = {"file": name, "names": replay.names, "rules": replay.rules}
-        rejected = [sum(r.team == team for r in replay.mistakes) for team in range(2)]
+        rejected = replay.mistakes_by_team
         print_json({**about, **replay.result.as_json(), "rejected": rejected})
     else:
         print(f"{one_line(name)}: {describe(replay.result, replay.names)}")

@@ -11,6 +11,7 @@ import numpy as np
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.replay.privacy import public_name
 from luxkit.arena.review.habits import Habits
+from luxkit.arena.review.page import Page
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
 from luxkit.trainer.figures import Figure, Row, save_figures, save_rows
@@ -131,10 +132,10 @@ def _worth_watching(losses: Sequence[Side], section: Section) -> Iterator[Item]:
             swing = max(against, key=lambda each: (each.turn >= turn, each.before - each.after))
             turn, text = swing.turn, f"{text} On turn {swing.turn}, {swing.odds}: {swing.what}."
         page = f"game-{number}.html"
-        section.files[page] = functools.partial(_save_page, game)
+        section.files[page] = functools.partial(_save_page, review)
         command = game.watch and f"luxkit watch {game.watch} --turn {turn}"
         yield Item(text, command, f"{page}#{turn}")
 
 
-def _save_page(game: Surveyed, path: Path) -> None:
-    game.replay().page(review=True).save(path)
+def _save_page(review: Review, path: Path) -> None:
+    Page.of(review.recording, review).save(path)

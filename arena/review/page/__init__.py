@@ -14,7 +14,6 @@ from string import Template
 from typing import Any, Self
 
 from luxkit.arena.files import PathLike, expand_path, write_with_receipt
-from luxkit.arena.replay import Replay
 from luxkit.arena.replay.privacy import without_folders
 from luxkit.arena.review.page.content import board_content, bot_content, title_of
 from luxkit.arena.review.recording import Recording
@@ -34,9 +33,8 @@ class Page:
     html: str
 
     @classmethod
-    def of(cls, replay: Replay, reviewed: bool) -> Self:
-        recording, folder = Recording.of(replay), Path(__file__).parent
-        review = Review(recording).whole() if reviewed else None
+    def of(cls, recording: Recording, review: Review | None) -> Self:
+        folder = Path(__file__).parent
         parts = {
             "format": PAGE_FORMAT,
             "title": html.escape(title_of(recording)),
