@@ -14,9 +14,10 @@ from .game.census import Census
 from .game.commands import format_commands, new_commands
 from .game.protocol import parse_state
 from .game.state import Game
-from .policy.choice import dithered, score_table
-from .policy.decider import Decider, board_of
+from .policy.choice import score_table
+from .policy.decider import Decider, board_of, commands_of
 from .policy.file import Policy, PolicyError
+from .policy.foresight import affordable, best_plan, drafts
 from .rules.jobs import Ledger
 from .rules.play import Search, play_by_rules
 
@@ -83,11 +84,17 @@ class Agent:
         if self._policy is None:
             assert self._path
             self._policy = Policy(self._path)
-        options = self._network.options(game, team)
-        board = board_of(game, team, options) if self._policy.sees_board else None
-        table = score_table(options.legal, self._policy(options.rows, board))
-        table = dithered(table, game.turn, options.actor, self._policy.temperature)
-        return self._network.commands(game, team, options, table)
+        policy, network = self._policy, self._network
+        options = network.options(game, team)
+        board = board_of(game, team, options) if policy.sees_board else None
+        table = score_table(options.legal, policy(options.rows, board))
+        count = affordable(policy.plans, game.n_units)
+        tables = drafts(table, game.turn, options.actor, policy.temperature, count)
+        plans = np.array([network.choose(game, team, options, each) for each in tables])
+        best = best_plan(
+            plans, team, lambda some: policy.value(network.planes_after(game, options, some))
+        )
+        return commands_of(game, options, plans[best])
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:

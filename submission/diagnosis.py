@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from luxkit.arena.engine.command_text import ANNOTATION_VERBS
-from luxkit.arena.engine.orders import NOT_OWN_TILE, NOT_OWN_UNIT, UNREADABLE, VERDICTS
 from luxkit.arena.programs.command import cli_entry_point
 from luxkit.arena.programs.host import NOT_THE_AGENT, WRAPPED_ACTION
 from luxkit.arena.replay.record import Rejection
+from luxkit.bot.engine.orders import NOT_OWN_TILE, NOT_OWN_UNIT, UNREADABLE, VERDICTS
 from luxkit.bot.policy.file import OTHER_SIZE
 from luxkit.submission.image import NEWER_THAN_37, ON_IMAGE
 from luxkit.submission.stage import KAGGLE_ROOT, Stage

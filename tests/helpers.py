@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 LUXKIT = [sys.executable, "-m", "luxkit"]
 TINY_RUN = "--steps 4 --games 8 --sizes 12 --hidden 16 --evaluations 1 --evaluation-maps 1".split()  # noqa: SIM905
 
-SMALL_POLICY, BOARD_POLICY = POLICIES["dqn-small"], POLICIES["dqn-board"]
+SMALL_POLICY = POLICIES["dqn-small"]
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 PIPE_BOT = """\

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from luxkit.bot.policy.foresight import MOST_PLANS
+
 BASICS, PLAY, NETWORK, TARGETS = "Basics", "Acting", "The network", "Targets"
 REPLAY, DESCENT, DEMOS = "Replay", "Descent", "Demonstrations"
 EVALUATION, MACHINE = "Evaluation", "The machine"
@@ -40,6 +42,8 @@ class Settings:
     """Softmax temperature, in city tiles; 0 is the hard max."""
     play_temperature: float = setting(PLAY, 0.012, 0, 1000)
     """The same for the exported policy. A little keeps it from putting jobs off for ever."""
+    plans: int = setting(PLAY, 1, 1, MOST_PLANS)
+    """Plans that an exported board policy tries a turn ahead, for its critic to pick from."""
     league_share: float = setting(PLAY, 0.0, 0, 1)
     """Share of games in which team 1 is an earlier self or the cloned policy."""
     rivals: tuple[str, ...] = setting(PLAY, ())
@@ -114,7 +118,9 @@ class Settings:
     demo_weight: float = setting(DEMOS, 0.016, 0, 1000)
     """Weight of the imitation loss when Q-learning starts."""
     final_demo_weight: float = setting(DEMOS, 0.004, 0, 1000)
-    """Its weight at the end."""
+    """Its last weight."""
+    demo_share: float = setting(DEMOS, 1.0, 0.001, 1)
+    """Share of Q-learning's budget that it lasts for. After that nothing is imitated."""
     offline: bool = setting(DEMOS, False)
     """Fitted Q iteration on the demos' games alone, with no play and no imitation."""
 
@@ -158,6 +164,7 @@ _BOARD_DEFAULTS: dict[str, Any] = BOARD_NEEDS | {
     "epsilon": 0.0,
     "temperature": 0.005,
     "play_temperature": 0.002,
+    "plans": 6,
     "hidden": (192, 96),
     "win_bonus": 6.0,
     "n_step": 24,
@@ -206,7 +213,13 @@ PRESETS = {
             evaluations=24,
             evaluation_maps=48,
         ),
-        {"network": "board", "clone_share": 0.02, "averaging": 0.001},
+        {
+            "network": "board",
+            "clone_share": 0.02,
+            "averaging": 0.001,
+            "final_demo_weight": 0.0135,
+            "demo_share": 0.125,
+        },
     ),
 }
 

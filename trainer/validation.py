@@ -43,7 +43,7 @@ def _check_rows(settings: Settings) -> None:
         raise LuxkitError(f"n_step is over chunk_turns ({settings.chunk_turns}); raise chunk_turns")
     if settings.priority and not (settings.n_step and settings.replay_chunks > 1):
         raise LuxkitError("priority needs stored transitions; add --n-step 1 --replay-chunks 12")
-    for name in ("trunk_width", "trunk_blocks", "drift", "final_drift"):
+    for name in ("trunk_width", "trunk_blocks", "drift", "final_drift", "plans"):
         if getattr(settings, name) != getattr(Settings, name):
             raise LuxkitError(f"{name} is for the board network; add --network board")
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from luxkit.arena.engine.mining import Requests
-from luxkit.arena.engine.orders import VERDICTS, Orders
-from luxkit.arena.engine.traffic import Traffic
-from luxkit.arena.engine.turn import Scratch, play_turn
 from luxkit.arena.jit.kernel import Kernel, scratch
+from luxkit.bot.engine.mining import Requests
+from luxkit.bot.engine.orders import VERDICTS, Orders
+from luxkit.bot.engine.traffic import Traffic
+from luxkit.bot.engine.turn import Scratch, play_turn
 from luxkit.bot.game.constants import TURNS
 from luxkit.bot.game.record import member
 from luxkit.bot.game.state import is_over

@@ -9,10 +9,13 @@ import numpy as np
 from luxkit.arena.env.decisions import Observation
 from luxkit.arena.jit.checked import check_features
 from luxkit.arena.jit.kernel import Kernel
-from luxkit.bot.features.planes import PLANE_NAMES, Board, draw_planes, locate_rows
+from luxkit.bot.features.planes import PLANE_NAMES, Board, draw_background, draw_cells, locate_rows
 from luxkit.bot.game.actions import TILE
 from luxkit.bot.game.record import member
+from luxkit.bot.game.state import Game
 from luxkit.bot.policy.choice import legal_mask
+
+_PLANES = len(PLANE_NAMES)
 
 
 class SameSize(NamedTuple):
@@ -47,7 +50,7 @@ def draw_boards(seen: Observation, every_game: bool = False) -> Iterator[SameSiz
 def draw_games(games: np.ndarray, which: np.ndarray) -> np.ndarray:
     """[game, y, x, plane] for the games at those indices, which are of one size."""
     height, width = int(games["height"][which[0]]), int(games["width"][which[0]])
-    planes = np.empty((len(which), height * width, len(PLANE_NAMES)), np.int8)
+    planes = np.empty((len(which), height * width, _PLANES), np.int8)
     planes_kernel(games, which.astype(np.int64), planes)
     return planes.reshape(len(which), height, width, -1)
 
@@ -56,3 +59,13 @@ def draw_games(games: np.ndarray, which: np.ndarray) -> np.ndarray:
 def planes_kernel(games: np.ndarray, which: np.ndarray, planes: np.ndarray) -> None:
     for at in range(len(which)):
         draw_planes(member(games, which[at]), planes[at])
+
+
+def draw_planes(game: Game, planes: np.ndarray) -> None:
+    """A kernel that draws into [y * width + x, plane]."""
+    pixel = planes[0]
+    draw_background(game, pixel)
+    for place in range(1, len(planes)):
+        for plane in range(_PLANES):
+            planes[place, plane] = pixel[plane]
+    draw_cells(game, planes)

@@ -4,11 +4,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from luxkit.arena.env.boards import draw_planes
 from luxkit.arena.env.decisions import Moves, Observation, Pieces, choose, to_moves
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.jit.kernel import Kernel, scratch
 from luxkit.bot.features.cells import CHANNEL_OF, CHANNELS, PLANE_OF, PLANES, UNIT_ACTIONS
-from luxkit.bot.features.planes import PLANE_SCALE, draw_planes
+from luxkit.bot.features.planes import PLANE_SCALE
 from luxkit.bot.game.actions import ONLY_STAY, STAY, TILE, cell_of, nth_actor
 from luxkit.bot.game.census import Census, take_census
 from luxkit.bot.game.record import member

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from luxkit.arena.engine.orders import Orders, file_orders
 from luxkit.arena.env.decisions import Moves, Observation
 from luxkit.arena.jit.kernel import Kernel, scratch
+from luxkit.bot.engine.orders import Orders, file_orders
 from luxkit.bot.game.actions import (
     ACTIONS,
     BUILD,

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from luxkit.arena.engine.cities import build_tile
-from luxkit.arena.engine.units import spawn_unit
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.jit.kernel import Kernel
 from luxkit.arena.maps.arc4 import Arc4, below, reseed
 from luxkit.arena.maps.terrain import RING, Terrain, lay_out, opposite
+from luxkit.bot.engine.cities import build_tile
+from luxkit.bot.engine.units import spawn_unit
 from luxkit.bot.game.constants import MAP_SIZES, NO_RESOURCE, WOOD, WORKER
 from luxkit.bot.game.record import member, records
 from luxkit.bot.game.state import MAX_SIZE, Game, cell_at, clear, is_vacant

@@ -32,7 +32,6 @@ from luxkit.bot.policy.file import (
 POLICIES = {
     "dqn": SHIPPED_POLICY,
     "dqn-small": Path(__file__).resolve().with_name("small.onnx"),
-    "dqn-board": Path(__file__).resolve().with_name("board.onnx"),
 }
 BUILT_IN_NAMES = (*POLICIES, *BASELINES)
 

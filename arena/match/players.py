@@ -8,10 +8,12 @@ import numpy as np
 
 from luxkit.arena.env.boards import draw_boards
 from luxkit.arena.env.decisions import Judge, Moves, Observation, choose, observe, to_moves
+from luxkit.arena.env.foresight import best_plans
 from luxkit.arena.match.results import BotFailed
 from luxkit.bot.game.commands import new_commands
-from luxkit.bot.policy.choice import dithered, score_table
+from luxkit.bot.policy.choice import score_table
 from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.foresight import drafts
 
 
 @dataclass
@@ -37,10 +39,13 @@ class Player:
 
 
 class NetworkPlayer(Player):
-    """Plays a Q-function: greedily, or by softmax at a temperature above 0."""
+    """Plays a Q-function: greedily, or by softmax at a temperature above 0.
 
-    def __init__(self, score: Judge, temperature: float) -> None:
-        self.score, self.temperature = score, temperature
+    With a `critic`, it looks ahead as that policy does in a submission.
+    """
+
+    def __init__(self, score: Judge, temperature: float, critic: Policy | None = None) -> None:
+        self.score, self.temperature, self._critic = score, temperature, critic
 
     @classmethod
     def of(cls, policy: Policy) -> Self:
@@ -52,20 +57,26 @@ class NetworkPlayer(Player):
                 scores[group.rows] = policy(seen.rows[group.rows], group.board)
             return scores
 
-        return cls(score, policy.temperature)
+        return cls(score, policy.temperature, policy if policy.plans > 1 else None)
 
     def choose(
         self, games: np.ndarray, seen: Observation, table: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Like `luxkit.arena.env.decisions.choose`, at this player's temperature."""
         turns = games["turn"][seen.seat // 2]
-        return choose(games, seen, dithered(table, turns, seen.actor, self.temperature))
+        count = self._critic.plans if self._critic else 1
+        tables = drafts(table, turns, seen.actor, self.temperature, count)
+        if not self._critic:
+            return choose(games, seen, *tables)
+        choices = [choose(games, seen, each) for each in tables]
+        plans, was_open = map(np.stack, zip(*choices, strict=True))
+        best = best_plans(games, seen, plans, self._critic), np.arange(len(table))
+        return plans[best], was_open[best]
 
     def act(self, games: np.ndarray, seats: np.ndarray) -> Answer:
         seen = observe(games, seats)
         try:
-            table = score_table(seen.legal, self.score(seen))
+            actions, _ = self.choose(games, seen, score_table(seen.legal, self.score(seen)))
         except PolicyError as error:
             raise BotFailed("error", f"the policy {error}") from error
-        actions, _ = self.choose(games, seen, table)
         return Answer(to_moves(games, seen.seat, seen.actor, actions))

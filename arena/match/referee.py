@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from luxkit.arena.engine import step, still_playing
-from luxkit.arena.engine.orders import ACCEPTED, COLLIDED
 from luxkit.arena.env.decisions import join_moves
 from luxkit.arena.maps import new_games
 from luxkit.arena.match.players import Answer, Player
 from luxkit.arena.match.results import BotFailed, Failure, Result
 from luxkit.arena.programs.player import ProgramPlayer
 from luxkit.arena.replay.record import Command, Remark, Replay
+from luxkit.bot.engine.orders import ACCEPTED, COLLIDED
 from luxkit.bot.game.commands import TEAM, format_command
 
 GAMES_A_BATCH = 32

@@ -9,13 +9,13 @@ import numpy as np
 
 from luxkit.arena.engine import VERDICTS, play_through
 from luxkit.arena.engine.command_text import parse_commands
-from luxkit.arena.engine.orders import ACCEPTED, COLLIDED
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import PathLike, expand_path
 from luxkit.arena.maps import restart
 from luxkit.arena.match.results import Failures, Result
 from luxkit.arena.replay.tables import COLUMNS, Kind, Table, table_of
+from luxkit.bot.engine.orders import ACCEPTED, COLLIDED
 from luxkit.bot.game.constants import RULES_VERSION
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.game.record import records, to_batch

@@ -7,10 +7,9 @@ import numpy as np
 
 from luxkit.arena.env.boards import draw_games
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.bots import POLICIES, Bot, find_bot
-from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.bot.policy.file import SHIPPED_POLICY, Policy, PolicyError
 
-REVIEWER = "dqn-board"
 _CELLS_AT_ONCE = 8192
 
 
@@ -22,11 +21,11 @@ def find_critic(chosen: Bot | None = None) -> Policy:
 @functools.cache
 def _shipped() -> Policy:
     with contextlib.suppress(LuxkitError):
-        return find_bot(REVIEWER).policy()
+        return find_bot("dqn").policy()
     try:  # The user has changed a feature, which the critic does not read.
-        return Policy(POLICIES[REVIEWER], scores=False)
+        return Policy(SHIPPED_POLICY, scores=False)
     except PolicyError as error:
-        raise LuxkitError(f"{REVIEWER} {error}; restore it and bot/features/planes.py") from error
+        raise LuxkitError(f"dqn {error}; restore it and bot/features/planes.py") from error
 
 
 def forecast(critic: Policy, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

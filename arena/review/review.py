@@ -7,7 +7,7 @@ import numpy as np
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot, find_bot
-from luxkit.arena.review.critic import REVIEWER, find_critic, forecast
+from luxkit.arena.review.critic import find_critic, forecast
 from luxkit.arena.review.insight import Insight
 from luxkit.arena.review.judges import Judge
 from luxkit.arena.review.recording import Recording
@@ -21,7 +21,7 @@ class Review:
     """It only ever grows, so one thread may `fill` it while another reads."""
 
     def __init__(self, recording: Recording, policy: Bot | None = None) -> None:
-        """`policy` advises in place of REVIEWER and, if it has a critic, gives the chances."""
+        """`policy` advises in place of dqn and, if it has a critic, gives the chances."""
         self.recording, self._critic, self._adviser = recording, find_critic(policy), policy
         self.chances: list[float] = []
         """[state] team 0's."""
@@ -58,7 +58,7 @@ class Review:
     def _insight(self) -> Insight | None:
         """None if the user has changed the features that the reviewer plays by."""
         try:
-            return Insight(self.recording, [Judge(self._adviser or find_bot(REVIEWER), "")] * 2)
+            return Insight(self.recording, [Judge(self._adviser or find_bot("dqn"), "")] * 2)
         except LuxkitError:
             return None
 

@@ -1,7 +1,7 @@
 """The board as planes, for a convolutional trunk. One drawing serves both teams.
 
 A cell has team 0's planes, then team 1's, then the shared ones. Each is a byte: its value, from
-about -1 to 1, times PLANE_SCALE. `draw_planes` and all that it calls are kernels.
+about -1 to 1, times PLANE_SCALE. The functions that draw are kernels.
 """
 
 from __future__ import annotations
@@ -75,9 +75,17 @@ def locate_rows(
     return Board(planes, here, there, action + ACTIONS * is_tile[actor])
 
 
-def draw_planes(game: Game, planes: np.ndarray) -> None:
-    """Into [y * width + x, plane]."""
-    _draw_background(game, planes)
+def draw_background(game: Game, pixel: np.ndarray) -> None:
+    """The [plane] values that every cell starts from."""
+    for plane in range(_PLANES):
+        pixel[plane] = 0
+    _draw_clock(game, pixel)
+    for team in range(2):
+        _draw_team(game, team, pixel)
+
+
+def draw_cells(game: Game, planes: np.ndarray) -> None:
+    """Over the background, into [y * width + x, plane]."""
     for y in range(game.height):
         for x in range(game.width):
             cell, pixel = cell_at(x, y), planes[y * game.width + x]
@@ -91,19 +99,6 @@ def draw_planes(game: Game, planes: np.ndarray) -> None:
     for unit in range(game.n_units):
         cell = game.unit_cell[unit]
         _draw_unit(game, unit, planes[y_of(cell) * game.width + x_of(cell)])
-
-
-def _draw_background(game: Game, planes: np.ndarray) -> None:
-    """What is the same on every cell."""
-    pixel = planes[0]
-    for plane in range(_PLANES):
-        pixel[plane] = 0
-    _draw_clock(game, pixel)
-    for team in range(2):
-        _draw_team(game, team, pixel)
-    for place in range(1, len(planes)):
-        for plane in range(_PLANES):
-            planes[place, plane] = pixel[plane]
 
 
 def _draw_clock(game: Game, pixel: np.ndarray) -> None:

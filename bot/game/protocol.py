@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterable
 
 from .constants import RESOURCE_NAMES
-from .state import Game, cell_at, clear
+from .state import Game, cell_at, clear, neighbours
 
 END_OF_STATE = "D_DONE"
 END_OF_COMMANDS = "D_FINISH"
@@ -82,3 +82,6 @@ def _read_cities(game: Game, cities: list[list[str]], tiles: list[list[str]]) ->
         game.tile_cooldown[cell] = float(cooldown)
         game.city_size[city] += 1
         game.tile_count[_flag(team)] += 1
+    for cell in game.tile_cell[: game.n_tiles]:
+        owner = game.owner[cell]
+        game.shared_edges[cell] = sum(game.owner[other] == owner for other in neighbours(cell))

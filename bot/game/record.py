@@ -57,6 +57,17 @@ def store(table: np.ndarray, index: int, record: Any) -> None:
     struct.pack_into(f"{len(values)}f", table.data, index * table.strides[0], *values)
 
 
+def copied(plain: T) -> T:
+    """A deep copy of a dataclass instance, far quicker than `copy.deepcopy`."""
+    return type(plain)(**{name: _copied(value) for name, value in vars(plain).items()})
+
+
+def _copied(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    return [row[:] for row in value] if isinstance(value[0], list) else value[:]
+
+
 def to_batch(plain: Any) -> np.ndarray:
     """A copy of a dataclass instance, as a batch of one record."""
     batch = records(type(plain), 1)

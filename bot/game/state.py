@@ -55,7 +55,6 @@ class Game:
     city_at: list[int] = ints(MAX_CELLS)
     tile_cooldown: list[float] = floats(MAX_CELLS)
     shared_edges: list[int] = ints(MAX_CELLS)
-    """Kept by the engine alone: the protocol does not carry it."""
 
     n_deposits: int = ints()
     deposit_cell: list[int] = ints(MAX_SIZE**2)

@@ -18,6 +18,7 @@ import numpy as np
 from ..features.cells import CHANNEL_OF, CHANNELS, PLANES, team_view
 from ..features.names import FEATURE_NAMES
 from ..features.planes import Board
+from .foresight import MOST_PLANS
 from .numpy_runtime import evaluate, folded, unknown_operators
 from .onnx_file import Model, read_model
 from .operators import OPERATORS
@@ -28,6 +29,8 @@ ROWS_FORMAT, BOARD_FORMAT, CELLS_FORMAT = 1, 2, 3
 OTHER_SIZE = "plays only maps of size"
 METADATA_KEY = "luxkit"
 MAX_POLICY_BYTES = 100 * 2**20
+CELLS_A_BONUS = 24
+"""The output `bonus` counts in units of one city tile for this many cells of the map."""
 
 _Runtime = Callable[["dict[str, np.ndarray]"], "list[np.ndarray]"]
 
@@ -50,6 +53,8 @@ class Policy:
         self.has_critic = self.card["format"] == BOARD_FORMAT
         try:
             self.temperature = float(self.card["temperature"])
+            self.plans = range(1, MOST_PLANS + 1).index(self.card.get("plans", 1)) + 1
+            """How many it compares each turn, by looking ahead."""
             self.sizes = [int(size) for size in self.card.get("sizes", ())]
             """The only map sizes that it plays, if it does not play all."""
             self.probes = Probes(self.card["probes"], self.sees_board)
@@ -94,11 +99,21 @@ class Policy:
 
     def forecast(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[game] team 0's chance to win, and [game, y, x, team] that of holding each cell then."""
+        owners, _, win = self._judged(planes)
+        return OPERATORS["Sigmoid"](win), owners
+
+    def value(self, planes: np.ndarray) -> np.ndarray:
+        """[game] V for team 0, in city tiles: its final lead, and all other reward to come."""
+        owners, bonus, _ = self._judged(planes)
+        lead = owners[..., 0] - owners[..., 1]
+        return lead.sum((1, 2)) + lead[0].size / CELLS_A_BONUS * bonus
+
+    def _judged(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if not self.has_critic:
             raise PolicyError("holds no critic, as only a board network's does")
         row, cell = np.zeros((1, len(self.card["features"])), np.float32), np.zeros(1, np.int64)
-        _, owners, _, win = self._outputs(row, planes, cell, cell)
-        return OPERATORS["Sigmoid"](win), OPERATORS["Sigmoid"](owners)
+        _, owners, bonus, win = self._outputs(row, planes, cell, cell)
+        return OPERATORS["Sigmoid"](owners), bonus, win
 
     def _by_cells(self, board: Board) -> np.ndarray:
         """The model is run on one seat at a time, so it need not cope with batches."""

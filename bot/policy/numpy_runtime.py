@@ -24,9 +24,14 @@ def folded(model: Model) -> Model:
 
 
 def evaluate(model: Model, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+    """Each value is dropped after its last use, since fresh memory costs more than arithmetic."""
     values = {**model.weights, **inputs}
+    last_reader = {name: node for node in model.nodes for name in node.inputs}
     for node in model.nodes:
         _apply(node, values)
+        for name in node.inputs:
+            if last_reader[name] is node and name not in model.outputs:
+                values.pop(name, None)
     return [values[name] for name in model.outputs]
 
 

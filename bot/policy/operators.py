@@ -89,7 +89,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "ReduceMax": functools.partial(_reduce, np.max),
     "ReduceMean": functools.partial(_reduce, np.mean),
     "ReduceSum": functools.partial(_reduce, np.sum),
-    "Relu": lambda x: np.maximum(x, 0),
+    "Relu": lambda x: x.clip(0, np.inf),  # Four times as fast as `maximum` in numpy 1.19.
     "Reshape": _reshape,
     "Resize": spatial.resize,
     "Shape": lambda x: np.array(x.shape, np.int64),

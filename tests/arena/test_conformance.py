@@ -13,12 +13,12 @@ import pytest
 from luxkit.arena.engine import step, still_playing
 from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.engine.state_text import format_state
-from luxkit.arena.engine.units import spawn_unit
 from luxkit.arena.maps import new_game, restart
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.official import ask_engine
 from luxkit.arena.replay import read_replay, write_replay
 from luxkit.arena.replay.cli_format import read_cli
+from luxkit.bot.engine.units import spawn_unit
 from luxkit.bot.game.commands import format_commands
 from luxkit.bot.game.constants import WOOD, WORKER
 from luxkit.bot.game.record import to_plain

@@ -96,11 +96,11 @@ def test_a_retrained_policy_does_not_inherit_its_old_games(run_folder, evaluate)
     assert scores[0] != scores[1] and len(games_in("r.jsonl")) == 8
 
 
-def test_a_shipped_policy_plays_its_games_again_after_its_name_has_changed(evaluate):
-    evaluate("dqn-board", "idle")
-    Path("r.jsonl").write_text(Path("r.jsonl").read_text().replace('"dqn-board"', '"dqn"'))
+def test_the_games_of_an_earlier_dqn_are_played_again_by_dqn_small(evaluate):
+    evaluate("dqn-small", "idle")
+    Path("r.jsonl").write_text(Path("r.jsonl").read_text().replace('"dqn-small"', '"dqn"'))
     record, _ = read_results(Path("r.jsonl"))
-    assert [found.name for found in same_bots(record)] == ["dqn-board", "idle"]
+    assert [found.name for found in same_bots(record)] == ["dqn-small", "idle"]
 
 
 def test_games_are_reused_and_counted(evaluate):

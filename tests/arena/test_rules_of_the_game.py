@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from luxkit.arena.engine import VERDICTS, step
-from luxkit.arena.engine.cities import build_tile
 from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.engine.state_text import format_state
-from luxkit.arena.engine.units import spawn_unit
 from luxkit.arena.maps import new_game, new_games
+from luxkit.bot.engine.cities import build_tile
+from luxkit.bot.engine.units import spawn_unit
 from luxkit.bot.game.constants import CART, COAL, WOOD, WORKER
 from luxkit.bot.game.record import to_batch
 from luxkit.bot.game.state import Game, cell_at, clear

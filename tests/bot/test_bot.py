@@ -28,7 +28,7 @@ from luxkit.bot.game.state import Game
 from luxkit.bot.policy.choice import dithered
 from luxkit.bot.policy.decider import Decider
 from luxkit.bot.policy.file import METADATA_KEY, SHIPPED_POLICY, Policy
-from tests.helpers import BOARD_POLICY, LUXKIT, SMALL_POLICY, luxkit, play
+from tests.helpers import LUXKIT, SMALL_POLICY, luxkit, play
 
 UNSEEN_SEEDS = range(5_000_000, 5_000_008)
 
@@ -93,7 +93,7 @@ def test_dithered_choices_follow_the_softmax():
     assert np.std(np.mean(picks, axis=1)) < 0.05
 
 
-@pytest.mark.parametrize("file", [SHIPPED_POLICY, BOARD_POLICY])
+@pytest.mark.parametrize("file", [SHIPPED_POLICY, SMALL_POLICY])
 def test_numpy_and_onnxruntime_give_the_same_scores(file):
     by_numpy = Policy(file, use_onnxruntime=False)
     scores = by_numpy.probes.scores
@@ -101,7 +101,7 @@ def test_numpy_and_onnxruntime_give_the_same_scores(file):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["dqn", "dqn-board", "rules", "random"])
+@pytest.mark.parametrize("name", ["dqn", "rules", "random"])
 def test_no_command_is_ever_illegal(name):
     with Referee(
         [find_bot(name).player(TimeControl()), BASELINES["rules"]], both_seats(range(4), MAP_SIZES)

@@ -60,6 +60,8 @@ def test_the_schedule_clones_then_fits_v_then_learns_with_fading_imitation():
     steps = [Schedule(settings).step(done) for done in (0.1, 0.2, 0.26, 0.6)]
     assert [step.phase for step in steps] == ["cloning", "warming up", "learning", "learning"]
     assert (steps[1].demo_weight, steps[3].demo_weight) == pytest.approx((1, 0.6))
+    brief = Schedule(replace(settings, demo_share=0.5))
+    assert [brief.step(done).demo_weight for done in (0.4, 0.61)] == pytest.approx([0.6, 0])
 
 
 @pytest.mark.slow

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.trainer.networks import rows
 from luxkit.trainer.run.plan import plan_run
-from tests.helpers import BOARD_POLICY, SMALL_POLICY
+from tests.helpers import SMALL_POLICY
 from tests.trainer.helpers import same, scores_of, tiny_run
 
 FROZEN = {"steps": 1, "learning_rate": 1e-12, "final_learning_rate": 0.0}
@@ -55,11 +56,11 @@ def test_the_command_takes_the_network_of_init_unless_told_otherwise():
 
 
 @pytest.mark.slow
-def test_training_goes_on_from_the_shipped_board_network(challenges):
-    _, settings = plan_run(None, None, {"init": BOARD_POLICY, "games": 2, "steps": 1})
+def test_training_goes_on_from_the_shipped_policy(challenges):
+    _, settings = plan_run(None, None, {"init": SHIPPED_POLICY, "games": 2, "steps": 1})
     tiny_run(base=settings)
     assert settings.network == "board"
-    np.testing.assert_allclose(scores_of("run/policy.onnx"), scores_of(BOARD_POLICY), atol=1e-6)
+    np.testing.assert_allclose(scores_of("run/policy.onnx"), scores_of(SHIPPED_POLICY), atol=1e-6)
 
 
 @pytest.mark.parametrize("change", [{"hidden": (4,)}, {"hidden": (8, 8)}, {"late_scale": 0.5}])

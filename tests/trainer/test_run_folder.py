@@ -167,5 +167,5 @@ def test_a_run_keeps_each_version_of_the_code_that_trained_it(challenges, monkey
     tiny_run(steps=3)
     first, second = sorted(Path("run/code").iterdir())
     assert first.name.startswith("step-000000000-") and second.name == "step-000000002-edited.zip"
-    for name in ("trainer/reward.py", "bot/features/rows.py", "arena/engine/mining.py"):
+    for name in ("trainer/reward.py", "bot/features/rows.py", "bot/engine/mining.py"):
         assert zipfile.ZipFile(first).read(name) == (ROOT / name).read_bytes()

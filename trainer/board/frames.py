@@ -15,6 +15,7 @@ from luxkit.bot.features.planes import PLANE_NAMES
 from luxkit.bot.game.actions import ACTIONS
 from luxkit.bot.game.state import STRIDE
 from luxkit.bot.policy.choice import score_table
+from luxkit.bot.policy.file import CELLS_A_BONUS
 from luxkit.trainer.frames import kept_rows
 from luxkit.trainer.networks.arithmetic import sent
 from luxkit.trainer.networks.grid import Grid, table_grid
@@ -25,7 +26,7 @@ _UNLIKELY = 5
 
 def bonus_unit(grid: Grid) -> Tensor:
     """[game] in city tiles. It grows with the map, as the bonus for winning does."""
-    return grid.cells[:, 0] / 24
+    return grid.cells[:, 0] / CELLS_A_BONUS
 
 
 class Sight(NamedTuple):

@@ -51,7 +51,7 @@ _exporting = threading.Lock()
 
 
 def export_policy(network: Exported, path: Path, temperature: float, about: dict[str, Any]) -> None:
-    """It is to be played at `temperature`, and `about` says how it was made."""
+    """It is to be played at `temperature`, and `about` has the rest of its card."""
     network, sees_board = network.in_float32(), isinstance(network, BoardNetwork)
     probes, version = _probes(sees_board), BOARD_FORMAT if sees_board else ROWS_FORMAT
     card = {"format": version, "temperature": temperature, **feature_card(sees_board), **about}

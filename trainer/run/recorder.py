@@ -148,7 +148,7 @@ class Recorder(ExitStack):
         recipe |= {name: Path(recipe[name]).name for name in ("demos", "init", "opponent")}
         recipe["rivals"] = [Path(name).name for name in recipe["rivals"]]
         turns = learner.counters.turns_of_best if self._has_best else learner.counters.turns
-        about = {"settings": recipe, "turns": turns}
+        about = {"plans": learner.settings.plans, "settings": recipe, "turns": turns}
         export_policy(learner.best, self.folder.policy, learner.settings.play_temperature, about)
 
     def _save(self) -> None:

@@ -47,12 +47,12 @@ class Schedule:
             return Step("cloning", _between(*rates, (done / self._cloned) ** 2), 1.0)
         settings, learnt = self._settings, self._learnt(done)
         last_rate = settings.final_learning_rate or settings.learning_rate
-        first, last = settings.demo_weight, settings.final_demo_weight
+        weights = settings.demo_weight, settings.demo_weight and settings.final_demo_weight
         epsilons = settings.first_epsilon or settings.epsilon, settings.epsilon
         return Step(
             phase="warming up" if done < self._warm else "learning",
             learning_rate=_between(settings.learning_rate, last_rate, learnt),
-            demo_weight=first and first + (last - first) * learnt,
+            demo_weight=float(np.interp(learnt, (0, settings.demo_share), weights, right=0)),
             epsilon=float(np.interp(learnt, (0, settings.epsilon_share), epsilons)),
             drift=settings.drift and _between(settings.drift, settings.final_drift, learnt),
         )

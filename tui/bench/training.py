@@ -10,8 +10,8 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from luxkit.arena.cores import core_count
-from luxkit.arena.match.bots import POLICIES
 from luxkit.arena.text import counted
+from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.trainer.networks.arithmetic import pick_device, wants_bfloat16
 from luxkit.trainer.networks.trunk import Trunk
 from luxkit.trainer.parallel.threads import thread_pool
@@ -22,7 +22,7 @@ from luxkit.tui.bench import Measurement
 
 _SIZE = 12
 _ROWS = Settings(steps=45, sizes=(_SIZE,), evaluations=1, evaluation_maps=1)
-_BOARD = changed(_ROWS, {"network": "board", "steps": 110, "init": str(POLICIES["dqn-board"])})
+_BOARD = changed(_ROWS, {"network": "board", "steps": 110, "init": str(SHIPPED_POLICY)})
 _RUNS = {"training": (_ROWS, 20), "board training": (_BOARD, 70)}
 """Settings, and how many steps to leave out: at first, the games have barely begun."""
 _COUNTED_STEPS, _PASSES = 3, 4

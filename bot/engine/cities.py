@@ -4,8 +4,10 @@ Two workers in a stack can both build on one cell in one turn. The official engi
 cell twice, so tiles here are a list of their own and not just a property of cells.
 """
 
-from luxkit.bot.game.constants import ADJACENCY_BONUS, MAX_ROAD, TILE_UPKEEP
-from luxkit.bot.game.state import MAX_TILES, NOBODY, Game, is_city, neighbours
+from __future__ import annotations
+
+from ..game.constants import ADJACENCY_BONUS, MAX_ROAD, TILE_UPKEEP
+from ..game.state import MAX_TILES, NOBODY, Game, is_city, neighbours
 
 
 def build_tile(game: Game, team: int, cell: int) -> None:

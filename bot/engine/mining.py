@@ -1,9 +1,11 @@
 """How deposits are shared among the workers around them, and how forests regrow."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
-from luxkit.bot.game.constants import (
+from ..game.constants import (
     FOREST_CAP,
     FOREST_GROWTH,
     FUEL_VALUE,
@@ -13,8 +15,8 @@ from luxkit.bot.game.constants import (
     WOOD,
     WORKER,
 )
-from luxkit.bot.game.record import ints
-from luxkit.bot.game.state import (
+from ..game.record import ints
+from ..game.state import (
     MAX_CELLS,
     MAX_SIZE,
     MAX_UNITS,

@@ -1,13 +1,15 @@
 """Cancels the moves that collide."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from luxkit.arena.engine.orders import COLLIDED, NO_ORDER, Orders
-from luxkit.bot.game.commands import MOVE
-from luxkit.bot.game.record import ints
-from luxkit.bot.game.state import MAX_CELLS, Game, is_city
+from ..game.commands import MOVE
+from ..game.record import ints
+from ..game.state import MAX_CELLS, Game, is_city
+from .orders import COLLIDED, NO_ORDER, Orders
 
 
 @dataclass

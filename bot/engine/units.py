@@ -1,11 +1,11 @@
 """What units do with their orders, and what keeps them alive."""
 
+from __future__ import annotations
+
 import numpy as np
 
-from luxkit.arena.engine.cities import build_tile
-from luxkit.arena.engine.orders import NO_ORDER, Orders
-from luxkit.bot.game.commands import BUILD_CITY, MOVE, TRANSFER
-from luxkit.bot.game.constants import (
+from ..game.commands import BUILD_CITY, MOVE, TRANSFER
+from ..game.constants import (
     CART,
     CART_PAVING,
     FUEL_VALUE,
@@ -14,7 +14,9 @@ from luxkit.bot.game.constants import (
     UNIT_COOLDOWN,
     UNIT_UPKEEP,
 )
-from luxkit.bot.game.state import MAX_UNITS, Game, cargo_fuel, cargo_space, is_city, is_night
+from ..game.state import MAX_UNITS, Game, cargo_fuel, cargo_space, is_city, is_night
+from .cities import build_tile
+from .orders import NO_ORDER, Orders
 
 
 def spawn_unit(game: Game, team: int, kind: int, cell: int) -> None:

@@ -1,23 +1,25 @@
 """One turn of one game, phase by phase."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
 
-from luxkit.arena.engine.cities import burn_city_fuel
-from luxkit.arena.engine.mining import Requests, mine, regrow
-from luxkit.arena.engine.orders import NO_ORDER, Orders, file_orders
-from luxkit.arena.engine.traffic import Traffic, cancel_collisions
-from luxkit.arena.engine.units import (
+from ..game.commands import BUILD_WORKER, RESEARCH
+from ..game.constants import CART, TILE_COOLDOWN, WORKER
+from ..game.state import Game, is_night
+from .cities import burn_city_fuel
+from .mining import Requests, mine, regrow
+from .orders import NO_ORDER, Orders, file_orders
+from .traffic import Traffic, cancel_collisions
+from .units import (
     burn_unit_fuel,
     rest_units,
     run_units,
     spawn_unit,
     unload_in_cities,
 )
-from luxkit.bot.game.commands import BUILD_WORKER, RESEARCH
-from luxkit.bot.game.constants import CART, TILE_COOLDOWN, WORKER
-from luxkit.bot.game.state import Game, is_night
 
 
 class Scratch(NamedTuple):

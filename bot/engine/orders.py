@@ -1,10 +1,12 @@
 """Judges a turn's commands against the state at its start, and files the valid ones as orders."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from luxkit.bot.game.commands import (
+from ..game.commands import (
     ANNOTATION,
     BUILD_CITY,
     BUILD_WORKER,
@@ -15,9 +17,9 @@ from luxkit.bot.game.commands import (
     TRANSFER,
     VERB,
 )
-from luxkit.bot.game.constants import CENTRE, TILE_COST
-from luxkit.bot.game.record import ints
-from luxkit.bot.game.state import (
+from ..game.constants import CENTRE, TILE_COST
+from ..game.record import ints
+from ..game.state import (
     MAX_CELLS,
     MAX_UNITS,
     OFF_MAP,

@@ -1,0 +1,1 @@
+"""The exact rules of one turn. `arena/engine/` compiles them, and the bot looks ahead with them."""

@@ -1,0 +1,47 @@
+"""Looks one turn ahead: the policy drafts a few plans, and its critic judges where each leads.
+
+A plan is an action for every actor of a team. It is tried on the exact engine, with the enemy
+standing still: guessing the enemy's moves doubles the work on features, and wins no more games.
+"""
+
+from __future__ import annotations
+
+from typing import Callable
+
+import numpy as np
+
+from ..game.constants import TURNS
+from .choice import dithered
+
+MOST_PLANS = 64
+_HEAT = 2.5
+"""All plans but the first are drawn at this many times the policy's temperature."""
+_UNITS_AN_ALLOWANCE, _MOST_UNITS = 20, 180
+
+
+def drafts(
+    table: np.ndarray, turn: np.ndarray | int, actor: np.ndarray, temperature: float, plans: int
+) -> list[np.ndarray]:
+    """Score tables, each of which gives one plan. The first is the policy's own choice."""
+    heats = [1.0] + [_HEAT] * (plans - 1)
+    return [
+        dithered(table, turn + TURNS * plan, actor, temperature * heat)
+        for plan, heat in enumerate(heats)
+    ]
+
+
+def affordable(plans: int, units: int) -> int:
+    """Fewer on a crowded board, where the features take most of a turn. No clock is read, so
+    that a game repeats on any machine."""
+    return max(min(plans, (_MOST_UNITS - units) // _UNITS_AN_ALLOWANCE), 1)
+
+
+def best_plan(plans: np.ndarray, team: int, values: Callable[[np.ndarray], np.ndarray]) -> int:
+    """`plans` is [plan, actor]. `values` gives team 0's value after each of the different ones."""
+    first_seen: dict[bytes, int] = {}
+    for index, plan in enumerate(plans):
+        first_seen.setdefault(plan.tobytes(), index)
+    different = list(first_seen.values())
+    if len(different) == 1:
+        return 0
+    return different[int(np.argmax(values(plans[different]) * (1 - 2 * team)))]
