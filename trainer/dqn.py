@@ -26,7 +26,7 @@ def dqn(
     settings, online, target, rng = learner.settings, learner.online, learner.target, worker.rng
     method = METHODS[settings.network]
     replay = method.buffer(settings, worker.threads)
-    player = target if method.target_plays else online
+    player = worker.pooled(target if method.target_plays else online)
 
     def act(epsilon: float) -> Turn:
         """Every unit and tile takes its best action, give or take the noise of exploring."""
@@ -56,7 +56,7 @@ def dqn(
 
         # Descend on (Q(s, a) - target)^2, a minibatch at a time.
         for batch in method.minibatches(sample, targets, online, settings, rng):
-            q = method.q_values(online, batch)
+            q = method.q_values(worker.pooled(online), batch)
             loss = method.td_loss(q, batch, settings)
             replay.update_priorities(q, batch)
             worker.log(loss, method.figures(q, batch))

@@ -1,6 +1,7 @@
 """The board network: a trunk that sees the board, under the rows and a critic."""
 
 import copy
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -132,10 +133,12 @@ class BoardNetwork(nn.Module):
 
     @timed("acting")
     @torch.no_grad()
-    def judge(self, seen: Observation) -> BoardJudgement:
-        """The advantages, and the critic's forecasts for every game, in one pass."""
-        view = look_at(seen, self.device)
-        estimate = self.estimate(view.sight, in_parts=self.device.type == "cpu")
+    def judge(
+        self, seen: Observation, shared: Callable[[Sight], Estimate] | None = None
+    ) -> BoardJudgement:
+        """The advantages, and the critic's forecasts for every game: one pass, maybe `shared`."""
+        view, in_parts = look_at(seen, self.device), self.device.type == "cpu"
+        estimate = shared(view.sight) if shared else self.estimate(view.sight, in_parts)
         advantages = estimate.advantage.cpu().numpy()
         return BoardJudgement(
             advantages, view, estimate.forecast(), estimate.stake, self.temperature

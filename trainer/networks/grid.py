@@ -42,6 +42,8 @@ class Grid(NamedTuple):
     """The sum over each game."""
     cells: Tensor
     """[game, 1] how many each has."""
+    shapes: Sequence[tuple[int, int]] = ()
+    """Those that a `table_grid` was made for."""
 
 
 def image_grid(planes: Tensor) -> Grid:
@@ -96,7 +98,7 @@ def table_grid(shapes: Sequence[tuple[int, int]], device: torch.device) -> Grid:
     ]
     game = _places(np.array(shapes))[0]
     cells = torch.tensor(np.prod(shapes, axis=1, keepdims=True), dtype=torch.float32)
-    return Grid(scales, _sums_over(game, device)[0], cells.to(device))
+    return Grid(scales, _sums_over(game, device)[0], cells.to(device), shapes)
 
 
 def _table_scale(shapes: np.ndarray, is_last: bool, device: torch.device) -> Scale:

@@ -1,12 +1,14 @@
 """What one thread asks of its run. These calls are all that ties the threads together."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.trainer.parallel.one_pass import OnePass, is_worth_pooling
 from luxkit.trainer.parallel.threads import Threads
 from luxkit.trainer.run.progress import Figures
 from luxkit.trainer.run.schedule import Step
@@ -26,6 +28,7 @@ class Worker:
         seed = self._learner.settings.seed, self._learner.counters.steps, steps.ranks.index, index
         self.rng = np.random.default_rng(seed)
         self._log = Log([], [], {})
+        self._pools = threads.count > 1 and is_worth_pooling(self._learner.online)
         self.games: np.ndarray | None = None
         """The thread's own, once it has any."""
 
@@ -42,6 +45,10 @@ class Worker:
         """That many on average: a thread with lighter games plays more."""
         return self._threads.share(self._index, turns)
 
+    def pooled(self, network: Any) -> Any:
+        """The network itself or, on a GPU, one whose every pass serves all threads."""
+        return OnePass(network, self._threads, self._index) if self._pools else network
+
     def log(self, loss: Tensor, figures: Figures | None = None) -> None:
         self._log.losses.append(loss.item())
         self._log.figures.append(figures or Figures())
@@ -50,10 +57,14 @@ class Worker:
     def descend_together(self, loss: Tensor, step: Step) -> None:
         """One update of the online network, along the mean gradient of all threads and ranks."""
         online = self._learner.online
-        parts = torch.autograd.grad(loss, list(online.parameters()), materialize_grads=True)
 
-        def descend(gradients: list[Tensor]) -> None:
-            gradient = self._steps.ranks.mean(torch.stack(gradients).mean(dim=0))
+        def gradient_of(loss: Tensor) -> Tensor:
+            parts = torch.autograd.grad(loss, list(online.parameters()), materialize_grads=True)
+            return torch.cat([part.flatten() for part in parts])
+
+        def descend(losses_or_gradients: list[Tensor]) -> None:
+            mean = torch.stack(losses_or_gradients).mean(dim=0)
+            gradient = self._steps.ranks.mean(gradient_of(mean) if self._pools else mean)
             # It is read a step late, so that a GPU learns while the cores play the next turn.
             if not self._steps.was_finite:
                 raise Diverged("training has diverged; start again with a lower learning rate")
@@ -62,7 +73,7 @@ class Worker:
             only = online.critic if step.phase == "warming up" else online
             self._learner.descend(gradient, step.learning_rate, only)
 
-        self._threads.meet(self._index, descend, torch.cat([part.flatten() for part in parts]))
+        self._threads.meet(self._index, descend, loss if self._pools else gradient_of(loss))
 
     def once_for_all_threads(self, job: Callable[[], None]) -> None:
         self._threads.meet(self._index, lambda _: job())
