@@ -30,6 +30,9 @@ class Player:
         """Commands for each seat, `2 * game + team`. Raises BotFailed if it cannot play on."""
         return Answer(Moves(new_commands(0), np.zeros(0, np.int32)))
 
+    def tell_seed(self, seed: int) -> None:
+        """Of its first game's map. Only a program is told more than the state."""
+
     def take_stderr(self) -> str:
         """What the bot has logged since the last call."""
         return ""

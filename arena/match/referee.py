@@ -11,7 +11,6 @@ from luxkit.arena.env.decisions import join_moves
 from luxkit.arena.maps import new_games
 from luxkit.arena.match.players import Answer, Player
 from luxkit.arena.match.results import BotFailed, Failure, Result
-from luxkit.arena.programs.player import ProgramPlayer
 from luxkit.arena.replay.record import Command, Remark, Replay
 from luxkit.bot.engine.orders import ACCEPTED, COLLIDED
 from luxkit.bot.game.commands import TEAM, format_command
@@ -47,8 +46,7 @@ class Referee:
         self._remarks: list[list[Remark]] = [[] for _ in fixtures]
         self._answers: list[list[Answer]] = []
         for player in players:
-            if isinstance(player, ProgramPlayer):
-                player.tell_seed(fixtures[0].seed)
+            player.tell_seed(fixtures[0].seed)
 
     def __enter__(self) -> Self:
         return self

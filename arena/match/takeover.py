@@ -18,11 +18,12 @@ class Takeover(Player):
     A program counts turns for itself, so it is shown the past too, and its answers are dropped.
     """
 
-    def __init__(self, player: Player, past: Sequence[Sequence[Command]], seed: int) -> None:
+    def __init__(self, player: Player, past: Sequence[Sequence[Command]]) -> None:
         self._player, self._past = player, past
         self._failure: BotFailed | None = None
-        if isinstance(player, ProgramPlayer):
-            player.tell_seed(seed)
+
+    def tell_seed(self, seed: int) -> None:
+        self._player.tell_seed(seed)
 
     def act(self, games: np.ndarray, seats: np.ndarray) -> Answer:
         turn, team = int(games[0].turn), int(seats[0])

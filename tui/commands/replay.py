@@ -1,7 +1,7 @@
 """`luxkit replay`"""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -49,9 +49,9 @@ def main(args: Sequence[str]) -> int:
         raise LuxkitError("--review goes into a page; add --html OUT, or use luxkit watch")
     for out in filter(None, (flags.csv, flags.html)):
         check_replaceable(out, has_receipt)
-    games = find_all_replays(flags.files)
-    if flags.html:
-        games = _with_page(list(islice(games, 2)), flags.html, flags.review)
+    games: Iterable[Found] = find_all_replays(flags.files)
+    if flags.html and len(games := list(islice(games, 2))) > 1:
+        raise LuxkitError("a page holds one game, and there are several; name one file")
     table = io.StringIO(",".join(("game", *COLUMNS[flags.table])) + "\r\n", newline="")
     heading = table.seek(0, io.SEEK_END)
     for name, game in games:
@@ -59,22 +59,15 @@ def main(args: Sequence[str]) -> int:
             _show(name, game, flags)
             if flags.csv:
                 _add_rows(table, name, game, flags.table)
+            if flags.html:
+                game.page(flags.review).save(flags.html)
+                note(f"Wrote {flags.html}")
         else:
             complain(f"{name}: {game}")
             status = 1
     if flags.csv and table.tell() > heading:
         write_with_receipt(flags.csv, table.getvalue().encode(errors="replace"))
     return status
-
-
-def _with_page(games: list[Found], out: Path, review: bool) -> Iterator[Found]:
-    (_, game), *others = games
-    if others:
-        raise LuxkitError("a page holds one game, and there are several; name one file")
-    yield from games
-    if isinstance(game, Game):
-        game.page(review).save(out)
-        note(f"Wrote {out}")
 
 
 def _add_rows(table: io.StringIO, name: str, game: Game, kind: Kind) -> None:

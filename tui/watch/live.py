@@ -38,7 +38,7 @@ class LiveGame:
         players = [entry.player(clock) for entry in bots]
         if past:
             commands = [turn.commands for turn in past.turns]
-            players = [Takeover(player, commands, seed) for player in players]
+            players = [Takeover(player, commands) for player in players]
         self._referee = Referee(players, [Fixture(seed, size)])
         self.recording = past or Recording((bots[0].name, bots[1].name), seed)
         if not past:
