@@ -232,7 +232,7 @@ def test_the_sequential_test_stops_a_one_sided_duel_early(evaluate):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster):
     address, workers = cluster
-    shutil.copy(SHIPPED_POLICY, "mine.onnx")
+    shutil.copy(bots.POLICIES["dqn-small"], "mine.onnx")
     args = "eval", "mine.onnx", "greedy", "--maps", 64, "--size", 12, "--json"
     remote = start_luxkit(*args, "--out", "remote.jsonl", "--scheduler", address)
     wait_for(has_games("remote.jsonl"))
