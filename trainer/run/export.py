@@ -1,38 +1,24 @@
 """Writes the advantage network as a policy file, once it is shown to compute the same scores."""
 
 import functools
-import io
 import json
-import tempfile
-import threading
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-import torch
 
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.bot.policy.file import (
-    BOARD_FORMAT,
-    METADATA_KEY,
-    ROWS_FORMAT,
-    Policy,
-    PolicyError,
-)
+from luxkit.bot.policy.file import BOARD_FORMAT, METADATA_KEY, ROWS_FORMAT, PolicyError
 from luxkit.bot.policy.probes import Probes
 from luxkit.trainer.learner import Exported
 from luxkit.trainer.networks.board import BoardNetwork
+from luxkit.trainer.run.tracing import draft_policy, to_onnx
 
-Axes = list[tuple[str, list[str]]]
-
-_OPSET = 13
-"""Old enough for the onnxruntime that Python 3.7 can install."""
 _PROBES = ((Fixture(7, 12), (4, 33, 111, 186, 275, 352)), (Fixture(3, 16), (69, 228)))
 """Games of the rule bot, and the turns of each that a policy's features are checked on."""
 _AXES = [
@@ -46,8 +32,6 @@ _AXES = [
     ("win", ["game"]),
 ]
 """The four inputs and four outputs of a board network, with their axes that vary in length."""
-_exporting = threading.Lock()
-"""torch's exporter keeps global state."""
 
 
 def export_policy(network: Exported, path: Path, temperature: float, about: dict[str, Any]) -> None:
@@ -68,49 +52,6 @@ def export_policy(network: Exported, path: Path, temperature: float, about: dict
 def feature_card(sees_board: bool) -> dict[str, Any]:
     """What a file needs to say which inputs it was trained on."""
     return {**_probes(sees_board).signatures(), "probes": _positions()}
-
-
-def to_onnx(
-    network: torch.nn.Module,
-    example: list[np.ndarray],
-    inputs: Axes,
-    outputs: Axes,
-    fold: bool = True,
-) -> onnx.ModelProto:
-    """Unless it may `fold` them, weights are left as they are, under their names."""
-    file = io.BytesIO()
-    with _exporting, warnings.catch_warnings():
-        # The newer exporter cannot write an opset this old. What the tracer warns of is checked.
-        warnings.simplefilter("ignore")
-        try:
-            torch.onnx.export(
-                network,
-                tuple(map(torch.from_numpy, example)),
-                file,  # type: ignore[arg-type]
-                input_names=[name for name, _ in inputs],
-                output_names=[name for name, _ in outputs],
-                dynamic_axes={
-                    name: {at: axis for at, axis in enumerate(axes) if axis}
-                    for name, axes in inputs + outputs
-                },
-                do_constant_folding=fold,
-                opset_version=_OPSET,
-                dynamo=False,
-            )
-        except RuntimeError as error:
-            problem = " ".join(str(error).split())[:200]
-            raise LuxkitError(f"torch cannot export it ({problem}); use other layers") from error
-    return onnx.load_from_string(file.getvalue())
-
-
-def draft_policy(content: bytes, use_onnxruntime: bool = True) -> Policy:
-    with tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder, "policy.onnx")
-        draft.write_bytes(content)
-        try:
-            return Policy(draft, use_onnxruntime)
-        except PolicyError as error:
-            raise LuxkitError(f"the exported policy {error}; check the network") from error
 
 
 def _check_agreement(content: bytes, probes: Probes, expected: np.ndarray) -> None:

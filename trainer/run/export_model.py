@@ -17,7 +17,8 @@ from luxkit.arena.maps import new_game
 from luxkit.bot.features.cells import CHANNELS, PLANES
 from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.bot.policy.file import CELLS_FORMAT, METADATA_KEY, PolicyError, open_policy
-from luxkit.trainer.run.export import draft_policy, feature_card, to_onnx
+from luxkit.trainer.run.export import feature_card
+from luxkit.trainer.run.tracing import draft_policy, to_onnx
 
 
 class _StableBaselines(nn.Module):
