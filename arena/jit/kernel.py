@@ -11,12 +11,14 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any, cast
 
 import numpy as np
 
+from luxkit.arena.errors import LuxkitError
 from luxkit.arena.jit import CHECKED
+from luxkit.arena.jit.dependencies import Dependencies
 from luxkit.bot.game.record import member, records, store
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "boundscheck": CHECKED}
@@ -28,6 +30,7 @@ _COMPILER = [
 _thread = threading.local()
 _lock = threading.Lock()
 _registered: set[object] = {member, store}
+_dependencies_by_dispatcher: dict[object, Dependencies] = {}
 
 
 class Kernel:
@@ -70,57 +73,41 @@ def scratch(*kinds: type) -> list[np.ndarray]:
 
 def _build(kernel: FunctionType) -> Callable[..., Any]:
     import numba
-    from numba.extending import register_jitable
 
-    import luxkit.arena.jit.record_access  # noqa: F401
-
-    functions = _reachable(kernel, {})
-    for function in functions.keys() - _registered:
-        register_jitable(**_OPTIONS)(function)
-        _registered.add(function)
-    entry = FunctionType(kernel.__code__, kernel.__globals__)
+    if numba.config.DISABLE_JIT:
+        raise LuxkitError("the game cannot run uncompiled; unset NUMBA_DISABLE_JIT")
+    dependencies = Dependencies(kernel)
+    _register(dependencies.functions)
+    entry = FunctionType(
+        kernel.__code__, kernel.__globals__, None, kernel.__defaults__, kernel.__closure__
+    )
     # numba renews its cache only when the entry point's own file changes. A name that depends on
     # all the code it reaches keeps an edited feature or rule from running as its old self.
-    entry.__qualname__ = f"{kernel.__name__}_{_digest(functions)}"
+    entry.__qualname__ = f"{kernel.__name__}_{_cache_key(dependencies)}"
     _listen_for_compiling()
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(entry)
+    _dependencies_by_dispatcher[dispatcher] = dependencies
     # With no folder that it may write in, every process compiles for itself.
     with contextlib.suppress(RuntimeError):
         dispatcher.enable_caching()
     return dispatcher
 
 
-def _reachable(
-    function: FunctionType, found: dict[FunctionType, list[Any]]
-) -> dict[FunctionType, list[Any]]:
-    """Each function that `function` can call, itself included, with the globals it names."""
-    scope = function.__globals__
-    found[function] = [scope[name] for name in function.__code__.co_names if name in scope]
-    for value in found[function]:
-        if isinstance(value, FunctionType) and value not in found:
-            _reachable(value, found)
-    return found
+def _register(functions: list[FunctionType]) -> None:
+    """Let compiled code call these functions."""
+    from numba.extending import register_jitable
+
+    import luxkit.arena.jit.record_access  # noqa: F401
+
+    for function in functions:
+        if function not in _registered:
+            register_jitable(**_OPTIONS)(function)
+            _registered.add(function)
 
 
-def _digest(functions: dict[FunctionType, list[Any]]) -> str:
-    """Of the code as it was imported, which a file that is being edited no longer shows."""
-    parts = [_COMPILER, CHECKED]
-    for function, values in functions.items():
-        parts += [_essence(value) for value in (function.__code__, function.__defaults__, *values)]
+def _cache_key(dependencies: Dependencies) -> str:
+    parts = _COMPILER, CHECKED, dependencies.digest
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def _essence(value: Any) -> Any:
-    """What numba takes from a value, in a form whose repr is the same in every process."""
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, value.co_varnames, _essence(value.co_consts)
-    if isinstance(value, tuple):
-        return [_essence(item) for item in value]
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    if isinstance(value, int | float | str | np.generic):
-        return value
-    return getattr(value, "__name__", None), getattr(value, "_fields", None)
 
 
 def _is_cached(dispatcher: Any) -> bool:
@@ -130,18 +117,28 @@ def _is_cached(dispatcher: Any) -> bool:
 
 @functools.cache
 def _listen_for_compiling() -> None:
-    """Explain the pause if numba finds a kernel missing from its cache."""
+    """Explain the pause when a kernel is compiled, and cache it only if its key is still true.
+
+    numba reuses the helpers that it has compiled. So once a notebook has replaced a constant or a
+    function, a new kernel may be part old and part new.
+    """
     from numba.core import event
 
-    class Notice(event.Listener):
-        said = False
+    class Listener(event.Listener):
+        explained = code_changed = False
 
-        def on_start(self, _: event.Event) -> None:
-            if not self.said:
-                self.said = True
+        def on_start(self, compiling: event.Event) -> None:
+            if (dispatcher := compiling.data["dispatcher"]) not in _dependencies_by_dispatcher:
+                return
+            if not self.explained:
+                self.explained = True
                 print("Compiling part of the game for this machine (once)...", file=sys.stderr)
+            kernels = list(_dependencies_by_dispatcher.values())
+            if self.code_changed or any(each.have_changed() for each in kernels):
+                self.code_changed = True
+                dispatcher._cache.disable()
 
         def on_end(self, _: event.Event) -> None:
             pass
 
-    event.register("numba:compile", Notice())
+    event.register("numba:compile", Listener())

@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from types import ModuleType
 
 import pytest
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.jit import checked, kernel
+from luxkit.arena.jit.dependencies import Dependencies
 from luxkit.bot.features import observe, rows
 from tests.helpers import write
 
@@ -30,7 +32,7 @@ def run_kernel(index, **variables):
 
 def digest(source, **scope):
     exec(source, scope)
-    return kernel._digest(kernel._reachable(scope["entry"], {}))
+    return kernel._cache_key(Dependencies(scope["entry"]))
 
 
 def test_the_cache_key_follows_all_that_is_compiled(monkeypatch):
@@ -42,6 +44,70 @@ def test_the_cache_key_follows_all_that_is_compiled(monkeypatch):
     assert any(b"class Pointer" in source for source in kernel._COMPILER)
     monkeypatch.setattr(kernel, "_COMPILER", [b"edited"])
     assert digest(source, LIMIT=3) != first
+
+
+PRELUDE = "import cmath, collections, enum, math, numba, numpy as np\nother.inner = inner\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "old", "new"),
+    [
+        ("other.N = @\ndef entry(): return other.N", 1, 2),
+        ("inner.N = @\ndef entry(): return other.inner.N", 1, 2),
+        ("other.f = lambda: @\ndef entry(): return other.f()", 1, 2),
+        ("other.N = @\ndef read(m): return m.N\ndef entry(): return other, read(other)", 1, 2),
+        ("N = @\ndef entry(): return [[N for _ in 'a'] for _ in 'b']", 1, 2),
+        ("def f(): return @\ndef entry(): return (lambda: f())()", 1, 2),
+        ("entry = (lambda n: lambda: n)(@)", 1, 2),
+        ("def entry(*, n=@): return n", 1, 2),
+        ("def entry(n): return n in {0, @}", 1, 2),
+        ("N = @\ndef entry(): return N", 1, 1.0),
+        ("N = @\ndef entry(): return N", b"a", b"b"),
+        ("N = @\ndef entry(): return N", 1j, 2j),
+        ("N = np.ones(2, '@')\ndef entry(): return N", "i1", "i8"),
+        ("N = np.arange(9999) == @\ndef entry(): return N", 5000, 5001),
+        ("N = np.dtype('@')\ndef entry(): return np.ones(2, N)", "i1", "i8"),
+        ("f = @.sqrt\ndef entry(): return f(1)", "math", "cmath"),
+        ("N = collections.namedtuple('T', '@')(1, 2)\ndef entry(): return N.a", "a b", "b a"),
+        ("T = collections.namedtuple('T', 'a', defaults=[@])\ndef entry(): return T()", 1, 2),
+        ("class E(enum.IntEnum): A = @\ndef entry(): return E.A", 1, 2),
+        ("N = @\nf = numba.njit(lambda: N)\ndef entry(): return f()", 1, 2),
+    ],
+)
+def test_the_cache_key_follows_a_value_however_it_is_read(source, old, new):
+    def key(value):
+        modules = {name: ModuleType(name) for name in ("other", "inner")}
+        return digest(PRELUDE + source.replace("@", str(value)), __name__="mine", **modules)
+
+    assert key(old) == key(old) != key(new)
+
+
+TWO_KERNELS = """
+import sys, numpy as np, limits
+from luxkit.arena.jit.kernel import Kernel
+first = Kernel(lambda: limits.limit())
+second = Kernel(lambda: sum([limits.limit() for _ in np.ones(2)]))
+if sys.argv[1] == "1":
+    first()
+    limits.LIMIT = 10
+print(second())
+"""
+
+
+@pytest.mark.slow
+def test_a_constant_tried_in_a_notebook_and_then_in_its_file_takes_effect():
+    source = "LIMIT = {}\ndef limit(): return LIMIT"
+    write("kernels.py", TWO_KERNELS)
+    write("limits.py", source.format(3))
+    assert run_kernel(1).returncode == 0
+    write("limits.py", source.format(10))
+    assert run_kernel(0).stdout == "20\n"
+
+
+def test_numba_without_its_compiler_gets_one_line(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", 1)
+    with pytest.raises(LuxkitError, match="unset NUMBA_DISABLE_JIT"):
+        kernel.Kernel(lambda: 0)()
 
 
 @pytest.mark.slow
