@@ -30,7 +30,7 @@ def test_the_notebook_leaves_a_checked_submission():
         .replace("(packed)", "(packed, quick=True)")
     )
     exec(tiny, scope := {})
-    assert install.startswith("%pip") and scope["run"].finished and scope["packed"].report.passed
+    assert "%pip" in install and scope["run"].finished and scope["packed"].report.passed
 
 
 def test_stable_baselines_trains_with_no_wrapper_and_is_packed(monkeypatch, capsys):

@@ -53,7 +53,7 @@ def run(args: Sequence[str]) -> int:
     except ModuleNotFoundError as error:
         if error.name not in _TRAINING_PACKAGES:
             raise
-        complain(f'this needs {error.name}; in the luxkit folder, run pip install ".[train]"')
+        complain(f'this needs {error.name}; in the luxkit folder, run pip install -e ".[train]"')
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

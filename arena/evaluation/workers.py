@@ -61,7 +61,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise LuxkitError('--scheduler needs Dask; run pip install ".[cluster]"') from error
+        raise LuxkitError('--scheduler needs Dask; run pip install -e ".[cluster]"') from error
     try:
         return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

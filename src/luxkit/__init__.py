@@ -1,16 +1,32 @@
 """Train a DQN for Lux AI Season 1, watch it, measure it and pack it. docs/api.md has the names."""
 
 import importlib
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-# In a clone, the five packages lie at its top. The links to them beside this file serve editors and
-# mypy; git on Windows checks them out as plain files, so imports do not rely on them.
-_link = Path(__file__).with_name("bot")
-if _link.is_symlink() or _link.is_file():
-    __path__.insert(0, str(_link.parents[2]))
+
+class _CloneFinder:
+    """Finds the five packages at the top of a clone, and nothing else that lies there.
+
+    The links to them beside this file serve editors and mypy. Git on Windows checks those out as
+    plain files, and an sdist has none, so imports do not rely on them.
+    """
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> ModuleSpec | None:
+        parent, _dot, package = name.partition(".")
+        if parent == __name__ and package in ("bot", "arena", "trainer", "submission", "tui"):
+            return PathFinder.find_spec(name, [str(Path(__file__).parents[2])])
+        return None
+
+
+_bot = Path(__file__).with_name("bot")
+if _bot.is_symlink() or not _bot.is_dir():
+    sys.meta_path.insert(0, _CloneFinder())
 
 if TYPE_CHECKING:
     from luxkit.api import *  # noqa: F403
