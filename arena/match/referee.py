@@ -66,8 +66,9 @@ class Referee:
         if len(live) == 0:
             return False
         answers = [
-            self._ask(player, 2 * live + (self._swapped[live] ^ side))
+            answer
             for side, player in enumerate(self.players)
+            for answer in self._ask(player, 2 * live + (self._swapped[live] ^ side))
         ]
         commands, game_of = join_moves([answer.moves for answer in answers])
         verdicts = step(self.games, commands, game_of)
@@ -104,28 +105,34 @@ class Referee:
             remarks=list(self._remarks[index]),
         )
 
-    def _ask(self, player: Player, seats: np.ndarray) -> Answer:
-        """A player's time is shared equally among the games it answers at once."""
+    def _ask(self, player: Player, seats: np.ndarray) -> list[Answer]:
+        """Get the player's commands. Its time is shared equally among the games it answers."""
         seats = (
             seats[np.isin(seats, list(self._failures), invert=True)] if self._failures else seats
         )
-        answer, turn = Player().act(self.games, seats), len(self._answers)
         if len(seats) == 0:
-            return answer
-        started = time.perf_counter()
-        try:
-            answer = player.act(self.games, seats)
-        except BotFailed as failed:
-            player.close()
-            self._failures |= dict.fromkeys(
-                seats.tolist(), Failure(failed.status, turn, str(failed))
-            )
+            return [Player().act(self.games, seats)]
+        turn, started = len(self._answers), time.perf_counter()
+        answers = self._answers_or_forfeits(player, seats)
         spent = (time.perf_counter() - started) / len(seats)
         self.seconds.flat[seats] += spent
         self.worst_turn.flat[seats] = np.maximum(self.worst_turn.flat[seats], spent)
         if text := player.take_stderr():
             self._remarks[seats[0] // 2].append(Remark(turn, int(seats[0] % 2), text))
-        return answer
+        return answers
+
+    def _answers_or_forfeits(self, player: Player, seats: np.ndarray) -> list[Answer]:
+        """Ask for all seats at once, and after a failure for each alone: only its game is lost."""
+        try:
+            return [player.act(self.games, seats)]
+        except BotFailed as failed:
+            failure = Failure(failed.status, len(self._answers), str(failed))
+        if len(seats) > 1:
+            return [a for seat in seats[:, None] for a in self._answers_or_forfeits(player, seat)]
+        self._failures[int(seats[0])] = failure
+        if len(self.fixtures) == 1:
+            player.close()
+        return [Player().act(self.games, seats)]
 
 
 class Standing(NamedTuple):

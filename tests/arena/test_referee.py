@@ -45,3 +45,19 @@ def test_when_both_fail_nobody_wins():
     (result,) = Referee([FailsLate(), FailsLate()], [Fixture(1, 12)]).play()
     assert (result.winner, result.score(0)) == (None, 0.5)
     assert result.as_json()["status"] == ["error", "error"]
+
+
+def test_a_failure_in_one_game_leaves_the_others_of_its_batch_alone():
+    class FailsOn16(Player):
+        def act(self, games, seats):
+            ours = games[seats // 2]
+            if ((ours["width"] == 16) & (ours["turn"] == 5)).any():
+                raise BotFailed("error", "returned NaN")
+            return RULES.act(games, seats)
+
+    fixtures = both_seats([1, 2], [12, 16])
+    together = Referee([FailsOn16(), IDLE], fixtures)
+    alone = [Referee([FailsOn16(), IDLE], [fixture]) for fixture in fixtures]
+    assert together.play() == [referee.play()[0] for referee in alone]
+    assert [together.result(at).winner for at in range(4)] == [0, 1, 1, 0]
+    assert together.replay(1, "ab").commands == alone[1].replay(0, "ab").commands
