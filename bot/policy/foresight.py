@@ -16,7 +16,7 @@ from .choice import dithered
 MOST_PLANS = 64
 _HEAT = 2.5
 """All plans but the first are drawn at this many times the policy's temperature."""
-_UNITS_AN_ALLOWANCE, _MOST_UNITS = 20, 180
+_UNITS_PER_SHARE, _MOST_UNITS, _SHARES = 20, 180, 6
 
 
 def drafts(
@@ -31,9 +31,13 @@ def drafts(
 
 
 def affordable(plans: int, units: int) -> int:
-    """Fewer on a crowded board, where the features take most of a turn. No clock is read, so
-    that a game repeats on any machine."""
-    return max(min(plans, (_MOST_UNITS - units) // _UNITS_AN_ALLOWANCE), 1)
+    """How many of the plans to try with this many units on the board.
+
+    All of them up to 60 units. Past that the features take most of a turn, so every 20 more cost
+    a sixth of the plans, or one of six if there are fewer. No clock is read, so that games repeat.
+    """
+    shares = (_MOST_UNITS - units) // _UNITS_PER_SHARE
+    return max(min(plans, max(plans, _SHARES) * shares // _SHARES), 1)
 
 
 def best_plan(plans: np.ndarray, team: int, values: Callable[[np.ndarray], np.ndarray]) -> int:

@@ -87,9 +87,17 @@ def test_the_plain_bot_plays_each_seat_as_a_whole_batch_is_played(positions, pol
         assert answer == format_commands(commands[game_of == at])
 
 
-def test_a_crowded_board_gets_fewer_plans():
-    counts = [affordable(6, units) for units in range(2, 1025)]
-    assert counts == sorted(counts, reverse=True) and (counts[0], counts[-1]) == (6, 1)
+@pytest.mark.parametrize(
+    ("plans", "expected"),
+    [
+        (3, [3, 3, 3, 3, 3, 2, 1, 1]),
+        (6, [6, 6, 5, 4, 3, 2, 1, 1]),
+        (16, [16, 16, 13, 10, 8, 5, 2, 1]),
+        (64, [64, 64, 53, 42, 32, 21, 10, 1]),
+    ],
+)
+def test_every_plan_is_tried_until_the_board_is_crowded(plans, expected):
+    assert [affordable(plans, units) for units in (2, 60, 61, 100, 120, 140, 141, 161)] == expected
 
 
 @pytest.mark.parametrize("plans", [0, 10**9, "6"])
