@@ -3,12 +3,12 @@
 import difflib
 import gc
 import importlib
-import os
 import signal
 import sys
 from collections.abc import Sequence
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.tui.output.pipes import tolerant
 from luxkit.tui.output.text import complain
 
 COMMANDS = {
@@ -31,8 +31,7 @@ _TRAINING_PACKAGES = {"torch", "onnx", "tensorboard"}
 def main() -> None:
     calm_garbage_collector()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = tolerant(sys.stdout), tolerant(sys.stderr)
     sys.exit(run(sys.argv[1:]))
 
 
@@ -54,8 +53,6 @@ def run(args: Sequence[str]) -> int:
         if error.name not in _TRAINING_PACKAGES:
             raise
         complain(f'this needs {error.name}; in the luxkit folder, run pip install -e ".[train]"')
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         complain(
             f"{error.filename or 'a file'}: {error.strerror}; check the path and its permissions"

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 _COMMON_NAMES = ("main", "agent", "policy")
@@ -18,6 +19,25 @@ def public_name(name: str) -> str:
         if folder.name and path.is_relative_to(folder):
             return Path(short, path.relative_to(folder)).as_posix()
     return Path(path.parent.name, path.name).as_posix() if path.stem in _COMMON_NAMES else path.name
+
+
+def path_shortener(named: Sequence[Path]) -> Callable[[str], str]:
+    """Make a function that takes this machine's folders off a path at or under one of `named`.
+
+    An absolute path becomes relative to the working folder, or else to the folder that all such
+    paths share, so that files of the same name stay apart.
+    """
+    here = Path.cwd()
+    outside = [path.parent for path in named if path.is_absolute() and here not in path.parents]
+    drives = {folder.anchor for folder in outside}
+    shared = [Path(os.path.commonpath([f for f in outside if f.anchor == d])) for d in drives]
+
+    def shortened(name: str) -> str:
+        path = Path(name)
+        base = next((folder for folder in (here, *shared) if folder in path.parents), None)
+        return path.relative_to(base).as_posix() if base else name
+
+    return shortened
 
 
 def without_folders(document: str) -> str:

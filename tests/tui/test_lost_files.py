@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,8 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically, write_with_receipt
 from luxkit.arena.replay import read_replay
 from luxkit.tui.cli import run
-from tests.helpers import ROOT, make_fifo
+from tests.helpers import LUXKIT, ROOT, make_fifo
+from tests.tui.helpers import saved
 
 pytestmark = pytest.mark.slow
 
@@ -85,3 +87,17 @@ def test_nothing_ever_replaces_a_fifo():
     with pytest.raises(LuxkitError, match="not a plain file"):
         write_atomically(Path("pipe"), b"")
     assert Path("pipe").is_fifo()
+
+
+def test_a_table_and_a_page_cannot_share_a_file(game, capsys):
+    assert run(["replay", saved(game), "--csv", "x", "--html", os.path.abspath("X")]) == 1
+    assert "both name x" in capsys.readouterr().err and os.listdir() == ["game.json"]
+
+
+def test_files_are_written_though_nobody_reads_the_output(game):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*LUXKIT, "replay", saved(game), "--states", "--html", "x.html", "--csv", "x.csv"]
+    assert subprocess.run(command, stdout=writer, stderr=writer).returncode == 0
+    os.close(writer)
+    assert Path("x.html").exists() and Path("x.csv").exists()

@@ -180,3 +180,13 @@ def test_replay_lists_the_rejected_commands(game, capsys):
         "  b had 2 commands rejected: no such unit on this team "
         "('m u_1 n' on turn 0, 'm u_9 s' on turn 0)",
     ]
+
+
+def test_a_table_names_its_games_apart_but_not_the_machines_folders(game, tmp_path, monkeypatch):
+    for folder in ("one", "two", "here"):
+        replace(game, commands=game.commands[:1]).save(Path(folder, "game.json"))
+    monkeypatch.chdir("here")
+    named = [tmp_path / "one" / "game.json", tmp_path / "two", tmp_path / "here" / "game.json"]
+    assert run(["replay", *map(str, named), "--csv", "t.csv"]) == 0
+    names = {row["game"] for row in rows_of("t.csv")}
+    assert names == {"one/game.json", "two/game.json", "game.json"}

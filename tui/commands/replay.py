@@ -1,6 +1,7 @@
 """`luxkit replay`"""
 
 import io
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,10 +11,12 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import check_replaceable, has_receipt, write_with_receipt
 from luxkit.arena.match.summary import describe, describe_mistakes
 from luxkit.arena.replay import Replay as Game
+from luxkit.arena.replay.privacy import path_shortener
 from luxkit.arena.replay.search import Found, find_all_replays
 from luxkit.arena.replay.tables import COLUMNS, Kind, write_rows
 from luxkit.arena.text import one_line, printable
 from luxkit.tui.flags import Positional, parse_flags
+from luxkit.tui.output.pipes import reader_has_gone
 from luxkit.tui.output.text import complain, note, print_json
 
 _MOST_CHARACTERS = 10**9
@@ -47,6 +50,8 @@ def main(args: Sequence[str]) -> int:
         raise LuxkitError("--states prints protocol lines, not JSON; leave out one of the two")
     if flags.review and not flags.html:
         raise LuxkitError("--review goes into a page; add --html OUT, or use luxkit watch")
+    if flags.csv and flags.html and _is_same_place(flags.csv, flags.html):
+        raise LuxkitError(f"--csv and --html both name {flags.csv}; give each its own file")
     for out in filter(None, (flags.csv, flags.html)):
         check_replaceable(out, has_receipt)
     games: Iterable[Found] = find_all_replays(flags.files)
@@ -54,11 +59,14 @@ def main(args: Sequence[str]) -> int:
         raise LuxkitError("a page holds one game, and there are several; name one file")
     table = io.StringIO(",".join(("game", *COLUMNS[flags.table])) + "\r\n", newline="")
     heading = table.seek(0, io.SEEK_END)
+    public_path = path_shortener(flags.files)
     for name, game in games:
+        if reader_has_gone() and not (flags.csv or flags.html):
+            break
         if isinstance(game, Game):
             _show(name, game, flags)
             if flags.csv:
-                _add_rows(table, name, game, flags.table)
+                _add_rows(table, public_path(name), game, flags.table)
             if flags.html:
                 game.page(flags.review).save(flags.html)
                 note(f"Wrote {flags.html}")
@@ -68,6 +76,11 @@ def main(args: Sequence[str]) -> int:
     if flags.csv and table.tell() > heading:
         write_with_receipt(flags.csv, table.getvalue().encode(errors="replace"))
     return status
+
+
+def _is_same_place(one: Path, other: Path) -> bool:
+    """Compare without regard to case, as macOS and Windows do."""
+    return os.path.realpath(one).casefold() == os.path.realpath(other).casefold()
 
 
 def _add_rows(table: io.StringIO, name: str, game: Game, kind: Kind) -> None:
