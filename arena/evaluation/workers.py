@@ -9,12 +9,43 @@ from typing import Any, TypeVar
 
 from luxkit.arena.cores import core_count
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.programs.reaper import kill_marked
+from luxkit.arena.evaluation.cluster import Cluster
+from luxkit.arena.programs.reaper import join_group, kill_marked, new_group
 
 J = TypeVar("J")
 R = TypeVar("R")
 
-_MOST_THREADS = 1024
+_MOST_THREADS, _POLL_SECONDS = 1024, 0.5
+
+
+class _Threads(ExitStack):
+    """Jobs get a second argument: an event that is set when their result is not wanted."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self._count, self._stop, self._group = count, threading.Event(), new_group()
+        pool = futures.ThreadPoolExecutor(count, initializer=join_group, initargs=(self._group,))
+        self._pool = self.enter_context(pool)
+        self._running: set[futures.Future[Any]] = set()
+        self.callback(self._abandon)
+
+    def slots(self) -> int:
+        return self._count
+
+    def submit(self, function: Callable[..., R], job: object) -> futures.Future[R]:
+        self._running.add(future := self._pool.submit(function, job, self._stop))
+        return future
+
+    def result(self, future: futures.Future[R]) -> R:
+        self._running.discard(future)
+        return future.result()
+
+    def _abandon(self) -> None:
+        """Stop the jobs, and kill the programs that they, and only they, started."""
+        self._stop.set()
+        while self._running:  # A job may start another program before it sees the event.
+            kill_marked(self._group)
+            self._running = futures.wait(self._running, _POLL_SECONDS).not_done
 
 
 class Workers(ExitStack):
@@ -25,44 +56,17 @@ class Workers(ExitStack):
         if not 0 <= count <= _MOST_THREADS:
             raise LuxkitError(f"give --jobs from 0 to {_MOST_THREADS:,}")
         self.is_remote = scheduler is not None
-        self._stop, self._is_busy = threading.Event(), False
-        if scheduler is None:
-            self._slots = count or core_count()
-            self._pool: Any = self.enter_context(futures.ThreadPoolExecutor(self._slots))
-        else:
-            client = self.enter_context(_connect(scheduler))
-            self._slots = 2 * max(sum(client.nthreads().values()), 1)
-            self._pool = client.get_executor(pure=False)
-        self.callback(self._abandon)
+        pool = _Threads(count or core_count()) if scheduler is None else Cluster(scheduler)
+        self._pool = pool
+        self.push(pool)
 
     def run(self, function: Callable[..., R], jobs: Iterable[J]) -> Generator[R, None, None]:
-        """Results as they finish. Jobs are drawn only as workers come free.
-
-        Local jobs get a second argument: an event that is set when their result is not wanted.
-        """
+        """Yield results as they finish. Jobs are drawn only as workers come free."""
         waiting, running = iter(jobs), set[futures.Future[R]]()
-        extra = () if self.is_remote else (self._stop,)
         while True:
-            for job in itertools.islice(waiting, self._slots - len(running)):
-                running.add(self._pool.submit(function, job, *extra))
-            self._is_busy = bool(running)
+            for job in itertools.islice(waiting, max(self._pool.slots() - len(running), 0)):
+                running.add(self._pool.submit(function, job))
             if not running:
                 return
-            finished, running = futures.wait(running, 0.5, futures.FIRST_COMPLETED)
-            yield from (future.result() for future in finished)
-
-    def _abandon(self) -> None:
-        self._stop.set()
-        if self._is_busy and not self.is_remote:  # Other bots of this process go with them.
-            kill_marked()
-
-
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise LuxkitError('--scheduler needs Dask; run pip install -e ".[cluster]"') from error
-    try:
-        return Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise LuxkitError(f"no Dask scheduler answers at {address}; check the address") from error
+            finished, running = futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED)
+            yield from map(self._pool.result, finished)

@@ -5,6 +5,7 @@ to die and then ends whatever still carries the parent's mark, which covers even
 """
 
 import contextlib
+import contextvars
 import os
 import subprocess
 import sys
@@ -16,6 +17,7 @@ import psutil
 MARK_VARIABLE = "LUXKIT_BOT"
 
 _family = uuid.uuid4().hex
+_group = contextvars.ContextVar("group", default=_family)
 _lock = threading.Lock()
 _watchers: list[subprocess.Popen[bytes]] = []
 
@@ -35,11 +37,21 @@ def new_mark() -> str:
                     start_new_session=True,
                 )
             )
+    return f"{_group.get()}-{uuid.uuid4().hex}"
+
+
+def new_group() -> str:
+    """A name for `join_group`, by which `kill_marked` ends all of the group's processes."""
     return f"{_family}-{uuid.uuid4().hex}"
 
 
-def kill_marked(mark: str = _family) -> None:
-    """Kill the processes whose mark starts with `mark`; by default, all of this process's bots."""
+def join_group(group: str) -> None:
+    """Put the processes that this thread starts in the group."""
+    _group.set(group)
+
+
+def kill_marked(mark: str) -> None:
+    """Kill the processes whose mark starts with `mark`."""
     for _ in range(20):  # One may be forking as it is killed.
         marked = [process for process in psutil.process_iter() if _carries(process, mark)]
         if not marked:
