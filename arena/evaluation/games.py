@@ -2,25 +2,19 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.contender import Contender, Entrant
 from luxkit.arena.evaluation.identity import CODE, running_code
-from luxkit.arena.match.bots import POLICIES, Bot, find_bot, name_of
+from luxkit.arena.match.bots import POLICIES, Bot, find_bot
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.match.results import Result
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay.cli_format import write_cli
 from luxkit.arena.replay.provenance import signed
+from luxkit.arena.replay.record import Remark
 
 _STDERR_KEPT = 2000
-
-
-class Entrant(NamedTuple):
-    name: str
-    digest: str
-    source: str
-    """A BOT that names it from any folder."""
 
 
 @dataclass
@@ -58,8 +52,8 @@ class GameRecord:
 
 @dataclass(frozen=True)
 class Job:
-    a: Bot
-    b: Bot
+    a: Contender
+    b: Contender
     clock: TimeControl
     fixtures: tuple[Fixture, ...]
     loser_to_save: str | None
@@ -67,23 +61,49 @@ class Job:
     code: str
     """The digest of the luxkit code that is to play."""
 
-
-def entrant(found: Bot) -> Entrant:
-    return Entrant(found.name, found.digest, name_of(found.path))
+    def by_team(self, index: int) -> tuple[Contender, Contender]:
+        return (self.b, self.a) if self.fixtures[index].swapped else (self.a, self.b)
 
 
 def play_job(job: Job, stop: threading.Event | None = None) -> list[GameRecord]:
     """Nothing is returned once `stop` is set: a bot that was killed then has not really failed."""
     if job.code != CODE:
         raise LuxkitError("a worker has other luxkit code; give it the same, and restart it")
-    with Referee([job.a.player(job.clock), job.b.player(job.clock)], job.fixtures) as referee:
-        while not (stop and stop.is_set()):
-            if not referee.play_turn():
-                break
+    referee = _play_as_fixed(job, stop)
     if stop and stop.is_set():
         return []
     code = running_code()
     return [_record(job, referee, index, code) for index in range(len(job.fixtures))]
+
+
+def _play_as_fixed(job: Job, stop: threading.Event | None) -> Referee:
+    """Play each program in its own folder, or in a copy of the old one once that is edited.
+
+    A game during which the edit came is played again.
+    """
+    sides = job.a, job.b
+    copied = [side.is_edited() for side in sides]
+    while True:
+        bots = [s.copied() if is_copy else s.bot for s, is_copy in zip(sides, copied, strict=True)]
+        outcome: Referee | Exception
+        try:
+            outcome = _play(bots, job, stop)
+        except (LuxkitError, OSError) as error:  # The edit may have left nothing to start.
+            outcome = error
+        edited = [is_copy or side.is_edited() for side, is_copy in zip(sides, copied, strict=True)]
+        if edited != copied:
+            copied = edited
+        elif isinstance(outcome, Exception):
+            raise outcome
+        else:
+            return outcome
+
+
+def _play(bots: list[Bot], job: Job, stop: threading.Event | None) -> Referee:
+    with Referee([found.player(job.clock) for found in bots], job.fixtures) as referee:
+        while not (stop and stop.is_set()) and referee.play_turn():
+            pass
+    return referee
 
 
 def same_bots(record: GameRecord) -> list[Bot]:
@@ -115,13 +135,13 @@ def _not_saved(problem: str) -> LuxkitError:
 
 def _record(job: Job, referee: Referee, index: int, code: str) -> GameRecord:
     result, swapped = referee.result(index), job.fixtures[index].swapped
-    names, teams = (job.a.name, job.b.name), range(2)
+    sides, remarks = job.by_team(index), _remarks(job, referee, index)
     answered = [result.turns if f is None else (f.turn or 0) + 1 for f in result.failures]
-    first, second = ("".join(r.text for r in referee.remarks(index) if r.team == t) for t in teams)
-    lost = result.winner is not None and names[(1 - result.winner) ^ swapped] == job.loser_to_save
+    first, second = ("".join(r.text for r in remarks if r.team == team) for team in range(2))
+    lost = result.winner is not None and sides[1 - result.winner].bot.name == job.loser_to_save
     return GameRecord(
-        entrant(job.a),
-        entrant(job.b),
+        job.a.entrant,
+        job.b.entrant,
         job.clock,
         swapped,
         result,
@@ -134,6 +154,12 @@ def _record(job: Job, referee: Referee, index: int, code: str) -> GameRecord:
     )
 
 
+def _remarks(job: Job, referee: Referee, index: int) -> list[Remark]:
+    sides = job.by_team(index)
+    return [r._replace(text=sides[r.team].with_real_paths(r.text)) for r in referee.remarks(index)]
+
+
 def _replay(job: Job, referee: Referee, index: int) -> bytes:
-    by_team = (job.b, job.a) if job.fixtures[index].swapped else (job.a, job.b)
-    return write_cli(signed(referee.replay(index, (job.a.name, job.b.name)), by_team))
+    replay = referee.replay(index, (job.a.bot.name, job.b.bot.name))
+    replay.remarks = _remarks(job, referee, index)
+    return write_cli(signed(replay, [side.bot for side in job.by_team(index)]))

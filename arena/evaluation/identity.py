@@ -1,33 +1,21 @@
 """Notices when the code behind a game is not what it was."""
 
 import hashlib
-import itertools
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from luxkit import arena, bot
-from luxkit.arena.match.bots import Bot
 
-Stamps = dict[Path, tuple[int, int] | None]
-
-_NOT_THE_BOT = {"node_modules", "venv", "__pycache__", "runs", "evals", "replays", "errorlogs"}
-_MOST_WATCHED = 2000
+Stamp = tuple[int, int, int] | None
+Stamps = dict[Path, Stamp]
 
 
 def stamps(files: Iterable[Path]) -> Stamps:
-    return {file: _stamp(file) for file in files}
+    return {file: stamp_of(file) for file in files}
 
 
 def edited_since(before: Stamps) -> list[Path]:
-    return [file for file, stamp in before.items() if _stamp(file) != stamp]
-
-
-def program_files(found: Bot) -> Iterator[Path]:
-    """What a program is likely to read each time it starts. Other bots are read only once."""
-    if found.kind in ("program", "saved run"):
-        home = found.path.parent if found.kind == "program" else found.path
-        yield from itertools.islice(_files_under(home), _MOST_WATCHED)
+    return [file for file, stamp in before.items() if stamp_of(file) != stamp]
 
 
 def running_code() -> str:
@@ -35,19 +23,13 @@ def running_code() -> str:
     return "" if edited_since(_SOURCES) else CODE
 
 
-def _stamp(file: Path) -> tuple[int, int] | None:
+def stamp_of(file: Path) -> Stamp:
+    """Return what changes when the file is edited or replaced; None if it is missing."""
     try:
         status = file.stat()
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size
-
-
-def _files_under(home: Path) -> Iterator[Path]:
-    for folder, below, names in os.walk(home):
-        deep = len(Path(folder).relative_to(home).parts) >= 2
-        below[:] = [name for name in below if not (deep or name[0] == "." or name in _NOT_THE_BOT)]
-        yield from (Path(folder, n) for n in names if n[0] != "." and not n.endswith(".log"))
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
 
 def _digest(files: Iterable[Path]) -> str:

@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 import filelock
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.evaluation.games import Entrant, GameRecord
+from luxkit.arena.evaluation.contender import Entrant
+from luxkit.arena.evaluation.games import GameRecord
 from luxkit.arena.files import check_folder, check_replaceable, write_atomically
 from luxkit.arena.match.results import Result
 from luxkit.arena.programs.player import TimeControl
@@ -131,10 +132,9 @@ _PLAIN_FIELDS = ("swapped", "mean_turn", "worst_turn", "rejected", "stderr", "re
 def _from_json(path: Path, line: dict[str, Any]) -> GameRecord:
     if int(line["format"]) != RESULTS_FORMAT:
         raise LuxkitError(f"{path} has format {line['format']}; upgrade luxkit")
-    a, b = (Entrant(*(str(line[side][key]) for key in Entrant._fields)) for side in "ab")
     return GameRecord(
-        a,
-        b,
+        _entrant(line["a"]),
+        _entrant(line["b"]),
         TimeControl(**line["clock"]),
         bool(line["swapped"]),
         _result(line),
@@ -145,6 +145,11 @@ def _from_json(path: Path, line: dict[str, Any]) -> GameRecord:
         replay=str(line["replay"]) if line["replay"] else None,
         code=str(line.get("code", "")),
     )
+
+
+def _entrant(side: dict[str, Any]) -> Entrant:
+    name, digest, source = (str(side[key]) for key in ("name", "digest", "source"))
+    return Entrant(name, digest, source, str(side.get("version", "")))
 
 
 def _result(line: dict[str, Any]) -> Result:

@@ -4,14 +4,16 @@ import hashlib
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from luxkit.arena.evaluation.contender import Contender
 from luxkit.arena.evaluation.games import GameRecord, Job, play_job
-from luxkit.arena.evaluation.identity import CODE, edited_since, program_files, stamps
+from luxkit.arena.evaluation.identity import CODE, edited_since, stamps
 from luxkit.arena.evaluation.pairing import Pairing
 from luxkit.arena.evaluation.results_file import ResultsFile, losses_folder
 from luxkit.arena.evaluation.statistics import Sprt, bradley_terry
@@ -36,7 +38,7 @@ class Tournament:
         duels = itertools.combinations(self.bots, 2)
         self.pairings = [Pairing(a, b, self.fixtures, self.sprt) for a, b in duels]
         self.edited: list[Path] = []
-        """Files of programs that changed while they played."""
+        """Files that changed during the games, and that a snapshot had no room for."""
         self._wanted = set(self.fixtures)
 
     def default_results_path(self) -> Path:
@@ -47,21 +49,36 @@ class Tournament:
         return Path("evals", f"{'-'.join(words)}-{digest[:6]}.jsonl")
 
     def play(self, path: Path, workers: Workers, report: Callable[[int, int], None]) -> None:
-        """`report` is told the games played so far, and the most there can be."""
-        files = (file for entry in self.bots for file in program_files(entry))
-        before = stamps(file for file in files if file != path.absolute())
+        """Play the missing games, and close `workers`.
+
+        `report` is told the games played so far, and the most there can be.
+        """
         if self.save_losses:
             check_folder(losses_folder(path))
-        with ResultsFile(path) as results:
+        with ExitStack() as stack:
+            results = stack.enter_context(ResultsFile(path))
+            bots = [entry.portable() if workers.is_remote else entry for entry in self.bots]
+            fixed = {entry.name: Contender.of(entry, [path, losses_folder(path)]) for entry in bots}
+            for contender in fixed.values():
+                stack.callback(contender.close)
+            stack.push(workers)  # Its games must end before the programs' copies go.
+            snapshots = filter(None, (contender.snapshot for contender in fixed.values()))
+            before = stamps(Path(name) for snapshot in snapshots for name in snapshot.left_out)
             self._reuse(results)
             report(*self._progress())
-            for records in workers.run(play_job, self._jobs(workers.is_remote)):
+            for records in workers.run(play_job, self._jobs(fixed)):
                 results.append(records)
                 self._file(records)
                 report(*self._progress())
                 if all(pairing.verdict() for pairing in self.pairings):
                     break
         self.edited = edited_since(before)
+
+    def warning(self) -> str | None:
+        """Say which files a program may have read in two versions, if there are any."""
+        files = ", ".join(map(str, self.edited[:3]))
+        problem = "Too large to copy and changed during the run, so the score may mix two versions"
+        return f"{problem} of a bot: {files}" if files else None
 
     def summaries(self) -> list[dict[str, Any]]:
         """One for each pairing, with its bots' ratings."""
@@ -90,12 +107,11 @@ class Tournament:
         played = sum(len(pairing.played) for pairing in self.pairings)
         return played, len(self.fixtures) * len(self.pairings)
 
-    def _jobs(self, remote: bool) -> Iterator[Job]:
+    def _jobs(self, fixed: dict[str, Contender]) -> Iterator[Job]:
         loser = self.bots[0].name if self.save_losses else None
-        sent = {entry: entry.portable() if remote else entry for entry in self.bots}
         for pairing in self.pairings:
-            a, b = sent[pairing.a], sent[pairing.b]
-            size = GAMES_A_BATCH if a.in_process and b.in_process else 1
+            a, b = fixed[pairing.a.name], fixed[pairing.b.name]
+            size = GAMES_A_BATCH if a.bot.in_process and b.bot.in_process else 1
             for start in range(0, len(self.fixtures), size):
                 missing = [
                     f for f in self.fixtures[start : start + size] if f not in pairing.played

@@ -1,14 +1,22 @@
 import json
 import os
 import shutil
+import time
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from luxkit import api
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.evaluation import identity
+from luxkit.arena.evaluation import cluster as dask_cluster
+from luxkit.arena.evaluation import identity, snapshot
+from luxkit.arena.evaluation.contender import Contender
 from luxkit.arena.evaluation.games import Job, bots_to_repeat, play_job, same_bots
 from luxkit.arena.evaluation.results_file import read_results
+from luxkit.arena.evaluation.workers import Workers
+from luxkit.arena.maps import new_games
 from luxkit.arena.match import bots
 from luxkit.arena.match.referee import Fixture
 from luxkit.arena.programs.player import TimeControl
@@ -130,7 +138,7 @@ def test_games_played_while_the_kit_is_edited_are_never_reused(evaluate, monkeyp
 
 
 def test_a_worker_with_other_code_refuses_to_play():
-    idle = bots.find_bot("idle")
+    idle = Contender(bots.find_bot("idle"))
     with pytest.raises(LuxkitError, match="other luxkit code"):
         play_job(Job(idle, idle, TimeControl(), (Fixture(0, 12),), None, "another engine"))
 
@@ -151,13 +159,63 @@ def test_a_program_is_played_again_as_it_may_depend_on_anything(evaluate, packed
     write("outside", "now installed")
     (line,) = evaluate(bot, "idle")
     assert (line["failures"], line["reused"]) == ([0, 0], 0)
-    assert "Changed" not in evaluate.stderr
 
 
-def test_a_program_edited_during_the_run_is_named(evaluate):
-    write("bot/params.json", "1")
-    evaluate(pipe_bot("open('params.json', 'w').write('22')", "bot/main.py"), "idle")
-    assert "params.json" in evaluate.stderr.partition("Changed during the run")[2]
+def test_a_program_edited_during_the_run_plays_on_as_it_was(evaluate):
+    edited = [write(name, "1").absolute() for name in ("bot/a/b/c/params", "library/params")]
+    Path("bot/linked").symlink_to("../library")
+    write("beside", "1")
+    body = f"""
+        assert [open(n).read() for n in ("a/b/c/params", "linked/params", "../beside")] == ["1"] * 3
+        for name in {[*map(str, edited), os.path.abspath("bot/main.py")]}:
+            open(name, "w").write("broken(")
+    """
+    assert evaluate(pipe_bot(body, "bot/main.py"), "idle", "--jobs", 1)[0]["failures"] == [0, 0]
+    assert {path.read_text() for path in (*edited, Path("bot/main.py"))} == {"broken("}
+
+
+def test_a_program_that_keeps_its_own_notes_goes_on_in_its_own_folder(evaluate):
+    notes = write("bot/notes", "")
+    body = "turn or print(os.getcwd(), file=open('notes', 'a'), flush=True)"
+    evaluate(pipe_bot(body, "bot/main.py"), "idle", "--jobs", 1, "--maps", 2)
+    assert notes.read_text().splitlines() == [str(notes.parent.resolve())] * 4
+
+
+def test_a_copy_gives_back_what_the_program_wrote_but_replaces_no_edit():
+    for name in ("its", "both"):
+        write(f"bot/{name}", "before")
+    fixed = Contender.of(bots.find_bot(str(pipe_bot("pass", "bot/main.py"))))
+    write("bot/both", "the user's")
+    main = fixed.copied().path
+    for name in ("its", "both", "new"):
+        write(main.with_name(name), "written")
+    assert fixed.with_real_paths(f'File "{main}"') == f'File "{Path("bot/main.py").resolve()}"'
+    fixed.close()
+    texts = [Path("bot", name).read_text() for name in ("its", "both", "new")]
+    assert texts == ["written", "the user's", "written"] and not main.exists()
+
+
+def test_a_file_too_large_to_copy_is_named_if_it_changes(monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_SNAPSHOT_BYTES", 1000)
+    write("bot/weights", "1" * 1001)
+    bot = pipe_bot("open('weights', 'r+').write('2' * 1002); sys.exit()", "bot/main.py")
+    with pytest.warns(match="may mix two versions of a bot: .*weights"):
+        api.evaluate(bot, "idle", maps=1, size=12)
+
+
+def test_stopping_early_kills_only_the_programs_of_those_jobs():
+    found = bots.find_bot(str(pipe_bot("time.sleep(600 * team)")))
+    games, thinking = new_games([1], [12]), found.player(TimeControl(600))
+
+    def job(seat, stop):
+        return thinking.act(games, np.array([1])) if seat else wait_for(lambda: thinking.child)
+
+    with closing(found.player(TimeControl())) as bystander, closing(thinking):
+        bystander.act(games, np.array([0]))
+        with Workers(count=2) as workers:
+            next(workers.run(job, [1, 0]))
+        assert thinking.child.exit_code() is not None
+        bystander.act(games, np.array([0]))
 
 
 def test_a_policy_replaced_during_the_run_plays_on_as_it_was():
@@ -243,3 +301,32 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster):
     local = luxkit(*args, "--out", "local.jsonl").stdout
     assert games_in("remote.jsonl") == games_in("local.jsonl")
     assert json_lines(output)[0]["low"] == json_lines(local)[0]["low"]
+
+
+@pytest.fixture
+def scheduler():
+    """One with no workers, in this process."""
+    from distributed import LocalCluster
+
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=0, host="127.0.0.1", protocol="tcp://", **quiet) as cluster:
+        yield cluster
+
+
+def test_a_cluster_with_no_workers_is_given_up(scheduler, monkeypatch):
+    monkeypatch.setattr(dask_cluster, "_WORKER_SECONDS", 0.2)
+    with Workers(scheduler.scheduler_address) as workers, pytest.raises(LuxkitError) as caught:
+        list(workers.run(time.sleep, [0]))
+    assert "no workers" in str(caught.value)
+
+
+def test_a_scheduler_that_dies_is_named(scheduler, monkeypatch):
+    def jobs():
+        yield 0
+        scheduler.close()
+        yield 0
+
+    monkeypatch.setattr(dask_cluster, "_SCHEDULER_SECONDS", 1)
+    with Workers(scheduler.scheduler_address) as workers, pytest.raises(LuxkitError) as caught:
+        list(workers.run(time.sleep, jobs()))
+    assert "stopped answering" in str(caught.value)

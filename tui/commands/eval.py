@@ -70,6 +70,5 @@ def main(args: Sequence[str]) -> None:
 def _note_origin(tournament: Tournament, reused: int) -> None:
     programs = any(not entry.in_process for entry in tournament.bots)
     note(f"Reused {counted(reused, 'stored game')}{'; programs always play afresh' * programs}.")
-    if tournament.edited:
-        files = ", ".join(map(str, tournament.edited[:3]))
-        note(f"Changed during the run, so the score may mix two versions of a bot: {files}")
+    if warning := tournament.warning():
+        note(warning)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,7 +92,10 @@ def evaluate(
     **options: Any,
 ) -> Evaluation:
     """Each map from both seats. `options` are the other flags of `luxkit eval`, by name."""
-    (summary,) = tournament([a, b], maps=maps, size=size, seed=seed, **options).summaries()
+    played = tournament([a, b], maps=maps, size=size, seed=seed, **options)
+    if warning := played.warning():
+        warnings.warn(warning, stacklevel=2)
+    (summary,) = played.summaries()
     return Evaluation(**summary)
 
 
