@@ -3,13 +3,14 @@
 import calendar
 import gzip
 import io
+import stat
 import tarfile
 import zipfile
-import zlib
 from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import check_replaceable, write_atomically
+from luxkit.arena.programs.archives import DAMAGE
 from luxkit.submission.contents import Files
 
 _SUFFIXES = (".zip", ".tar.gz", ".tgz")
@@ -49,14 +50,17 @@ def _is_ours(path: Path) -> bool:
                 dated = all(entry.date_time == _DATE for entry in zipped.infolist())
                 return dated and "main.py" in zipped.namelist()
         with tarfile.open(path) as tarred:
-            dated = all(item.mtime == calendar.timegm(_DATE) and item.isfile() for item in tarred)
-            return dated and "main.py" in tarred.getnames()
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError):
+            dated = all(item.mtime == calendar.timegm(_DATE) for item in tarred)
+            plain = all(item.isfile() or item.isdir() for item in tarred)
+            return dated and plain and "main.py" in tarred.getnames()
+    except DAMAGE:
         return False
 
 
-def _mode(content: bytes) -> int:
-    return 0o755 if content.startswith((b"#!", b"\x7fELF")) else 0o644
+def _mode(name: str, content: bytes) -> int:
+    if name.endswith("/"):
+        return stat.S_IFDIR | 0o755
+    return stat.S_IFREG | (0o755 if content.startswith((b"#!", b"\x7fELF")) else 0o644)
 
 
 def _zip(files: Files) -> bytes:
@@ -64,7 +68,7 @@ def _zip(files: Files) -> bytes:
     with zipfile.ZipFile(archive, "w") as zipped:
         for name, content in files.items():
             entry = zipfile.ZipInfo(name, date_time=_DATE)
-            entry.create_system, entry.external_attr = 3, (0o100000 | _mode(content)) << 16
+            entry.create_system, entry.external_attr = 3, _mode(name, content) << 16
             zipped.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return archive.getvalue()
 
@@ -74,7 +78,8 @@ def _tar(files: Files) -> bytes:
     with tarfile.open(fileobj=archive, mode="w") as tarred:
         for name, content in files.items():
             entry = tarfile.TarInfo(name)
-            entry.size, entry.mode = len(content), _mode(content)
+            entry.size, entry.mode = len(content), stat.S_IMODE(_mode(name, content))
+            entry.type = tarfile.DIRTYPE if name.endswith("/") else tarfile.REGTYPE
             entry.mtime = calendar.timegm(_DATE)
             tarred.addfile(entry, io.BytesIO(content))
     return gzip.compress(archive.getvalue(), mtime=0)

@@ -10,7 +10,7 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.programs.archives import MAX_ARCHIVE_BYTES, MAX_MEMBERS
 
 Files = dict[str, bytes]
-"""Contents by their path in the archive."""
+"""Contents by their path in the archive. An empty folder's path ends in a slash."""
 
 _OUTPUT = {"__pycache__", "errorlogs", "replays", "evals", "runs"}
 _SIGNS_OF_A_VIRTUALENV = ("pyvenv.cfg", "conda-meta", "bin/activate", "Scripts/activate")
@@ -53,28 +53,33 @@ class Contents(NamedTuple):
 def read_folder(folder: Path) -> Contents:
     contents, total = Contents({}, {}), 0
     for path, reason in _walk(folder, folder.resolve(), ()):
-        name = path.relative_to(folder).as_posix()
+        name = path.relative_to(folder).as_posix() + "/" * path.is_dir()
         if reason:
-            contents.left_out[name + "/" * path.is_dir()] = reason
+            contents.left_out[name] = reason
             continue
         total += path.stat().st_size
         if total > 4 * MAX_ARCHIVE_BYTES or len(contents.files) >= MAX_MEMBERS:
             raise LuxkitError(f"{folder} is too large to submit; give the bot a folder of its own")
-        contents.files[name] = path.read_bytes()
+        contents.files[name] = b"" if path.is_dir() else path.read_bytes()
     if reason := contents.left_out.get("main.py"):
         raise LuxkitError(f"{folder / 'main.py'} is {reason}, so it cannot be packed; change that")
     return contents
 
 
 def _walk(folder: Path, home: Path, above: tuple[Path, ...]) -> Iterator[tuple[Path, str | None]]:
-    """Each file to pack, and each file or folder to leave out with the reason."""
+    """Yield each file or empty folder to pack, and each one to leave out with the reason."""
     above = (*above, folder.resolve())
     for path in sorted(folder.iterdir()):
         reason = _link_reason(path, home, above) if path.is_symlink() else None
         if (reason := reason or _reason(path)) or not path.is_dir():
             yield path, reason
         else:
-            yield from _walk(path, home, above)
+            empty = True
+            for below, reason in _walk(path, home, above):
+                empty = empty and bool(reason)
+                yield below, reason
+            if empty:
+                yield path, None
 
 
 def _link_reason(link: Path, home: Path, above: tuple[Path, ...]) -> str | None:

@@ -10,11 +10,13 @@ from typing import NamedTuple
 from luxkit.arena.engine.command_text import ANNOTATION_VERBS
 from luxkit.arena.programs.command import cli_entry_point
 from luxkit.arena.programs.host import NOT_THE_AGENT, WRAPPED_ACTION
+from luxkit.arena.programs.kaggle_folder import KAGGLE_ROOT
+from luxkit.arena.programs.relays import start_fault
 from luxkit.arena.replay.record import Rejection
 from luxkit.bot.engine.orders import NOT_OWN_TILE, NOT_OWN_UNIT, UNREADABLE, VERDICTS
 from luxkit.bot.policy.file import OTHER_SIZE
 from luxkit.submission.image import NEWER_THAN_37, ON_IMAGE
-from luxkit.submission.stage import KAGGLE_ROOT, Stage
+from luxkit.submission.stage import Stage
 from luxkit.submission.trial import Setting, Trial
 
 
@@ -34,16 +36,10 @@ _SYMPTOMS = (
     ),
     (r"must return a list of strings", "return the commands as a list of strings"),
     (r"Bad file descriptor", 'on Kaggle nothing comes on stdin: guard the loop with "__main__"'),
-    (r"Permission denied", "make the file executable, and pack it as a .tar.gz"),
-    (r"Exec format error", "build the program for Linux on x86-64, and check it there"),
-    (
-        r"No such file.*main\.out|load main class|Cannot find module|access jarfile",
-        "Kaggle compiles nothing: build the program that main.py starts, then pack again",
-    ),
-    (r"No such file.*'(node|java)'", "install that here, so that the bot can be checked"),
     (
         r"FileNotFoundError|No such file|does not exist",
-        "pack the file, and find it from a module's __file__: Kaggle runs from another folder",
+        "Kaggle runs from another folder: build the path from a module's __file__, "
+        "and pack the file that is read or the folder that is written in",
     ),
     (
         r"SyntaxError|[Pp]ickle|bad magic|marshal|code\(\) |an integer is required",
@@ -67,6 +63,9 @@ def layout_findings(folder: Path) -> Iterator[Finding]:
             yield Finding(True, f"main.py is inside {place}/, not at the top", fix)
         else:
             yield Finding(True, "there is no main.py", "name the entry point main.py, at the top")
+    if links := sorted(path for path in folder.rglob("*") if path.is_symlink()):
+        cause = f"it holds a link, {links[0].relative_to(folder).as_posix()}"
+        yield Finding(False, cause, "Kaggle may not keep links: pack real files for any it uses")
     for file in sorted(folder.rglob("*.py")):
         if file.is_file() and not file.name.startswith("._") and not _suits_old_python(file):
             cause = f"{file.relative_to(folder).as_posix()} does not parse as Python 3.7"
@@ -149,6 +148,8 @@ def _failure(trial: Trial, stage: Stage) -> tuple[str, str] | None:
         return cause, "keep to 3 seconds a turn and 60 more in all, start-up included"
     if (stage.for_cli / "main.py").read_bytes().startswith(codecs.BOM_UTF8):
         return "main.py starts with a byte-order mark", "save it as UTF-8 without one"
+    if fault := start_fault(trial.stderr.replace(str(stage.for_kaggle.parent), KAGGLE_ROOT)):
+        return f"it {fault[0]}", fault[1]
     return cause, _fix_on_kaggle(words, stage)
 
 

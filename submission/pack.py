@@ -72,7 +72,7 @@ def _source(file: Path) -> bytes:
 def _own_bot(folder: Path) -> Contents:
     """`luxkit.bot` goes in too, if the folder's code imports it."""
     files, left_out = read_folder(folder)
-    has_own = any(name.startswith("luxkit/") for name in files)
+    has_own = any(name.startswith("luxkit/") and name.endswith(".py") for name in files)
     if not has_own and any(_IMPORTS_OUR_CODE.search(files[n]) for n in files if n.endswith(".py")):
         files["luxkit/__init__.py"] = b""
         files |= {f"luxkit/bot/{name}": source for name, source in _sources(_OUR_CODE).items()}

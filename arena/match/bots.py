@@ -15,10 +15,18 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.players import NetworkPlayer, Player
+from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.programs.archives import is_archive, unpack
-from luxkit.arena.programs.command import Launch, entry_point, launch_program, launch_saved_run
+from luxkit.arena.programs.command import (
+    Launch,
+    entry_point,
+    launch_program,
+    launch_saved_run,
+)
 from luxkit.arena.programs.environment import scratch_folder
+from luxkit.arena.programs.kaggle_folder import copy_for_kaggle, looks_for_kaggle
 from luxkit.arena.programs.player import ProgramPlayer, TimeControl
+from luxkit.arena.programs.relays import may_be_relay, start_fault
 from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.bot.policy.file import (
     MAX_POLICY_BYTES,
@@ -58,6 +66,7 @@ class Bot:
             return BASELINES[self.path.name]
         if self.kind == "policy":
             return NetworkPlayer.of(self.policy())
+        _check_relay_starts(self, clock)
         return ProgramPlayer(*self.launch(), clock)
 
     def policy(self) -> Policy:
@@ -103,10 +112,10 @@ def find_bot(text: str) -> Bot:
         close = difflib.get_close_matches(text, BUILT_IN_NAMES, n=1)
         fix = f"did you mean {close[0]}?" if close else f"use a path or {', '.join(BUILT_IN_NAMES)}"
         raise LuxkitError(f"there is no bot {text!r}; {fix}")
-    if path.suffix.lower() == ".onnx" or is_run_folder(path):
-        return _policy_bot(text, path)
-    if is_archive(path) and path.is_file():
+    if is_archive(path):
         found = Bot(text, "archive", path, _unique())
+    elif path.suffix.lower() == ".onnx" or is_run_folder(path):
+        return _policy_bot(text, path)
     else:
         found = Bot(text, "program", entry_point(path), _unique())
     found.launch()
@@ -172,7 +181,24 @@ def _unpacked(found: Bot) -> Path:
         unpack(file, folder)
     if not (folder / "main.py").is_file():
         raise LuxkitError(f"{found.name} has no main.py at its top; luxkit check says more")
-    return entry_point(folder)
+    return entry_point(
+        copy_for_kaggle(folder, scratch_folder()) if looks_for_kaggle(folder) else folder
+    )
+
+
+@functools.cache
+def _check_relay_starts(found: Bot, clock: TimeControl) -> None:
+    """Refuse a kit that is not built, which would otherwise lose every game."""
+    launch = found.launch()
+    if not may_be_relay(_unpacked(found) if found.kind == "archive" else found.path):
+        return
+    with Referee([ProgramPlayer(*launch, clock), BASELINES["idle"]], [Fixture(0, 12)]) as referee:
+        for _ in range(2):  # A relay may notice only when it writes to the program again.
+            referee.play_turn()
+    stderr = "".join(remark.text for remark in referee.remarks(0))
+    if referee.result(0).failures[0] and (fault := start_fault(stderr)):
+        cause, fix = fault
+        raise LuxkitError(f"{found.name} {cause}; {fix}")
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Works out how to start a bot program, from its file or folder."""
 
 import ast
+import functools
 import os
 import re
 import sys
@@ -9,6 +10,9 @@ from typing import NamedTuple
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.programs.compilers import BUILDERS, compiled, find_tool
+from luxkit.arena.programs.environment import scratch_folder
+from luxkit.arena.programs.host import is_in_kaggle_folder
+from luxkit.arena.programs.kaggle_folder import copy_for_kaggle, mentions_kaggle
 
 HOST_SCRIPT = Path(__file__).with_name("host.py")
 _INTERPRETERS = {".js": "node", ".mjs": "node", ".cjs": "node", ".php": "php"}
@@ -69,7 +73,7 @@ def cli_entry_point(folder: Path) -> Path:
 
 def launch_program(file: Path) -> Launch:
     file = file.absolute()
-    if file.suffix == ".py":
+    if file.suffix.lower() == ".py":
         return Launch(_python_commands(file), file.parent)
     if file.suffix in _INTERPRETERS:
         return Launch([[find_tool(_INTERPRETERS[file.suffix], file), str(file)]], file.parent)
@@ -97,10 +101,22 @@ def _kit_in(folder: Path) -> _Kit | None:
 
 def _python_commands(file: Path) -> list[list[str]]:
     """A Python file may be a program for the CLI, a function for Kaggle, or both."""
-    program = [sys.executable, str(file)]
-    if _is_agent_function(file.read_bytes()):
-        return [[sys.executable, str(HOST_SCRIPT), "agent", str(file)], program]
-    return [program, [sys.executable, str(HOST_SCRIPT), "spare", str(file)]]
+    source, program = file.read_bytes(), [sys.executable, str(file)]
+    way = "agent" if _is_agent_function(source) else "spare"
+    host = [sys.executable, str(HOST_SCRIPT), way]
+    function = [*host, str(file)]
+    if is_in_kaggle_folder(file):
+        return [function, program]
+    as_submitted = [[*host, str(_alone_on_kaggle(source))]] if mentions_kaggle(source) else []
+    return ([function, program] if way == "agent" else [program, function]) + as_submitted
+
+
+@functools.cache
+def _alone_on_kaggle(source: bytes) -> Path:
+    """Return the main.py that Kaggle would make of one submitted file."""
+    folder = scratch_folder()
+    (folder / "main.py").write_bytes(source)
+    return copy_for_kaggle(folder, scratch_folder()) / "main.py"
 
 
 def _is_agent_function(source: bytes) -> bool:

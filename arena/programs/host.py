@@ -23,6 +23,9 @@ from typing import Any, Callable, Iterable, Iterator
 NOT_THE_AGENT = "luxkit: the last callable is "
 WRAPPED_ACTION = 'luxkit: the agent returns {"submission": [...]}'
 """Lines on stderr that `luxkit check` looks for."""
+KAGGLE_FOLDER = ("kaggle_simulations", "agent")
+KAGGLE_VARIABLE = "GFOOTBALL_DATA_DIR"
+"""Public bots tell that they are on Kaggle by this folder, or by this variable being set."""
 
 
 class Struct(dict):
@@ -199,10 +202,16 @@ def host(way: str, file: str) -> None:
         print(",".join(texts), "D_FINISH", sep="\n", file=answers, flush=True)
 
 
+def is_in_kaggle_folder(file: str | os.PathLike[str]) -> bool:
+    return os.path.dirname(file).endswith(os.path.join(os.sep, *KAGGLE_FOLDER))
+
+
 def main(way: str, file: str) -> None:
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [place for place in sys.path if os.path.realpath(place) != here]
     sys.argv = [file]
+    if is_in_kaggle_folder(file):
+        os.environ.setdefault(KAGGLE_VARIABLE, os.path.dirname(file))
     try:
         host(way, file)
     except Exception:

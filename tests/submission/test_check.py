@@ -1,8 +1,8 @@
 """What `check` says beyond the layouts of test_hosts.py."""
 
 import json
+import stat
 import sys
-import tarfile
 import zipfile
 from pathlib import Path
 
@@ -168,13 +168,22 @@ def test_a_path_outside_the_archive_is_refused(name):
         check_archive(Path("bot.zip"))
 
 
-def test_a_link_is_refused():
-    with tarfile.open("bot.tar.gz", "w:gz") as tarred:
-        link = tarfile.TarInfo("main.py")
-        link.type, link.linkname = tarfile.SYMTYPE, "../elsewhere.py"
-        tarred.addfile(link)
-    with pytest.raises(LuxkitError, match="link"):
-        check_archive(Path("bot.tar.gz"))
+@slow
+def test_a_link_that_stays_inside_plays_with_a_warning():
+    files = {"main.py": function(top="open('/kaggle_simulations/agent/best')"), "runs/7": ""}
+    archive = archive_of(files)
+    with zipfile.ZipFile(archive, "a") as zipped:
+        link = zipfile.ZipInfo("best")
+        link.external_attr = stat.S_IFLNK << 16
+        zipped.writestr(link, "runs/7")
+    report = check_archive(archive, quick=True)
+    assert report.passed and "it holds a link, best" in repr(report)
+
+
+@slow
+def test_the_variable_that_tells_kaggle_is_set_on_kaggle_alone():
+    top = "import os; assert ('GFOOTBALL_DATA_DIR' in os.environ) != (__name__ == '__main__')"
+    assert checked({"main.py": main_py(top)}).hosts == {"kaggle": "plays", "cli": "plays"}
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pytest
 from luxkit.api import submitting
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot
+from luxkit.arena.programs.archives import unpack
 from luxkit.submission.archive import archive_bytes, write_archive
 from luxkit.submission.contents import read_folder
 from luxkit.submission.pack import build_archive
@@ -55,7 +56,7 @@ LEFT_OUT = {
 
 def test_a_folder_is_packed_without_its_secrets_virtualenvs_and_logs():
     files, left_out = read_folder(lay_out(KEPT | LEFT_OUT, "mine"))
-    assert sorted(files) == sorted(KEPT)
+    assert sorted(files) == sorted([*KEPT, "deep/down/", "lux/"])
     assert all(name.startswith(tuple(left_out)) for name in LEFT_OUT)
     assert left_out["anything/"] == "a virtualenv"
 
@@ -63,6 +64,17 @@ def test_a_folder_is_packed_without_its_secrets_virtualenvs_and_logs():
 def test_a_virtualenv_made_in_the_folder_itself_is_left_out():
     folder = lay_out(dict.fromkeys(["main.py", "pyvenv.cfg", "lib/a.py", "bin/pip"], ""), "mine")
     assert list(read_folder(folder).files) == ["main.py"]
+
+
+@pytest.mark.parametrize("name", ["bot.zip", "bot.tar.gz"])
+def test_empty_folders_are_packed(name):
+    folder = lay_out({"main.py": "", "notes/.gitkeep": "", "lux/game.py": ""}, "mine")
+    (folder / "logs" / "today").mkdir(parents=True)
+    files = read_folder(folder).files
+    assert sorted(files) == ["logs/today/", "lux/game.py", "main.py", "notes/"]
+    Path(name).write_bytes(archive_bytes(files, name))
+    unpack(Path(name), Path("out"))
+    assert Path("out/logs/today").is_dir() and Path("out/notes").is_dir()
 
 
 def test_only_links_to_what_is_packed_anyway_are_followed():
@@ -119,7 +131,7 @@ def test_programs_stay_executable():
 
 @pytest.mark.parametrize("name", ["bot.zip", "bot.tar.gz"])
 def test_our_own_archive_is_replaced(name):
-    write_archive(Path(name), archive_bytes({"main.py": b"", "lux/a.py": b""}, name))
+    write_archive(Path(name), archive_bytes({"main.py": b"", "lux/a.py": b"", "a/": b""}, name))
     write_archive(Path(name), b"newer")
     assert Path(name).read_bytes() == b"newer"
 

@@ -15,6 +15,7 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import POLICIES, find_bot, is_run_folder
 from luxkit.arena.match.players import Player
 from luxkit.arena.match.results import BotFailed
+from luxkit.arena.programs.archives import is_archive
 from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.arena.text import printable
 from luxkit.bot.game.commands import format_commands
@@ -40,7 +41,7 @@ def main(args: Sequence[str]) -> None:
     age = time.time() - psutil.Process().create_time()
     launched, path = time.monotonic() - min(max(age, 0), 1), Path(flags.bot)
     policies = {**POLICIES, "rules": None}
-    if path.suffix.lower() == ".onnx":
+    if path.suffix.lower() == ".onnx" and not is_archive(path):
         policies[flags.bot] = path
     elif is_run_folder(path) and not _needs_saved_code(flags.bot):
         policies[flags.bot] = path / "policy.onnx"
