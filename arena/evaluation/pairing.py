@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from luxkit.arena.evaluation.games import GameRecord
-from luxkit.arena.evaluation.statistics import Estimate, Sprt, elo, estimate
+from luxkit.arena.evaluation.statistics import Estimate, Sprt, elo, estimate, pair_scores
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.referee import Fixture
 
@@ -78,9 +78,7 @@ class Pairing:
 
 
 def _pair_scores(records: list[GameRecord]) -> list[float]:
-    return [
-        (one.score + two.score) / 2 for one, two in zip(records[::2], records[1::2], strict=True)
-    ]
+    return pair_scores([record.score for record in records])
 
 
 def _scored(records: list[GameRecord]) -> dict[str, float]:

@@ -25,6 +25,11 @@ class Estimate(NamedTuple):
     high: float
 
 
+def pair_scores(scores: Sequence[float]) -> list[float]:
+    """Average each map's two games, which must be next to each other."""
+    return [(one + two) / 2 for one, two in zip(scores[::2], scores[1::2], strict=True)]
+
+
 def estimate(pairs: Sequence[float]) -> Estimate:
     """The mean with a 95% interval.
 

@@ -8,8 +8,8 @@ from luxkit.arena.env.decisions import Moves, join_moves
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.players import Player
-from luxkit.arena.match.referee import Fixture, Referee, Standing, mean_outcome
-from luxkit.arena.match.results import BotFailed
+from luxkit.arena.match.referee import Fixture, Referee, Standing, play_in_batches
+from luxkit.arena.match.results import BotFailed, Result
 from luxkit.arena.programs.player import TimeControl
 
 MOST_PROGRAMS = 64
@@ -57,14 +57,19 @@ def check_stands(found: Bot, referee: Referee) -> None:
 
 def outcome_against(player: Player, found: Bot, fixtures: Sequence[Fixture]) -> Standing:
     """Like `mean_outcome`, against any bot."""
+    return Standing.of(results_against(player, found, fixtures), fixtures)
+
+
+def results_against(player: Player, found: Bot, fixtures: Sequence[Fixture]) -> list[Result]:
+    """Like `play_in_batches`, against any bot."""
     if found.in_process:
-        return mean_outcome(player, found.player(TimeControl()), fixtures)
+        return play_in_batches(player, found.player(TimeControl()), fixtures)
     results = []
     for fixture in fixtures:
         with Referee([player, found.player(TimeControl())], [fixture]) as referee:
             results += referee.play()
         check_stands(found, referee)
-    return Standing.of(results, fixtures)
+    return results
 
 
 def _failed(found: Bot, reason: str, stderr: str) -> LuxkitError:

@@ -150,8 +150,12 @@ class Standing(NamedTuple):
 
 
 def mean_outcome(player: Player, opponent: Player, fixtures: Sequence[Fixture]) -> Standing:
-    """Both must run in this process."""
+    """Average the games of two players, which must both run in this process."""
+    return Standing.of(play_in_batches(player, opponent, fixtures), fixtures)
+
+
+def play_in_batches(player: Player, opponent: Player, fixtures: Sequence[Fixture]) -> list[Result]:
     results = []
     for start in range(0, len(fixtures), GAMES_A_BATCH):
         results += Referee([player, opponent], fixtures[start : start + GAMES_A_BATCH]).play()
-    return Standing.of(results, fixtures)
+    return results

@@ -1,5 +1,6 @@
 import csv
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -8,10 +9,12 @@ import pytest
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.trainer.ablation import runs
+from luxkit.trainer.ablation.inputs import Inputs
 from luxkit.trainer.ablation.report import figures, table_rows
 from luxkit.trainer.ablation.runs import Outcome, read_outcome, run_study
 from luxkit.trainer.ablation.study import read_study
-from tests.helpers import ROOT, json_lines, luxkit, write
+from luxkit.trainer.settings import Settings
+from tests.helpers import ROOT, SMALL_POLICY, json_lines, luxkit, pipe_bot, write
 
 STUDY = """
 seeds = [0, 1]
@@ -60,14 +63,22 @@ def test_the_documented_study_reads_the_same_from_notepad():
 
 def test_the_table_by_hand():
     outcomes = [
-        Outcome("v", seed, 10, score, 4.0 * seed, 9.0 * seed, seed == 2, [])
+        Outcome("v", seed, 192, score, 4.0 * seed, 9.0 * seed, seed == 2, [], [score] * 96)
         for seed, score in enumerate((0.4, 0.5, 0.6))
     ]
     (row,) = table_rows(outcomes)
     assert (row["score"], row["tiles"], row["largest_q"], row["diverged"]) == pytest.approx(
         (0.5, 4, 18, 1 / 3)
     )
-    assert row["high"] == pytest.approx(0.5 + 4.303 * 0.1 / 3**0.5, abs=1e-3)
+    of_seeds, of_games = 4.303 * 0.1 / 3**0.5, 1.96 * (1 / 99) ** 0.5 / 10
+    assert row["high"] == pytest.approx(0.5 + (of_seeds**2 + of_games**2) ** 0.5, abs=1e-4)
+
+
+@pytest.mark.parametrize("map_scores", [[1] * 8 + [0.5, 0], []])
+def test_seeds_that_happen_to_agree_leave_the_luck_of_the_games(map_scores):
+    outcomes = [Outcome("v", seed, 20, 0.85, 1, 1, False, [], map_scores) for seed in (0, 1)]
+    (row,) = table_rows(outcomes)
+    assert (row["low"], row["high"]) == pytest.approx((0.526, 0.974), abs=1e-3)
 
 
 def test_the_figures_band_runs_from_the_lowest_seed_to_the_highest():
@@ -154,4 +165,43 @@ def test_an_earlier_releases_outcome_opens_and_is_kept_but_not_reused(trained):
     old = Path(shutil.copy(ROOT / "tests/released/0.3.0/outcome.json", "out/calm/seed-0.json"))
     called, said = trained(STUDY)
     assert "calm" in called and "0 reused, and 1 of other" in said
-    assert vars(read_outcome(old)[0]) == json.loads(old.read_text())["outcome"]
+    assert read_outcome(old)[0] == Outcome(**json.loads(old.read_text())["outcome"])
+
+
+def test_a_study_against_a_program_resumes_until_the_program_is_edited(trained):
+    pipe_bot("pass", "main.py")
+    study = STUDY.replace('"idle"', '"main.py"')
+    assert [len(trained(study)[0]) for _ in range(2)] == [2, 0]
+    write("params.json", "1")
+    assert len(trained(study)[0]) == 2
+
+
+def test_a_worker_in_another_folder_uses_the_studys_inputs_or_refuses(monkeypatch):
+    for folder in (".", "worker"):
+        write(f"{folder}/games/1.json", folder)
+        pipe_bot(f"print({folder!r})", f"{folder}/bot/main.py")
+    policy, games = Path(shutil.copy(SMALL_POLICY, "mine.onnx")).absolute(), Path.cwd() / "games"
+    settings = Settings(demos="games", opponent="bot", rivals=("mine.onnx", "dqn", "rules"))
+    inputs = pickle.loads(pickle.dumps(Inputs([settings], Path("out"))))
+    pipe_bot("edited", "bot/main.py")
+    monkeypatch.chdir("worker")
+    located = inputs.located(settings)
+    assert (Path(located.demos), located.rivals) == (games, (str(policy), "dqn", "rules"))
+    assert "print('.')" in Path(located.opponent).read_text()
+    for spoiled, spoil in (("games", (games / "2.json").touch), ("mine.onnx", policy.unlink)):
+        spoil()
+        with pytest.raises(LuxkitError, match=f"{spoiled} has changed"):
+            inputs.located(settings)
+    inputs.close()
+
+
+@pytest.mark.slow
+def test_a_run_against_a_program_is_taken_up_again_and_keeps_the_studys_paths():
+    pipe_bot("pass", "bot/main.py")
+    text = STUDY.partition("[variants.wild")[0].replace("[0, 1]", "[0]").replace('"idle"', '"bot"')
+    for maps in (1, 2):
+        study = read_study(write("study.toml", text.replace("maps = 2", f"maps = {maps}")))
+        (outcome,) = run_study(study, Path("out"), Workers(count=1), lambda *_: None, print)
+        assert len(outcome.map_scores) == maps and sum(outcome.map_scores) == maps * outcome.score
+    (config,) = Path("out/calm").glob("*/config.json")
+    assert json.loads(config.read_text())["settings"]["opponent"] == "bot"

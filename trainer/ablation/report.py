@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
+from luxkit.arena.evaluation.statistics import estimate
 from luxkit.arena.files import check_replaceable, has_receipt, write_with_receipt
 from luxkit.trainer.ablation.runs import Outcome
 from luxkit.trainer.figures import Curve, Figure, Row, save_figures, save_rows
@@ -71,20 +72,33 @@ def _by_variant(outcomes: list[Outcome]) -> dict[str, list[Outcome]]:
     return {name: [outcome for outcome in outcomes if outcome.variant == name] for name in names}
 
 
+def _interval(runs: list[Outcome]) -> tuple[float, float]:
+    """Compute a 95% interval for the mean score, from the luck of the seeds and of the games.
+
+    The first margin is Student's t across seeds. The second is `luxkit eval`'s, across the maps
+    that all seeds share. On each side they add in quadrature (Zou and Donner, 2008).
+    """
+    scores = np.array([run.score for run in runs])
+    of_seeds = stats.t.ppf(0.975, len(runs) - 1) * scores.std(ddof=1) / math.sqrt(len(runs))
+    score, low, high = estimate(np.mean(list(map(_map_scores, runs)), axis=0).tolist())
+    below, above = math.hypot(of_seeds, score - low), math.hypot(of_seeds, high - score)
+    return max(score - below, 0.0), min(score + above, 1.0)
+
+
+def _map_scores(run: Outcome) -> list[float]:
+    """Return those that it kept, or else the most uneven ones that give its score."""
+    maps = run.games // 2
+    return run.map_scores or (run.score * maps - np.arange(maps)).clip(0, 1).tolist()
+
+
 def _summarise(name: str, runs: list[Outcome]) -> Row:
-    """The interval is Student's t across seeds, which covers the luck of training."""
-    scores, sizes = np.array([run.score for run in runs]), [run.largest_q for run in runs]
-    mean, low, high = float(scores.mean()), None, None
-    if len(runs) > 1:
-        margin = float(stats.t.ppf(0.975, len(runs) - 1) * scores.std(ddof=1)) / math.sqrt(
-            len(runs)
-        )
-        low, high = max(mean - margin, 0.0), min(mean + margin, 1.0)
+    sizes = [run.largest_q for run in runs]
+    low, high = _interval(runs) if len(runs) > 1 else (None, None)
     return {
         "variant": name,
         "seeds": len(runs),
         "games": sum(run.games for run in runs),
-        "score": mean,
+        "score": float(np.mean([run.score for run in runs])),
         "low": low,
         "high": high,
         "tiles": float(np.mean([run.tiles for run in runs])),

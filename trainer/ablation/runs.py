@@ -1,11 +1,11 @@
 """Trains and measures each variant and seed of a study, here or on a cluster."""
 
-import functools
 import hashlib
 import json
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -13,23 +13,27 @@ from typing import Any
 import numpy as np
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.statistics import pair_scores
 from luxkit.arena.evaluation.workers import Workers
-from luxkit.arena.files import checksum, expand_path, write_atomically
+from luxkit.arena.files import write_atomically
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.bots import find_bot
-from luxkit.arena.match.opponents import outcome_against
+from luxkit.arena.match.opponents import results_against
 from luxkit.arena.match.players import NetworkPlayer
-from luxkit.arena.match.referee import Fixture, both_seats
+from luxkit.arena.match.referee import Fixture, Standing, both_seats
 from luxkit.bot.policy.file import Policy
+from luxkit.trainer.ablation.inputs import Inputs, with_paths_of
 from luxkit.trainer.ablation.study import Study
 from luxkit.trainer.reward import largest_return
 from luxkit.trainer.run.folder import RunFolder
+from luxkit.trainer.run.progress import Counters
 from luxkit.trainer.run.sources import CODE
 from luxkit.trainer.run.train import train
 from luxkit.trainer.run.worker import Diverged
 from luxkit.trainer.settings import Settings
 
-OUTCOME_FORMAT = 1
+OUTCOME_FORMAT = 2
+"""Format 1 has no `map_scores`."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Trial:
     It is named after all that decides the training, so that other work never resumes in it.
     """
     fixtures: list[Fixture]
+    inputs: Inputs
     code: str = CODE
 
     @property
@@ -70,6 +75,8 @@ class Outcome:
     diverged: bool
     """Whether |Q| ever passed the largest return that there can be."""
     curve: list[dict[str, Any]]
+    map_scores: list[float] = field(default_factory=list)
+    """Its score on each map, over both seats."""
 
 
 def run_study(
@@ -79,7 +86,18 @@ def run_study(
     report: Callable[[int, int], None],
     say: Callable[[str], None],
 ) -> list[Outcome]:
-    trials = list(_trials(study, out.absolute()))
+    """Train what has no stored outcome, close `workers`, and return every outcome."""
+    with closing(Inputs(study.variants.values(), out)) as inputs, workers:
+        return _run_trials(list(_trials(study, out.absolute(), inputs)), out, workers, report, say)
+
+
+def _run_trials(
+    trials: list[Trial],
+    out: Path,
+    workers: Workers,
+    report: Callable[[int, int], None],
+    say: Callable[[str], None],
+) -> list[Outcome]:
     outcomes = {trial.folder: _stored(trial) for trial in trials}
     waiting = [trial for trial in trials if outcomes[trial.folder] is None]
     others = set(out.absolute().glob("*/seed-*.json")) - {trial.outcome_file for trial in trials}
@@ -89,7 +107,8 @@ def run_study(
             "settings or code left as they are."
         )
     for trial in waiting:
-        RunFolder(trial.folder).check_fits(trial.settings)
+        stored = RunFolder(trial.folder).stored_settings() or trial.settings
+        RunFolder(trial.folder).check_fits(with_paths_of(stored, trial.settings))
     report(len(trials) - len(waiting), len(trials))
     for trial, outcome in workers.run(run_trial, waiting):
         assert outcome
@@ -104,49 +123,62 @@ def run_trial(trial: Trial, stop: threading.Event | None = None) -> tuple[Trial,
     """A run that reaches NaN is judged by its best policy until then, or else as doing nothing."""
     if trial.code != CODE:
         raise LuxkitError("a worker has other luxkit code; give it yours, and restart it")
-    settings, policy = trial.settings, RunFolder(trial.folder).policy
+    settings, policy = trial.inputs.located(trial.settings), RunFolder(trial.folder).policy
+    opponent = find_bot(settings.opponent)
     try:
-        counters = train(settings, trial.folder, stop=stop)
+        counters = _train(trial, settings, stop)
         largest_q, curve = counters.largest_q, [asdict(point) for point in counters.history]
     except Diverged:
         largest_q, curve = np.inf, []
     if stop and stop.is_set():
         return trial, None
     player = NetworkPlayer.of(Policy(policy)) if policy.exists() else BASELINES["idle"]
-    score, tiles, _ = outcome_against(player, find_bot(settings.opponent), trial.fixtures)
+    results = results_against(player, opponent, trial.fixtures)
+    score, tiles, _ = Standing.of(results, trial.fixtures)
+    scores = [result.score(f.swapped) for result, f in zip(results, trial.fixtures, strict=True)]
     sizes = (largest_q if np.isfinite(largest_q) else None), largest_q > largest_return(settings)
     return trial, Outcome(
-        trial.variant, settings.seed, len(trial.fixtures), score, tiles, *sizes, curve
+        trial.variant, settings.seed, len(results), score, tiles, *sizes, curve, pair_scores(scores)
     )
+
+
+def _train(trial: Trial, located: Settings, stop: threading.Event | None) -> Counters:
+    """Train with this process's paths, and leave the study's own in the run's config.
+
+    The folder's name already proves that a stored run had the same inputs, wherever they were.
+    """
+
+    def rename_inputs(settings: Settings) -> None:
+        if stored := folder.stored_settings():
+            folder.save_settings(with_paths_of(settings, stored))
+
+    folder = RunFolder(trial.folder)
+    rename_inputs(located)
+    try:
+        return train(located, trial.folder, stop=stop)
+    finally:
+        rename_inputs(trial.settings)
 
 
 def read_outcome(file: Path) -> tuple[Outcome, Any]:
     """With the settings and the maps that it was measured with."""
     try:
         document = json.loads(file.read_bytes())
-        if document["format"] != OUTCOME_FORMAT:
+        if document["format"] not in (1, OUTCOME_FORMAT):
             raise LuxkitError(f"{file} has format {document['format']}; upgrade luxkit")
         return Outcome(**document["outcome"]), document["recipe"]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise LuxkitError(f"{file} is not an outcome; choose another --out") from error
 
 
-def _trials(study: Study, out: Path) -> Iterator[Trial]:
-    fixtures, inputs = both_seats(range(study.maps), study.sizes), functools.cache(_checksums)
+def _trials(study: Study, out: Path, inputs: Inputs) -> Iterator[Trial]:
+    fixtures = both_seats(range(study.maps), study.sizes)
     for seed, (name, variant) in product(study.seeds, study.variants.items()):
         settings = replace(variant, seed=seed)
-        bots = [find_bot(name).digest for name in (settings.opponent, *settings.rivals)]
-        work = settings, CODE, bots, inputs(settings.init), inputs(settings.demos)
+        work = settings, CODE, inputs.digests(settings)
         digest = hashlib.sha256(ascii(work).encode()).hexdigest()[:12]
-        yield Trial(name, settings, (out / name / f"seed-{seed}-{digest}").as_posix(), fixtures)
-
-
-def _checksums(name: str) -> list[tuple[str, str]]:
-    """Of the file or folder that `init` or `demos` names."""
-    if not (path := expand_path(name)).exists():
-        raise LuxkitError(f"{name} does not exist; paths in a study start from the working folder")
-    files = filter(Path.is_file, [path, *path.rglob("*")] if name else [])
-    return sorted((file.relative_to(path).as_posix(), checksum(file)) for file in files)
+        place = (out / name / f"seed-{seed}-{digest}").as_posix()
+        yield Trial(name, settings, place, fixtures, inputs)
 
 
 def _stored(trial: Trial) -> Outcome | None:
