@@ -9,22 +9,32 @@ from .operators import OPERATORS
 
 
 def unknown_operators(model: Model) -> list[str]:
-    return sorted({node.operator for node in model.nodes} - set(OPERATORS))
+    unknown = {node.operator for node in model.nodes}.difference(OPERATORS, ["If"])
+    for node in model.nodes:
+        unknown.update(*map(unknown_operators, node.branches.values()))
+    return sorted(unknown)
 
 
 def folded(model: Model) -> Model:
-    """With all that does not depend on the inputs worked out, as more weights."""
+    """The model with all that does not depend on the inputs worked out, as more weights."""
     values, nodes = dict(model.weights), []
     for node in model.nodes:
         if all(name in values for name in node.inputs if name):
             _apply(node, values)
-        else:
-            nodes.append(node)
+            continue
+        branches = {
+            name: folded(branch._replace(weights={**values, **branch.weights}))
+            for name, branch in node.branches.items()
+        }
+        nodes.append(node._replace(attributes={**node.attributes, **branches}))
     return model._replace(nodes=nodes, weights=values)
 
 
 def evaluate(model: Model, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
-    """Each value is dropped after its last use, since fresh memory costs more than arithmetic."""
+    """The model's outputs.
+
+    Each value is dropped after its last use, since fresh memory costs more than arithmetic.
+    """
     values = {**model.weights, **inputs}
     last_reader = {name: node for node in model.nodes for name in node.inputs}
     for node in model.nodes:
@@ -36,6 +46,15 @@ def evaluate(model: Model, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
 
 
 def _apply(node: Node, values: dict[str, np.ndarray]) -> None:
-    inputs = [values[name] if name else None for name in node.inputs]
-    result = OPERATORS[node.operator](*inputs, **node.attributes)
-    values.update(zip(node.outputs, result if isinstance(result, list) else [result]))
+    if node.operator == "If":
+        branch = node.branches["then_branch" if values[node.inputs[0]] else "else_branch"]
+        results = evaluate(branch, {name: values[name] for name in node.inputs})
+    else:
+        inputs = [values[name] if name else None for name in node.inputs]
+        parts = {"num_outputs": len(node.outputs)} if node.operator == "Split" else {}
+        with np.errstate(all="ignore"):  # Infinities are at home in masks.
+            result = OPERATORS[node.operator](*inputs, **{**parts, **node.attributes})
+        results = result if isinstance(result, list) else [result]
+    if any(node.outputs[len(results) :]):
+        raise ValueError(f"{node.operator} gives only its first output")
+    values.update(zip(node.outputs, results))

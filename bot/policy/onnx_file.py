@@ -7,18 +7,25 @@ from __future__ import annotations
 
 import struct
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import Any, Callable, Dict, List, NamedTuple
 
 import numpy as np
 
-TENSOR_TYPES = {1: "<f4", 6: "<i4", 7: "<i8", 9: "?", 11: "<f8"}
+TENSOR_TYPES = {1: "<f4", 2: "u1", 3: "i1", 5: "<i2", 6: "<i4", 7: "<i8", 9: "?", 11: "<f8"}
+
+_Fields = Dict[int, List[Any]]
 
 
 class Node(NamedTuple):
     operator: str
     inputs: list[str]
+    """Those of an `If` are its condition, and then the outer values that its branches read."""
     outputs: list[str]
     attributes: dict[str, Any]
+
+    @property
+    def branches(self) -> dict[str, Model]:
+        return {name: item for name, item in self.attributes.items() if isinstance(item, Model)}
 
 
 class Model(NamedTuple):
@@ -32,9 +39,13 @@ class Model(NamedTuple):
 def read_model(content: bytes) -> Model:
     """Raises ValueError, IndexError or KeyError when `content` is not a whole model."""
     model = _fields(content)
-    graph = _fields(model[7][0])
+    metadata = {_text(pair, 1): _text(pair, 2) for pair in map(_fields, model[14])}
+    return _graph(_fields(model[7][0]))._replace(metadata=metadata)
+
+
+def _graph(graph: _Fields) -> Model:
     return Model(
-        metadata={_text(pair, 1): _text(pair, 2) for pair in map(_fields, model[14])},
+        metadata={},
         nodes=[_node(node) for node in map(_fields, graph[1])],
         weights={_text(tensor, 8): _tensor(tensor) for tensor in map(_fields, graph[5])},
         inputs=[_text(value, 1) for value in map(_fields, graph[11])],
@@ -52,9 +63,9 @@ def _varint(content: bytes, at: int) -> tuple[int, int]:
     raise ValueError("a number does not end")
 
 
-def _fields(content: bytes) -> dict[int, list[Any]]:
+def _fields(content: bytes) -> _Fields:
     """A message's values by field number: integers, or bytes still to be decoded."""
-    fields: dict[int, list[Any]] = defaultdict(list)
+    fields: _Fields = defaultdict(list)
     at = 0
     while at < len(content):
         key, at = _varint(content, at)
@@ -70,26 +81,51 @@ def _fields(content: bytes) -> dict[int, list[Any]]:
     return fields
 
 
-def _text(fields: dict[int, list[Any]], number: int) -> str:
+def _text(fields: _Fields, number: int) -> str:
     return b"".join(fields[number]).decode()
 
 
-def _tensor(fields: dict[int, list[Any]]) -> np.ndarray:
-    content = b"".join(fields[9] or fields[4])
-    return np.frombuffer(content, TENSOR_TYPES[fields[2][0]]).reshape(fields[1])
+def _integers(packed: bytes) -> list[int]:
+    values, at = [], 0
+    while at < len(packed):
+        value, at = _varint(packed, at)
+        values.append(value)
+    return values
 
 
-def _node(fields: dict[int, list[Any]]) -> Node:
-    attributes = {_text(item, 1): _attribute(item) for item in map(_fields, fields[5])}
+def _tensor(fields: _Fields) -> np.ndarray:
+    kind, packed = TENSOR_TYPES[fields[2][0]], b"".join(fields[5] + fields[7])
+    if packed:
+        return np.array(_integers(packed), kind).reshape(fields[1])
+    return np.frombuffer(b"".join(fields[9] + fields[4] + fields[10]), kind).reshape(fields[1])
+
+
+def _node(fields: _Fields) -> Node:
+    attributes = {
+        _text(item, 1): _ATTRIBUTE_READERS[item[20][0]](item) for item in map(_fields, fields[5])
+    }
     inputs, outputs = ([name.decode() for name in fields[number]] for number in (1, 2))
-    return Node(_text(fields, 4), inputs, outputs, attributes)
+    node = Node(_text(fields, 4), inputs, outputs, attributes)
+    for branch in node.branches.values():
+        inputs += _outer_names(branch)
+    return node
 
 
-def _attribute(fields: dict[int, list[Any]]) -> Any:
-    if fields[2]:
-        return struct.unpack("<f", fields[2][0])[0]
-    if fields[3]:
-        return fields[3][0]
-    if fields[4]:
-        return _text(fields, 4)
-    return _tensor(_fields(fields[5][0])) if fields[5] else fields[8]
+def _outer_names(graph: Model) -> list[str]:
+    """The values that a branch reads from the graph around it."""
+    read = {name for node in graph.nodes for name in node.inputs if name}.union(graph.outputs)
+    made = {name for node in graph.nodes for name in node.outputs}
+    return sorted(read.difference(made, graph.weights, graph.inputs))
+
+
+_ATTRIBUTE_READERS: dict[int, Callable[[_Fields], Any]] = {
+    1: lambda fields: struct.unpack("<f", fields[2][0])[0],
+    2: lambda fields: fields[3][0],
+    3: lambda fields: _text(fields, 4),
+    4: lambda fields: _tensor(_fields(fields[5][0])),
+    5: lambda fields: _graph(_fields(fields[6][0])),
+    6: lambda fields: np.frombuffer(b"".join(fields[7]), "<f4").tolist(),
+    7: lambda fields: fields[8],
+    8: lambda fields: [text.decode() for text in fields[9]],
+}
+"""By an attribute's type: float, integer, text, tensor, graph, and lists of the first three."""

@@ -1,4 +1,8 @@
-"""ONNX operators in numpy, as opset 13 defines them. An input that is left out comes as None."""
+"""ONNX operators in numpy, as opset 13 and later define them.
+
+Attributes come as keywords, so one that is not known here raises. An input that is left out comes
+as None. Several outputs are returned as a list.
+"""
 
 from __future__ import annotations
 
@@ -7,103 +11,170 @@ from typing import Any, Callable
 
 import numpy as np
 
-from . import spatial
+from . import indexing, recurrent, reductions, resize, spatial
+from .activations import erf, log_softmax, relu, sigmoid
 from .onnx_file import TENSOR_TYPES
 
-
-def _gemm(a: np.ndarray, b: np.ndarray, c: Any = 0, **options: Any) -> np.ndarray:
-    product = (a.T if options.get("transA") else a) @ (b.T if options.get("transB") else b)
-    return options.get("alpha", 1) * product + options.get("beta", 1) * c
+_ZERO = np.zeros(1, np.float32)
 
 
-def _erf(x: np.ndarray) -> np.ndarray:
-    """Abramowitz and Stegun's formula 7.1.26, good to about 1e-7."""
-    t = 1 / (1 + 0.3275911 * np.abs(x))
-    series = 0.254829592 + t * (
-        -0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))
+def _gemm(
+    a: np.ndarray,
+    b: np.ndarray,
+    c: np.ndarray | None = None,
+    alpha: float = 1,
+    beta: float = 1,
+    transA: int = 0,
+    transB: int = 0,
+) -> np.ndarray:
+    product = alpha * (
+        (a.swapaxes(-1, -2) if transA else a) @ (b.swapaxes(-1, -2) if transB else b)
     )
-    return np.sign(x) * (1 - t * series * np.exp(-x * x))
+    return product if c is None else product + beta * c
 
 
 def _divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Whole numbers round towards zero."""
-    return np.divide(a, b).astype(a.dtype, copy=False)
+    """a / b. Whole numbers round towards zero."""
+    return a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
 
 
-def _log_softmax(x: np.ndarray, axis: int = -1) -> np.ndarray:
-    shifted = x - x.max(axis, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+def _cast(x: np.ndarray, to: int) -> np.ndarray:
+    if to not in TENSOR_TYPES:
+        raise ValueError("it casts to half precision or another rare type, in place of float32")
+    return x.astype(TENSOR_TYPES[to])
 
 
-def _reduce(how: Callable[..., Any], x: np.ndarray, axes: Any = None, keepdims: int = 1) -> Any:
-    return how(x, axis=None if axes is None else tuple(axes), keepdims=bool(keepdims))
+def _clip(x: np.ndarray, low: np.ndarray | None = None, high: np.ndarray | None = None) -> Any:
+    return x if low is None and high is None else np.clip(x, low, high)
 
 
-def _reshape(x: np.ndarray, shape: Any) -> np.ndarray:
-    return x.reshape([size or x.shape[axis] for axis, size in enumerate(shape)])
+def _elu(x: np.ndarray, alpha: float = 1.0) -> np.ndarray:
+    return np.where(x > 0, x, alpha * np.expm1(np.minimum(x, 0)))
 
 
-def _slice(x: np.ndarray, starts: Any, ends: Any, axes: Any, steps: Any = (1,) * 8) -> np.ndarray:
-    index = [slice(None)] * x.ndim
-    for place, axis in enumerate(axes):
-        index[axis] = slice(starts[place], ends[place], steps[place])
-    return x[tuple(index)]
+def _hard_sigmoid(x: np.ndarray, alpha: float = 0.2, beta: float = 0.5) -> np.ndarray:
+    return np.clip(alpha * x + beta, 0, 1)
+
+
+def _is_infinite(x: np.ndarray, detect_negative: int = 1, detect_positive: int = 1) -> np.ndarray:
+    return np.isinf(x) & np.where(x < 0, bool(detect_negative), bool(detect_positive))
+
+
+def _eye_like(x: np.ndarray, dtype: int = 0, k: int = 0) -> np.ndarray:
+    return np.eye(len(x), x.shape[1], k, TENSOR_TYPES[dtype] if dtype else x.dtype)
+
+
+def _across(how: np.ufunc) -> Callable[..., np.ndarray]:
+    """An operator that combines any number of inputs."""
+    return lambda *inputs: functools.reduce(how, inputs)
 
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     "Abs": np.abs,
+    "Acos": np.arccos,
     "Add": np.add,
+    "And": np.logical_and,
+    "ArgMax": functools.partial(reductions.position, np.argmax),
+    "ArgMin": functools.partial(reductions.position, np.argmin),
+    "Asin": np.arcsin,
+    "Atan": np.arctan,
     "AveragePool": spatial.average_pool,
     "BatchNormalization": spatial.batch_norm,
-    "Cast": lambda x, to: x.astype(TENSOR_TYPES[to]),
-    "Clip": lambda x, low=None, high=None: np.clip(x, low, high),
+    "Cast": _cast,
+    "Ceil": np.ceil,
+    "Celu": lambda x, alpha=1.0: alpha * _elu(x / alpha),
+    "Clip": _clip,
     "Concat": lambda *parts, axis: np.concatenate(parts, axis),
     "Constant": lambda value: value,
-    "ConstantOfShape": lambda shape, value: np.full(shape, value[0]),
+    "ConstantOfShape": lambda shape, value=_ZERO: np.full(shape, value.item(), value.dtype),
     "Conv": spatial.conv,
     "ConvTranspose": spatial.conv_transpose,
+    "Cos": np.cos,
+    "CumSum": reductions.cumulative_sum,
+    "DepthToSpace": indexing.depth_to_space,
     "Div": _divide,
-    "Elu": lambda x, alpha=1.0: np.where(x > 0, x, alpha * np.expm1(np.minimum(x, 0))),
+    "Einsum": lambda *inputs, equation: np.einsum(equation, *inputs, optimize=True),
+    "Elu": _elu,
     "Equal": np.equal,
-    "Erf": _erf,
+    "Erf": erf,
     "Exp": np.exp,
     "Expand": lambda x, shape: x * np.ones(shape, x.dtype),
-    "Flatten": lambda x, axis=1: x.reshape(int(np.prod(x.shape[:axis])), -1),
+    "EyeLike": _eye_like,
+    "Flatten": indexing.flatten,
     "Floor": np.floor,
     "Gather": lambda x, indices, axis=0: np.take(x, indices, axis),
+    "GatherElements": lambda x, indices, axis=0: x[indexing.along_axis(indices, axis)],
+    "GatherND": indexing.gather_nd,
     "Gemm": _gemm,
-    "GlobalAveragePool": lambda x: x.mean((2, 3), keepdims=True),
-    "HardSigmoid": lambda x, alpha=0.2, beta=0.5: np.clip(alpha * x + beta, 0, 1),
+    "GlobalAveragePool": lambda x: x.mean(tuple(range(2, x.ndim)), keepdims=True),
+    "GlobalMaxPool": lambda x: x.max(tuple(range(2, x.ndim)), keepdims=True),
+    "Greater": np.greater,
+    "GreaterOrEqual": np.greater_equal,
+    "GRU": recurrent.gru,
+    "HardSigmoid": _hard_sigmoid,
+    "HardSwish": lambda x: x * _hard_sigmoid(x, 1 / 6),
     "Identity": lambda x: x,
     "InstanceNormalization": spatial.instance_norm,
+    "IsInf": _is_infinite,
+    "IsNaN": np.isnan,
     "LeakyRelu": lambda x, alpha=0.01: np.where(x > 0, x, alpha * x),
-    "LogSoftmax": _log_softmax,
+    "Less": np.less,
+    "LessOrEqual": np.less_equal,
+    "Log": np.log,
+    "LogSoftmax": log_softmax,
+    "LSTM": recurrent.lstm,
     "MatMul": np.matmul,
+    "Max": _across(np.maximum),
     "MaxPool": spatial.max_pool,
+    "Min": _across(np.minimum),
+    "Mod": lambda a, b, fmod=0: np.fmod(a, b) if fmod else np.mod(a, b),
     "Mul": np.multiply,
     "Neg": np.negative,
-    "Pad": spatial.pad,
-    "Pow": np.power,
+    "NonZero": lambda x: np.array(np.nonzero(x), np.int64),
+    "Not": np.logical_not,
+    "OneHot": indexing.one_hot,
+    "Or": np.logical_or,
+    "Pad": indexing.pad,
+    "Pow": lambda x, power: np.power(x, power).astype(x.dtype, copy=False),
     "PRelu": lambda x, slope: np.where(x > 0, x, slope * x),
+    "Range": lambda start, stop, step: np.arange(start, stop, step).astype(start.dtype),
     "Reciprocal": np.reciprocal,
-    "ReduceMax": functools.partial(_reduce, np.max),
-    "ReduceMean": functools.partial(_reduce, np.mean),
-    "ReduceSum": functools.partial(_reduce, np.sum),
-    "Relu": lambda x: x.clip(0, np.inf),  # Four times as fast as `maximum` in numpy 1.19.
-    "Reshape": _reshape,
-    "Resize": spatial.resize,
-    "Shape": lambda x: np.array(x.shape, np.int64),
-    "Sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
-    "Slice": _slice,
-    "Softmax": lambda x, axis=-1: np.exp(_log_softmax(x, axis)),
+    "ReduceL1": functools.partial(reductions.reduce, reductions.l1_norm),
+    "ReduceL2": functools.partial(reductions.reduce, reductions.l2_norm),
+    "ReduceLogSumExp": functools.partial(reductions.reduce, reductions.log_sum_exp),
+    "ReduceMax": functools.partial(reductions.reduce, reductions.largest),
+    "ReduceMean": functools.partial(reductions.reduce, np.mean),
+    "ReduceMin": functools.partial(reductions.reduce, reductions.smallest),
+    "ReduceProd": functools.partial(reductions.reduce, np.prod),
+    "ReduceSum": functools.partial(reductions.reduce, np.sum),
+    "Relu": relu,
+    "Reshape": indexing.reshape,
+    "Resize": resize.resize,
+    "RNN": recurrent.rnn,
+    "Round": np.rint,
+    "ScatterElements": indexing.scatter_elements,
+    "ScatterND": indexing.scatter_nd,
+    "Selu": lambda x, alpha=1.6732632, gamma=1.0507010: gamma * _elu(x, alpha),
+    "Shape": lambda x, start=0, end=None: np.array(x.shape[start:end], np.int64),
+    "Sigmoid": sigmoid,
+    "Sign": np.sign,
+    "Sin": np.sin,
+    "Size": lambda x: np.array(x.size, np.int64),
+    "Slice": indexing.slice_axes,
+    "Softmax": lambda x, axis=-1: np.exp(log_softmax(x, axis)),
     "Softplus": lambda x: np.logaddexp(x, 0),
-    "Split": lambda x, sizes, axis=0: np.split(x, np.cumsum(sizes)[:-1], axis),
+    "Split": indexing.split,
     "Sqrt": np.sqrt,
-    "Squeeze": lambda x, axes: np.squeeze(x, tuple(axes)),
+    "Squeeze": lambda x, axes=None: np.squeeze(x, None if axes is None else tuple(axes)),
     "Sub": np.subtract,
+    "Sum": _across(np.add),
+    "Tan": np.tan,
     "Tanh": np.tanh,
     "Tile": np.tile,
-    "Transpose": lambda x, perm: x.transpose(perm),
-    "Unsqueeze": lambda x, axes: np.expand_dims(x, tuple(axes)),
+    "TopK": reductions.top_k,
+    "Transpose": lambda x, perm=None: x.transpose(perm),
+    "Trilu": lambda x, k=0, upper=1: (np.triu if upper else np.tril)(x, int(k)),
+    "Unsqueeze": lambda x, axes: np.expand_dims(x, tuple(np.ravel(axes))),
     "Where": np.where,
+    "Xor": np.logical_xor,
 }
