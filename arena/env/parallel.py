@@ -14,7 +14,8 @@ from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.env.batch import TRAINING_SEEDS, play_turn
 from luxkit.arena.env.boards import draw_games
 from luxkit.arena.env.decisions import Observation, observe, to_moves
-from luxkit.arena.env.gym import observation_space
+from luxkit.arena.env.spaces import NO_GAME, checked_actions, observation_space
+from luxkit.arena.errors import LuxkitError
 from luxkit.arena.maps import check_map, new_game
 from luxkit.bot.features.cells import team_view
 from luxkit.bot.game.actions import ACTIONS, STAY, TILE, cell_of
@@ -65,12 +66,14 @@ class LuxEnv(ParallelEnv):
         return self._observe(), {agent: {} for agent in self.agents}
 
     def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        if not self.agents:
+            raise LuxkitError(NO_GAME)
         seen = self._seen
         counts = np.bincount(seen.seat, minlength=2)
-        idle = np.full(self.slots, STAY)
+        idle, limits = np.full(self.slots, STAY), np.full(self.slots, ACTIONS)
         wanted = np.concatenate(
             [
-                np.asarray(actions.get(a, idle))[:n]
+                checked_actions(actions.get(a, idle), limits)[0, :n]
                 for a, n in zip(self.possible_agents, counts, strict=True)
             ]
         )

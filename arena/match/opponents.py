@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from luxkit.arena.engine import still_playing
 from luxkit.arena.env.decisions import Moves, join_moves
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
@@ -37,6 +38,8 @@ class Opponent:
 
     def _ask(self, at: int, games: np.ndarray) -> Moves:
         seats = self._parts[at]
+        if not self.bot.in_process and not still_playing(games)[seats[0] // 2]:
+            return Player().act(games, seats).moves
         if not self.bot.in_process and games["turn"][seats[0] // 2] == 0:
             self._players[at].close()
             self._players[at] = self.bot.player(TimeControl())
