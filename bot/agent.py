@@ -14,6 +14,7 @@ from .game.census import Census
 from .game.commands import format_commands, new_commands
 from .game.protocol import parse_state
 from .game.state import Game
+from .policy.cell_choice import best_or_stay
 from .policy.choice import score_table
 from .policy.decider import Decider, board_of, commands_of
 from .policy.file import Policy, PolicyError
@@ -88,6 +89,9 @@ class Agent:
         options = network.options(game, team)
         board = board_of(game, team, options) if policy.sees_board else None
         table = score_table(options.legal, policy(options.rows, board))
+        if policy.picks_by_cell:
+            actions = network.choose(game, team, options, best_or_stay(table))
+            return commands_of(game, options, np.array(actions))
         count = affordable(policy.plans, game.n_units)
         tables = drafts(table, game.turn, options.actor, policy.temperature, count)
         plans = np.array([network.choose(game, team, options, each) for each in tables])

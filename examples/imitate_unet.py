@@ -65,6 +65,6 @@ for epoch in range(flags.epochs):
         total += loss.item()
     print(f"epoch {epoch + 1}: loss {total / len(batches):.3f}")
 
-bot = luxkit.export(model, "unet.onnx")
+bot = luxkit.export(model, "unet.onnx", masked=True)
 print(luxkit.evaluate(bot, "rules", maps=flags.maps, size=12))
 print(luxkit.pack(bot, "unet.zip"))

@@ -4,7 +4,8 @@
     python examples/sb3_ppo.py --steps 100000
 
 The stock MlpPolicy is tied to the map size that it trained on. This shows the way from a library to
-a submission, and is far from a strong bot.
+a submission, and is far from a strong bot. PPO uses no masks, so an illegal pick does nothing,
+in the bot as in training; sb3-contrib's MaskablePPO picks among the legal actions.
 """
 
 import argparse

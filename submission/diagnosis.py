@@ -89,7 +89,7 @@ def warnings_of(trial: Trial) -> Iterator[Finding]:
         cause = f"some turns fell back to rules: {_last_words(trial)}"
         fix = "pack again from a policy that plays here"
         if OTHER_SIZE in trial.stderr:
-            fix = "Kaggle plays all four sizes, which a model of convolutions alone can"
+            fix = "Kaggle plays all four sizes, so mend what `export` said of the others"
         yield Finding(False, cause, fix)
     if WRAPPED_ACTION in trial.messages:
         cause = 'kaggle-environments 1.8.12, of the competition, ignores {"submission": [...]}'

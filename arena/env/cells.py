@@ -8,17 +8,17 @@ from luxkit.arena.env.boards import draw_planes
 from luxkit.arena.env.decisions import Moves, Observation, Pieces, choose, to_moves
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.jit.kernel import Kernel, scratch
-from luxkit.bot.features.cells import CHANNEL_OF, CHANNELS, PLANE_OF, PLANES, UNIT_ACTIONS
+from luxkit.bot.features.cells import CHANNEL_OF, CHANNELS, FIRST_CHANNEL, PLANE_OF, PLANES
 from luxkit.bot.features.planes import PLANE_SCALE
-from luxkit.bot.game.actions import ONLY_STAY, STAY, TILE, cell_of, nth_actor
+from luxkit.bot.game.actions import ONLY_STAY, TILE, cell_of, nth_actor
 from luxkit.bot.game.census import Census, take_census
 from luxkit.bot.game.record import member
 from luxkit.bot.game.state import x_of, y_of
+from luxkit.bot.policy.cell_choice import wanted_or_stay
 from luxkit.bot.policy.choice import legal_mask
 
 NO_LABEL = -100
 """What torch's cross-entropy ignores."""
-_FIRST_CHANNEL = np.array([0, len(UNIT_ACTIONS)])
 
 
 class CellView(NamedTuple):
@@ -49,7 +49,7 @@ class CellView(NamedTuple):
     def masks(self) -> np.ndarray:
         """[game, place * channel]: which actions are legal. Doing nothing always is."""
         masks = np.zeros((len(self.seen.games), self._size**2, CHANNELS), bool)
-        masks[:, :, _FIRST_CHANNEL] = True
+        masks[:, :, FIRST_CHANNEL] = True
         actor, action = np.nonzero(legal_mask(self.seen.legal))
         channel = CHANNEL_OF[self._is_tile[actor], action]
         masks[self.seen.seat[actor] // 2, self.place[actor], channel] = True
@@ -58,16 +58,14 @@ class CellView(NamedTuple):
     def moves(self, actions: np.ndarray) -> Moves:
         """From [game, place * 2] actions. One that is illegal, or spoken for, is left undone."""
         seen, is_tile = self.seen, self._is_tile
-        wanted = actions[seen.seat // 2, 2 * self.place + is_tile] + _FIRST_CHANNEL[is_tile]
-        table = np.where(CHANNEL_OF[is_tile] == wanted[:, None], 1, -1).astype(np.float32)
-        table[:, STAY] = 0
-        table[~legal_mask(seen.legal)] = -np.inf
+        wanted = actions[seen.seat // 2, 2 * self.place + is_tile] + FIRST_CHANNEL[is_tile]
+        table = wanted_or_stay(CHANNEL_OF[is_tile] == wanted[:, None], legal_mask(seen.legal))
         return to_moves(seen.games, seen.seat, seen.actor, choose(seen.games, seen, table)[0])
 
     def labels(self, moves: Moves) -> np.ndarray:
         """[game, unit or tile, y, x]: the actions in `moves`. A stack takes one that acts."""
         seen, is_tile, size = self.seen, self._is_tile, self._size
-        taken = CHANNEL_OF[is_tile, recognise(seen.games, seen, moves)[0]] - _FIRST_CHANNEL[is_tile]
+        taken = CHANNEL_OF[is_tile, recognise(seen.games, seen, moves)[0]] - FIRST_CHANNEL[is_tile]
         labels = np.full((len(seen.games), 2, size**2), NO_LABEL, np.int8)
         np.maximum.at(labels, (seen.seat // 2, is_tile, self.place), taken.astype(np.int8))
         return labels.reshape(-1, 2, size, size)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from luxkit.arena.env.decisions import Judge, Moves, Observation, choose, observ
 from luxkit.arena.env.foresight import best_plans
 from luxkit.arena.match.results import BotFailed
 from luxkit.bot.game.commands import new_commands
+from luxkit.bot.policy.cell_choice import best_or_stay
 from luxkit.bot.policy.choice import score_table
 from luxkit.bot.policy.file import Policy, PolicyError
 from luxkit.bot.policy.foresight import drafts
@@ -51,7 +51,7 @@ class NetworkPlayer(Player):
         self.score, self.temperature, self._critic = score, temperature, critic
 
     @classmethod
-    def of(cls, policy: Policy) -> Self:
+    def of(cls, policy: Policy) -> "NetworkPlayer":
         def score(seen: Observation) -> np.ndarray:
             if not policy.sees_board:
                 return policy(seen.rows)
@@ -60,7 +60,8 @@ class NetworkPlayer(Player):
                 scores[group.rows] = policy(seen.rows[group.rows], group.board)
             return scores
 
-        return cls(score, policy.temperature, policy if policy.plans > 1 else None)
+        kind = _CellPlayer if policy.picks_by_cell else cls
+        return kind(score, policy.temperature, policy if policy.plans > 1 else None)
 
     def choose(
         self, games: np.ndarray, seen: Observation, table: np.ndarray
@@ -83,3 +84,12 @@ class NetworkPlayer(Player):
         except PolicyError as error:
             raise BotFailed("error", f"the policy {error}") from error
         return Answer(to_moves(games, seen.seat, seen.actor, actions))
+
+
+class _CellPlayer(NetworkPlayer):
+    """A user's model, whose scores already have each actor's pick on top."""
+
+    def choose(
+        self, games: np.ndarray, seen: Observation, table: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return choose(games, seen, best_or_stay(table))

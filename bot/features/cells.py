@@ -19,6 +19,8 @@ UNIT_ACTIONS = tuple(ACTION_NAMES[action] for action in _OF_UNITS)
 TILE_ACTIONS = tuple(ACTION_NAMES[action] for action in _OF_TILES)
 CHANNELS = len(UNIT_ACTIONS) + len(TILE_ACTIONS)
 """The scores of a cell: its units' actions, and then its tile's."""
+FIRST_CHANNEL = np.array([0, len(UNIT_ACTIONS)])
+"""[is a tile] the channel of doing nothing."""
 
 CHANNEL_OF = np.zeros((2, len(ACTION_NAMES)), np.int64)
 """[is a tile, action]"""

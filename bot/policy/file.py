@@ -1,8 +1,9 @@
 """Opens a policy file, and runs it.
 
 Format 1 maps rows to advantages. Format 2 also takes a `Board`, and holds the critic. Format 3 is a
-user's own model, from planes to scores for each cell. Features added since a file was made are left
-out of its input; one that has changed or gone is refused.
+user's own model, from planes to scores for each cell, and format 4 is one that also picks its
+actions as in the Gymnasium environment. Features added since a file was made are left out of its
+input; one that has changed or gone is refused.
 """
 
 from __future__ import annotations
@@ -10,14 +11,16 @@ from __future__ import annotations
 import functools
 import json
 import os
+import zlib
 from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
 
-from ..features.cells import CHANNEL_OF, CHANNELS, PLANES, team_view
+from ..features.cells import CHANNEL_OF, CHANNELS, team_view
 from ..features.names import FEATURE_NAMES
 from ..features.planes import Board
+from .cell_choice import picked_rows, picks_on_top, sampled
 from .foresight import MOST_PLANS
 from .numpy_runtime import evaluate, folded, unknown_operators
 from .onnx_file import Model, read_model
@@ -25,7 +28,8 @@ from .operators import OPERATORS
 from .probes import Probes
 
 SHIPPED_POLICY = Path(__file__).resolve().parents[1] / "policy.onnx"
-ROWS_FORMAT, BOARD_FORMAT, CELLS_FORMAT = 1, 2, 3
+ROWS_FORMAT, BOARD_FORMAT, CELLS_FORMAT, PICKS_FORMAT = 1, 2, 3, 4
+OWN_MODEL_FORMATS = CELLS_FORMAT, PICKS_FORMAT
 OTHER_SIZE = "plays only maps of size"
 METADATA_KEY = "luxkit"
 MAX_POLICY_BYTES = 100 * 2**20
@@ -51,7 +55,10 @@ class Policy:
         content, self.model, self.card = open_policy(path)
         self.sees_board = self.card["format"] != ROWS_FORMAT
         self.has_critic = self.card["format"] == BOARD_FORMAT
+        self.picks_by_cell = self.card["format"] == PICKS_FORMAT
+        """Whether its scores have each actor's pick on top, and no second choice is to be taken."""
         try:
+            self._masked = self.picks_by_cell and bool(self.card["masked"])
             self.temperature = float(self.card["temperature"])
             self.plans = range(1, MOST_PLANS + 1).index(self.card.get("plans", 1)) + 1
             """How many it compares each turn, by looking ahead."""
@@ -80,22 +87,24 @@ class Policy:
     def __call__(self, rows: np.ndarray, board: Board | None = None) -> np.ndarray:
         if len(rows) == 0:
             return np.zeros(0, np.float32)
-        if board and self.card["format"] == CELLS_FORMAT:
+        if board and self.card["format"] in OWN_MODEL_FORMATS:
             return self._by_cells(board)
         return self._outputs(rows[:, self._columns], *(board or ()))[0].reshape(len(rows))
 
     def trial_scores(self) -> np.ndarray:
         """Its output for a fixed input."""
-        if self.card["format"] != CELLS_FORMAT:
+        if self.card["format"] not in OWN_MODEL_FORMATS:
             return self(self.probes.rows[0], self.probes.boards[0])
-        shape = 1, len(PLANES), self.sizes[0], self.sizes[0]
-        return self.cell_scores(np.random.RandomState(0).rand(*shape).astype(np.float32))
+        return self.cell_scores(self.probes.planes_of_size(self.sizes[0]))
 
     def cell_scores(self, planes: np.ndarray) -> np.ndarray:
         """A user's model on one team's view: [1, plane, y, x] -> [1, channel, y, x]."""
         if planes.shape[2] not in self.sizes or planes.shape[2] != planes.shape[3]:
             raise PolicyError(f"{OTHER_SIZE} {', '.join(map(str, self.sizes))}")
-        return self._outputs(planes)[0]
+        scores = self._run({self.model.inputs[0]: planes})[0]
+        if not (scores < np.inf).all():  # Minus infinity forbids an action.
+            raise PolicyError("returned NaN or infinity")
+        return scores
 
     def forecast(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[game] team 0's chance to win, and [game, y, x, team] that of holding each cell then."""
@@ -121,12 +130,20 @@ class Policy:
         seats, channel = 2 * game + board.here % 2, CHANNEL_OF.reshape(-1)[board.action]
         scores = np.empty(len(seats), np.float32)
         for seat in np.unique(seats).tolist():
-            cells, rows = (
-                self.cell_scores(team_view(board.planes[seat // 2, None], seat % 2)),
-                seats == seat,
-            )
-            scores[rows] = cells.reshape(CHANNELS, -1)[channel[rows], place[rows]]
+            planes, rows = team_view(board.planes[seat // 2, None], seat % 2), seats == seat
+            scores[rows] = self._seat_scores(planes, channel[rows], place[rows])
         return scores
+
+    def _seat_scores(
+        self, planes: np.ndarray, channel: np.ndarray, place: np.ndarray
+    ) -> np.ndarray:
+        """[row] for one team. A sample is drawn from the position, so that games repeat."""
+        cells = self.cell_scores(planes).reshape(CHANNELS, -1)
+        if not self.picks_by_cell:
+            return cells[channel, place]
+        noisy = sampled(cells, self.temperature, zlib.crc32(planes.data))
+        picked = picked_rows(noisy, channel, place, self._masked)
+        return picks_on_top(cells[channel, place], channel, picked)
 
     def _outputs(self, *inputs: np.ndarray) -> list[np.ndarray]:
         outputs = self._run(dict(zip(self.model.inputs, inputs)))
@@ -152,7 +169,7 @@ def open_policy(path: Path) -> tuple[bytes, Model, dict[str, Any]]:
         or not {"format", "features", "probes", "temperature"} <= card.keys()
     ):
         raise PolicyError("does not say which features it was trained on")
-    if card["format"] not in (ROWS_FORMAT, BOARD_FORMAT, CELLS_FORMAT):
+    if card["format"] not in (ROWS_FORMAT, BOARD_FORMAT, *OWN_MODEL_FORMATS):
         raise PolicyError(f"has format {card['format']}, which needs a newer luxkit")
     return content, model, card
 

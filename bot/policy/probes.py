@@ -9,6 +9,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from ..features.cells import team_view
 from ..features.names import FEATURE_NAMES
 from ..features.planes import PLANE_NAMES
 from ..game.protocol import parse_state
@@ -29,6 +30,12 @@ class Probes:
 
     def scores(self, score: Scorer) -> np.ndarray:
         return np.concatenate([score(rows, board) for rows, board in zip(self.rows, self.boards)])
+
+    def planes_of_size(self, size: int) -> np.ndarray:
+        """[1, plane, y, x]: the first position, repeated to fill a map of that size."""
+        assert self.boards[0]
+        planes, cells = self.boards[0].planes, np.arange(size)
+        return team_view(planes.take(cells, 1, mode="wrap").take(cells, 2, mode="wrap"), 0)
 
     def signatures(self) -> dict[str, dict[str, float]]:
         found = {"features": _signatures(FEATURE_NAMES, self.rows)}

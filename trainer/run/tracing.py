@@ -1,10 +1,12 @@
 """Turns a torch module into an ONNX graph, and opens the result as a bot would."""
 
 import io
+import re
 import tempfile
 import threading
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -15,7 +17,7 @@ from luxkit.bot.policy.file import Policy, PolicyError
 
 Axes = list[tuple[str, list[str]]]
 
-_OPSET = 13
+_OPSET = 16
 """Old enough for the onnxruntime that Python 3.7 can install."""
 _exporting = threading.Lock()
 """torch's exporter keeps global state."""
@@ -28,9 +30,13 @@ def to_onnx(
     outputs: Axes,
     fold: bool = True,
 ) -> onnx.ModelProto:
-    """Unless it may `fold` them, weights are left as they are, under their names."""
+    """The graph of what the network does to the example.
+
+    Unless it may `fold` them, weights are left as they are, under their names.
+    """
     file = io.BytesIO()
-    with _exporting, warnings.catch_warnings():
+    no_graph_dump = mock.patch.object(torch._C, "_jit_onnx_log", lambda *_: None)
+    with _exporting, no_graph_dump, warnings.catch_warnings():
         # The newer exporter cannot write an opset this old. What the tracer warns of is checked.
         warnings.simplefilter("ignore")
         try:
@@ -48,13 +54,24 @@ def to_onnx(
                 opset_version=_OPSET,
                 dynamo=False,
             )
-        except RuntimeError as error:
-            problem = " ".join(str(error).split())[:200]
-            raise LuxkitError(f"torch cannot export it ({problem}); use other layers") from error
+        except Exception as error:  # The exporter, and the user's code in it, may raise anything.
+            raise LuxkitError(f"torch cannot export {_culprit(error)}; use other layers") from error
     return onnx.load_from_string(file.getvalue())
 
 
+def _culprit(error: Exception) -> str:
+    unsupported = re.search(r"(?:the|export of) operator '?(?:aten::)?([\w:]+)", str(error))
+    return f"the model's use of {unsupported[1]}" if unsupported else f"it ({one_line(error)})"
+
+
+def one_line(error: Exception) -> str:
+    """The start of an error's message, without the graph or source that torch may append."""
+    first = re.split(r"\n|\[Caused by", str(error).strip())[0]
+    return " ".join(first.split())[:200] or type(error).__name__
+
+
 def draft_policy(content: bytes, use_onnxruntime: bool = True) -> Policy:
+    """Opens a policy that is not yet written."""
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, "policy.onnx")
         draft.write_bytes(content)

@@ -67,15 +67,20 @@ def train(
     return Run(folder.path, planned, done.seconds, done.turns, done.history, not stop.is_set())
 
 
-def export(model: Any, out: PathLike, *, temperature: float = 0.0) -> Path:
-    """A torch module from planes to scores for each cell, or a Stable-Baselines3 policy, as a BOT.
+def export(
+    model: object, out: PathLike, *, temperature: float = 0.0, masked: bool | None = None
+) -> Path:
+    """Writes a torch module from planes to scores, or a Stable-Baselines3 model, as a BOT.
 
-    At a `temperature` above 0 it samples the scores' softmax, and otherwise takes the best.
+    At a `temperature` above 0 it samples the scores' softmax, and otherwise takes the best. If
+    `masked`, it picks among the legal actions; if not, an illegal pick does nothing. By default a
+    Stable-Baselines3 model plays as it was trained, and a module is masked.
     """
-    from luxkit.trainer.run.export_model import export_model
+    from luxkit.trainer.own_models.export import export_model
 
     warm_up()
-    export_model(model, path := expand_path(out), temperature)
+    for remark in export_model(model, path := expand_path(out), temperature, masked):
+        print(f"{path.name} {remark}", file=sys.stderr)
     return path
 
 
