@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +13,7 @@ import pytest
 import torch
 from scipy.special import expit
 
+from luxkit.arena.evaluation.results_file import read_results
 from luxkit.arena.review.calibration import Forecasts, baseline, scores
 from luxkit.arena.review.habits import Habits, habits_of
 from luxkit.trainer.figures import Figure
@@ -19,7 +22,10 @@ from luxkit.trainer.run.progress import Counters, Sample
 from luxkit.tui.cli import run
 from luxkit.tui.report import runs
 from luxkit.tui.report.contrast import contrast
-from tests.helpers import ROOT, pipe_bot, play, write
+from luxkit.tui.report.games import games_section
+from luxkit.tui.report.sample import sample
+from luxkit.tui.report.sources import Games
+from tests.helpers import ROOT, SMALL_POLICY, pipe_bot, play, write
 from tests.trainer.helpers import spy
 from tests.tui.helpers import saved
 
@@ -156,6 +162,68 @@ def test_a_programs_unsaved_games_are_left_out_and_counted(capsys):
     run([*evaluate, "--out", "kept.jsonl", "--save-losses"])
     assert run(["report", "kept.jsonl"]) == 0
     assert "Losses beside opponents" in capsys.readouterr().out
+
+
+def evaluated(file, *bots, maps=1):
+    """A results file that is newer than any before it."""
+    run(["eval", *map(str, bots), "--maps", str(maps), "--size", "12", "--out", file])
+    newest = max(path.stat().st_mtime for path in Path().glob("*.jsonl"))
+    os.utime(file, (newest + 1, newest + 1))
+    return file
+
+
+def tally(*paths, bot=None):
+    """The label of the bot that is reported on, and its games, wins and losses."""
+    games = Games(list(map(Path, paths)))
+    section = games_section(games, games.roster.find(bot), {})
+    return section.title.split()[-1], list(map(int, section.blocks[0].rows[-1][1:4]))
+
+
+@pytest.mark.slow
+def test_versions_of_a_policy_are_kept_apart_and_its_names_are_not(run_folder):
+    for file, source in (("old.jsonl", run_folder / "policy.onnx"), ("new.jsonl", SMALL_POLICY)):
+        evaluated(file, shutil.copy(source, "mine.onnx"), "greedy")
+    newest, older = tally("."), tally("old.jsonl")[1]
+    assert newest[1] == [2, 2, 0] != older
+    roster = Games([Path()]).roster
+    (label,) = roster.other_versions(roster.find("mine.onnx"))
+    assert tally(".", bot=label) == (label, older) and label != newest[0]
+    evaluated("renamed.jsonl", "greedy", "dqn-small", maps=2)
+    assert tally(".", bot="dqn-small") == ("dqn-small", [4, 4, 0])
+
+
+@pytest.mark.slow
+def test_a_game_counts_once_however_often_it_is_stored():
+    files = [evaluated("a.jsonl", "idle", "rules", "--save-losses"), "a-losses"]
+    files.append(evaluated("b.jsonl", "rules", "idle", maps=2))
+    shutil.copytree("a-losses", "copies")
+    assert tally(*files, "copies", bot="idle") == ("idle", [4, 0, 4])
+    assert tally("a-losses", "copies", bot="idle") == ("idle", [2, 0, 2])
+    assert tally(evaluated("c.jsonl", "rules", "rules"))[1][0] == 2
+
+
+@pytest.mark.slow
+def test_a_program_is_one_bot_until_it_is_edited():
+    bot = pipe_bot("pass", "main.py")
+    for _ in range(2):
+        evaluated("a.jsonl", bot, "rules", "--save-losses")
+    assert tally("a.jsonl", "a-losses") == ("main.py", [2, 0, 2])
+    earlier_release = re.sub(r', "version": "\w*"', "", Path("a.jsonl").read_text())
+    assert tally(write("old.jsonl", earlier_release)) == ("main.py", [2, 0, 2])
+    write("params.json", "1")
+    label, counts = tally(evaluated("a.jsonl", bot, "rules", "--seed", 5))
+    assert label.startswith("main.py:") and counts == [2, 0, 2]
+
+
+def test_a_large_evaluation_is_sampled_evenly_from_its_wins_and_its_rare_losses():
+    (record, _) = read_results(Path(evaluated("a.jsonl", "greedy", "idle")))
+    (game, _), record.mean_turn = Games([Path("a.jsonl")]).all, (0.01, 0)
+    won, lost = (replace(record.result, winner=winner, turns=100) for winner in (0, 1))
+    games = [replace(game, origin=record, result=won if at % 50 else lost) for at in range(2000)]
+    chosen = sample(games, "greedy")
+    assert [game.result.winner for game in chosen] == [1, 0] * 12
+    assert chosen == sample(games, "greedy") and sample(games[:100], "greedy") == games[:100]
+    assert sum(game.result.winner for game in sample(games, None)) < 10
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 """`luxkit report`"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +10,13 @@ from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.text import counted
 from luxkit.trainer.run.curves import find_runs
 from luxkit.tui.flags import Positional, parse_flags
-from luxkit.tui.output.text import note
+from luxkit.tui.output.text import complain, note
 from luxkit.tui.report.document import Section, save, show
 from luxkit.tui.report.games import games_section
 from luxkit.tui.report.honesty import honesty_section
 from luxkit.tui.report.runs import runs_section
 from luxkit.tui.report.sources import Games
-from luxkit.tui.report.survey import survey
+from luxkit.tui.report.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Report:
     """Whose games to look at, by its name in them; by default the most common."""
     calibration: bool = False
     """Also measure how well the review's chance to win foretold these games."""
+    all: bool = False
+    """Examine every game of a large evaluation, however long it takes; by default a sample."""
 
 
 def main(args: Sequence[str]) -> int:
@@ -41,26 +43,35 @@ def main(args: Sequence[str]) -> int:
         check_replaceable(flags.out / "report.md", has_receipt)
     by_path = {path: find_runs(path) for path in flags.paths}
     runs = {run.resolve(): run for found in by_path.values() for run in found}
-    games = Games([path for path, found in by_path.items() if not found])
     sections = [runs_section(list(runs.values()))] if runs else []
-    if not all(by_path.values()):
-        sections += _about_games(games, flags)
+    is_whole = True
+    if others := [path for path, found in by_path.items() if not found]:
+        warm_up()
+        is_whole = _add_games(Games(others), flags, sections)
     show(sections)
     if flags.out and sections:
         note(f"Wrote {', '.join(save(sections, flags.out))} in {flags.out}")
-    return int(games.some_unread)
+    return int(not is_whole)
 
 
-def _about_games(games: Games, flags: Report) -> Iterator[Section]:
-    warm_up()
-    surveyed = survey(games)
-    gaps = [f"{counted(count, 'game')} left out: {why}." for why, count in games.left_out.items()]
-    if not surveyed:
-        if not games.some_unread:
-            raise LuxkitError(" ".join(["there is no game to report on.", *gaps]))
-        return
-    section = games_section(surveyed, flags.bot)
-    section.blocks[:0] = gaps
-    yield section
+def _add_games(games: Games, flags: Report, sections: list[Section]) -> bool:
+    """Add the sections on games. False if a file was unreadable, or no game could be examined."""
+    if not games.all:
+        if games.unreadable:
+            return False
+        raise LuxkitError("there is no game to report on; name an evaluation that has played some")
+    identity = games.roster.find(flags.bot)
     if flags.calibration:
-        yield honesty_section(surveyed)
+        survey = Survey(games.all, None, flags.all)
+    else:
+        survey = Survey([g for g in games.all if identity in g.identities], identity, flags.all)
+    sections.append(section := games_section(games, identity, survey.of))
+    if survey.of:
+        section.blocks[1:1] = survey.remarks()
+    else:
+        complain(" ".join(survey.remarks()))
+    if games.unreadable:
+        section.blocks.insert(0, f"{counted(games.unreadable, 'game')} left out: unreadable.")
+    if flags.calibration:
+        sections.append(honesty_section(survey.of))
+    return bool(survey.of) and not games.unreadable

@@ -1,7 +1,7 @@
 """The report on how well the review's chance foretold some games."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,15 +10,16 @@ from luxkit.arena.review.calibration import BANDS, baseline, by_band, scores
 from luxkit.bot.game.constants import TURNS
 from luxkit.trainer.figures import Figure, save_figures
 from luxkit.tui.report.document import Picture, Section, Table
+from luxkit.tui.report.sources import Game
 from luxkit.tui.report.survey import TURNS_A_FORECAST, Surveyed
 
 _FEWEST_GAMES, _STAGES = 20, 4
 
 
-def honesty_section(games: Sequence[Surveyed]) -> Section:
+def honesty_section(games: Mapping[Game, Surveyed]) -> Section:
     decided = [
-        game.forecasts
-        for game in games
+        surveyed.forecasts
+        for game, surveyed in games.items()
         if game.result.winner is not None and not any(game.result.failures)
     ]
     if len(decided) < _FEWEST_GAMES:

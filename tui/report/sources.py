@@ -1,83 +1,112 @@
-"""The games behind the paths that a report is given: replays, and those of evaluations."""
+"""Lists the games behind the paths that a report is given, each once."""
 
-import shlex
-from collections import Counter, defaultdict
+import functools
+import hashlib
+import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from luxkit.arena.errors import LuxkitError
-from luxkit.arena.evaluation.games import GameRecord, same_bots
+from luxkit.arena.evaluation.games import GameRecord
 from luxkit.arena.evaluation.results_file import is_results_file, read_results, starts_like_ours
-from luxkit.arena.match.referee import GAMES_A_BATCH, Referee
-from luxkit.arena.replay import Replay, read_replay
+from luxkit.arena.match.results import Result
+from luxkit.arena.replay import Replay
+from luxkit.arena.replay.privacy import path_shortener
 from luxkit.arena.replay.search import find_all_replays
-from luxkit.tui.output.text import complain
+from luxkit.arena.replay.shelf import Shelf, Shelved
+from luxkit.tui.output.text import complain, note
+from luxkit.tui.report.teams import Roster, Teams, evaluated_teams, recorded_teams
 
-_NOT_REPEATABLE = "not saved, and of programs or changed policies (eval --save-losses keeps losses)"
-_WENT_OTHERWISE = "not saved, and this luxkit plays them differently"
+GAMES_PER_NOTE = 100
 
 
-class Source(NamedTuple):
+class Recorded(NamedTuple):
+    """A game that was read from a replay."""
+
+    shelf: Shelf
+    shelved: Shelved
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Game:
     name: str
-    replay: Replay
-    watch: str
-    """The arguments that make `luxkit watch` open it, if any do."""
-    first: int = 0
+    teams: Teams
+    first: int
     """The team of the bot that was named first."""
+    result: Result
+    origin: GameRecord | Recorded
+    file: str | None
+    """A file that holds its moves, and no other game."""
+    written: float
+    """When the file that it came from last changed."""
+
+    @property
+    def identities(self) -> tuple[str, str]:
+        """By team."""
+        return self.teams[self.first].identity, self.teams[1 - self.first].identity
 
 
 class Games:
-    """Iterate over it once. Then `left_out` says why some could not be had."""
-
     def __init__(self, paths: Sequence[Path]) -> None:
-        self.left_out: Counter[str] = Counter()
-        self.some_unread = False
-        self._results: list[Path] = []
-        self._replays: list[Path] = []
-        for path in paths:
-            inside = sorted(filter(starts_like_ours, path.glob("*.jsonl")))
-            results = [path] if is_results_file(path) else inside
-            self._results += results
-            self._replays += [] if results else [path]
+        self.unreadable, self._shortened = 0, path_shortener(paths)
+        results = {path: _results_files(path) for path in paths}
+        evaluated = self._evaluated([file for files in results.values() for file in files])
+        recorded = list(self._recorded([path for path in paths if not results[path]], evaluated))
+        self.all = [*evaluated, *recorded]
+        by_age = [*sorted(recorded, key=lambda game: game.written), *evaluated]
+        self.roster = Roster([game.teams for game in by_age])
 
-    def __iter__(self) -> Iterator[Source]:
-        for path in self._results:
-            yield from self._evaluated(path)
-        for name, game in find_all_replays(self._replays):
+    def _evaluated(self, files: list[Path]) -> list[Game]:
+        """The same bots on the same map and seats are one game, with its newest result."""
+        newest: dict[object, Game] = {}
+        for file in sorted(files, key=os.path.getmtime):
+            for game in self._games_in(file):
+                key = game.identities, game.result.seed, game.result.size
+                older = newest.pop(key, None)
+                is_saved = older and older.file and older.result == game.result
+                newest[key] = older if older and is_saved else game
+        return list(newest.values())
+
+    def _games_in(self, results: Path) -> Iterator[Game]:
+        written, teams_of = os.path.getmtime(results), functools.cache(evaluated_teams)
+        for record in read_results(results):
+            teams, first = teams_of(record.a, record.b), int(record.swapped)
+            name = f"{teams[first].name} v {teams[1 - first].name}, seed {record.result.seed}"
+            file = os.path.join(results.parent, record.replay) if record.replay else None
+            file = file if file and os.path.isfile(file) else None
+            yield Game(name, teams, first, record.result, record, file, written)
+
+    def _recorded(self, paths: list[Path], evaluated: list[Game]) -> Iterator[Game]:
+        """Pass over a copy of another replay, and the replay of an evaluation's game."""
+        if not paths:
+            return
+        files = {os.path.realpath(game.file) for game in evaluated if game.file}
+        known = {(game.identities, game.result) for game in evaluated}
+        shelf, seen = Shelf(), set[object]()
+        for number, (name, replay) in enumerate(self._replays(paths), start=1):
+            teams, result = recorded_teams(replay), replay.result
+            outcome = tuple(team.identity for team in teams), result
+            moves = outcome, hashlib.sha256(replay.command_rows[0].tobytes()).digest()
+            if not (outcome in known or moves in seen or os.path.realpath(name) in files):
+                seen.add(moves)
+                file = name if os.path.isfile(name) else None
+                origin = Recorded(shelf, shelf.put(replay))
+                written = os.path.getmtime(file) if file else 0
+                yield Game(self._shortened(name), teams, 0, result, origin, file, written)
+            if number % GAMES_PER_NOTE == 0:
+                note(f"Read {number:,} replays so far...")
+
+    def _replays(self, paths: list[Path]) -> Iterator[tuple[str, Replay]]:
+        for name, game in find_all_replays(paths):
             if isinstance(game, Replay):
-                yield Source(name, game, shlex.quote(name) if Path(name).is_file() else "")
+                yield name, game
             else:
                 complain(f"{name}: {game}")
-                self.left_out["unreadable"] += 1
-                self.some_unread = True
+                self.unreadable += 1
 
-    def _evaluated(self, path: Path) -> Iterator[Source]:
-        unsaved = defaultdict(list)
-        latest = {(record.a, record.b, record.fixture): record for record in read_results(path)}
-        for record in latest.values():
-            if record.replay and (file := path.parent / record.replay).is_file():
-                yield Source(str(file), read_replay(file), shlex.quote(str(file)), record.swapped)
-            else:
-                unsaved[record.a, record.b].append(record)
-        for records in unsaved.values():
-            for start in range(0, len(records), GAMES_A_BATCH):
-                yield from self._played_again(records[start : start + GAMES_A_BATCH])
 
-    def _played_again(self, records: Sequence[GameRecord]) -> Iterator[Source]:
-        try:
-            bots = same_bots(records[0])
-        except LuxkitError:
-            self.left_out[_NOT_REPEATABLE] += len(records)
-            return
-        players = [found.player(records[0].clock) for found in bots]
-        referee = Referee(players, [record.fixture for record in records])
-        for index, (record, result) in enumerate(zip(records, referee.play(), strict=True)):
-            if result != record.result:
-                self.left_out[_WENT_OTHERWISE] += 1
-                continue
-            replay = referee.replay(index, (record.a.name, record.b.name))
-            teams = [found.name for found in bots][:: -1 if record.swapped else 1]
-            watch = f"{shlex.join(teams)} --seed {result.seed} --size {result.size}"
-            name = f"{' v '.join(replay.names)}, seed {result.seed}"
-            yield Source(name, replay, watch, record.swapped)
+def _results_files(path: Path) -> list[Path]:
+    if is_results_file(path):
+        return [path]
+    return sorted(filter(starts_like_ours, path.glob("*.jsonl")))

@@ -1,51 +1,125 @@
-"""Goes through games once, and keeps the little that a report needs of each."""
+"""Goes through games' moves, playing them again if need be, and keeps what a report needs."""
 
-from collections.abc import Iterable
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from luxkit.arena.match.results import Result
-from luxkit.arena.replay import Replay
-from luxkit.arena.replay.privacy import public_name
-from luxkit.arena.replay.shelf import Shelf, Shelved
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.contender import Entrant
+from luxkit.arena.evaluation.games import GameRecord, same_bots
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.referee import GAMES_A_BATCH, Referee
+from luxkit.arena.replay import Replay, read_replay
+from luxkit.arena.replay.shelf import Shelf
 from luxkit.arena.review.calibration import Forecasts
 from luxkit.arena.review.critic import find_critic, forecast
 from luxkit.arena.review.habits import Habits, habits_of
+from luxkit.arena.text import counted
 from luxkit.tui.output.text import note
-from luxkit.tui.report.sources import Source
+from luxkit.tui.report.sample import sample
+from luxkit.tui.report.sources import GAMES_PER_NOTE, Game, Recorded
 
 TURNS_A_FORECAST = 10
-_GAMES_A_NOTE = 100
+_NOT_REPEATABLE = "not saved, and of programs or changed policies (eval --save-losses keeps losses)"
+_WENT_OTHERWISE = "not saved, and this luxkit plays them differently"
 
 
 class Surveyed(NamedTuple):
-    """Pairs are by team."""
-
-    name: str
-    watch: str
-    first: int
-    """Those three are as in `Source`."""
-    names: list[str]
-    result: Result
     habits: list[Habits]
+    """By team."""
     forecasts: Forecasts
-    shelf: Shelf
-    shelved: Shelved
+    watch: str
+    """The arguments that make `luxkit watch` open it, if any do."""
+    moves: Recorded
 
     def replay(self) -> Replay:
-        return self.shelf.take(self.shelved)
+        return self.moves.shelf.take(self.moves.shelved)
 
 
-def survey(sources: Iterable[Source]) -> list[Surveyed]:
-    shelf, critic, games = Shelf(), find_critic(), []
-    for name, replay, watch, first in sources:
+class Survey:
+    """Examines every replay, and all or a sample of the evaluations' games."""
+
+    def __init__(self, games: Sequence[Game], identity: str | None, whole: bool) -> None:
+        """`identity` is as in `sample`."""
+        self.of: dict[Game, Surveyed] = {}
+        self._left_out: Counter[str] = Counter()
+        self._bots: dict[tuple[Entrant, Entrant], list[Bot]] = {}
+        self._shelf, self._critic = Shelf(), find_critic()
+        recorded = [game for game in games if isinstance(game.origin, Recorded)]
+        evaluated = [g for g in games if not isinstance(g.origin, Recorded) and self._has_moves(g)]
+        chosen = evaluated if whole else sample(evaluated, identity)
+        self._sampled = len(chosen), len(evaluated)
+        for game, replay, watch in self._with_moves([*recorded, *chosen]):
+            self.of[game] = self._examine(game, replay, watch)
+            if len(self.of) % GAMES_PER_NOTE == 0:
+                note(f"Examined {len(self.of):,} of {len(recorded) + len(chosen):,} games...")
+
+    def remarks(self) -> Iterator[str]:
+        """Say which games were not examined, and why."""
+        for why, count in self._left_out.items():
+            yield f"{counted(count, 'game')} left out of all but the tally: {why}."
+        chosen, evaluated = self._sampled
+        if chosen < evaluated:
+            yield (
+                f"The tally counts every game. The rest is from a random {chosen:,} of "
+                f"{evaluated:,}; --all examines them all."
+            )
+
+    def _has_moves(self, game: Game) -> bool:
+        found = bool(game.file or self._bots_of(game))
+        self._left_out.update([] if found else [_NOT_REPEATABLE])
+        return found
+
+    def _bots_of(self, game: Game) -> list[Bot]:
+        """Find the bots that will play an evaluation's game again, if they are still there."""
+        record = _record_of(game)
+        if (record.a, record.b) not in self._bots:
+            try:
+                self._bots[record.a, record.b] = same_bots(record)
+            except LuxkitError:
+                self._bots[record.a, record.b] = []
+        return self._bots[record.a, record.b]
+
+    def _with_moves(self, games: Sequence[Game]) -> Iterator[tuple[Game, Replay, str]]:
+        unsaved = defaultdict(list)
+        for game in games:
+            watch = shlex.quote(game.file) if game.file else ""
+            if isinstance(game.origin, Recorded):
+                yield game, game.origin.shelf.take(game.origin.shelved), watch
+            elif game.file:
+                yield game, read_replay(game.file), watch
+            else:
+                unsaved[game.origin.a, game.origin.b].append(game)
+        for alike in unsaved.values():
+            for start in range(0, len(alike), GAMES_A_BATCH):
+                yield from self._played_again(alike[start : start + GAMES_A_BATCH])
+
+    def _played_again(self, games: Sequence[Game]) -> Iterator[tuple[Game, Replay, str]]:
+        bots, records = self._bots_of(games[0]), list(map(_record_of, games))
+        players = [found.player(records[0].clock) for found in bots]
+        referee = Referee(players, [record.fixture for record in records])
+        for index, (game, result) in enumerate(zip(games, referee.play(), strict=True)):
+            if result != game.result:
+                self._left_out[_WENT_OTHERWISE] += 1
+                continue
+            names = [found.name for found in bots][:: -1 if game.first else 1]
+            watch = f"{shlex.join(names)} --seed {result.seed} --size {result.size}"
+            yield game, referee.replay(index, [team.name for team in game.teams]), watch
+
+    def _examine(self, game: Game, replay: Replay, watch: str) -> Surveyed:
         states, result = replay.states(), replay.result
         some = states[: max(result.turns, 1) : TURNS_A_FORECAST].copy()
         lead, won = some["tile_count"] @ [1, -1], np.full(len(some), result.score(0))
-        forecasts = Forecasts(some["turn"].copy(), lead, forecast(critic, some)[0], won)
-        about = list(map(public_name, replay.names)), result, habits_of(states, replay.mistakes)
-        games.append(Surveyed(name, watch, int(first), *about, forecasts, shelf, shelf.put(replay)))
-        if len(games) % _GAMES_A_NOTE == 0:
-            note(f"Read {len(games):,} games so far...")
-    return games
+        forecasts = Forecasts(some["turn"].copy(), lead, forecast(self._critic, some)[0], won)
+        moves = game.origin
+        if not isinstance(moves, Recorded):
+            moves = Recorded(self._shelf, self._shelf.put(replay))
+        return Surveyed(habits_of(states, replay.mistakes), forecasts, watch, moves)
+
+
+def _record_of(game: Game) -> GameRecord:
+    assert isinstance(game.origin, GameRecord)
+    return game.origin
