@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -13,9 +14,10 @@ import torch
 from luxkit.arena import files
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.programs import reaper
+from luxkit.trainer.ablation.inputs import Inputs
 from luxkit.trainer.ablation.runs import Trial
 from luxkit.trainer.networks import arithmetic
-from tests.helpers import ROOT, luxkit, write
+from tests.helpers import ROOT, luxkit, pipe_bot, write
 from tests.trainer.helpers import TINY
 
 
@@ -56,7 +58,8 @@ def test_the_reaper_passes_over_a_process_that_macos_will_not_show(monkeypatch):
 
 
 def test_what_is_sent_to_a_worker_holds_no_path_of_this_system():
-    for job in (find_bot("dqn"), Trial("v", TINY, "out/v", [])):
+    inputs = Inputs([replace(TINY, opponent=str(pipe_bot("pass")))], Path("out"))
+    for job in (find_bot("dqn"), Trial("v", TINY, "out/v", [], inputs)):
         assert b"pathlib" not in pickle.dumps(job) and pickle.loads(pickle.dumps(job)) == job
 
 
