@@ -37,11 +37,12 @@ def evaluate(model: Model, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
     """
     values = {**model.weights, **inputs}
     last_reader = {name: node for node in model.nodes for name in node.inputs}
-    for node in model.nodes:
-        _apply(node, values)
-        for name in node.inputs:
-            if last_reader[name] is node and name not in model.outputs:
-                values.pop(name, None)
+    with np.errstate(all="ignore"):  # Infinities are at home in masks.
+        for node in model.nodes:
+            _apply(node, values)
+            for name in node.inputs:
+                if last_reader[name] is node and name not in model.outputs:
+                    values.pop(name, None)
     return [values[name] for name in model.outputs]
 
 
@@ -52,8 +53,7 @@ def _apply(node: Node, values: dict[str, np.ndarray]) -> None:
     else:
         inputs = [values[name] if name else None for name in node.inputs]
         parts = {"num_outputs": len(node.outputs)} if node.operator == "Split" else {}
-        with np.errstate(all="ignore"):  # Infinities are at home in masks.
-            result = OPERATORS[node.operator](*inputs, **{**parts, **node.attributes})
+        result = OPERATORS[node.operator](*inputs, **{**parts, **node.attributes})
         results = result if isinstance(result, list) else [result]
     if any(node.outputs[len(results) :]):
         raise ValueError(f"{node.operator} gives only its first output")

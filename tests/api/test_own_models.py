@@ -350,6 +350,11 @@ class Remembering(nn.Conv2d):
         return super().forward(change)
 
 
+class Nostalgic(nn.Conv2d):
+    def forward(self, planes):
+        return super().forward(planes - vars(self).setdefault("first", planes))
+
+
 class Reading(nn.Conv2d):
     """A convolution, and then a function of its scores and of one of the planes."""
 
@@ -376,6 +381,7 @@ FROZEN = r"at test_own_models.py:\d+ the model turns a tensor into a Python valu
         (Then(lambda x: torch.fft.fft2(x).real), "use of fft_fft2"),
         (Then(functional.dropout), "random numbers even in eval mode"),
         (Remembering(64, 15, 1), "remembers earlier turns"),
+        (Nostalgic(64, 15, 1), "remembers earlier turns"),
         (Reading("night", lambda x, night: -x if night.all() else x), FROZEN),
         (Reading("turn", lambda x, turn: -x if turn[0, 0] == 0.5 else x), FROZEN),
         (Reading("our_unit", lambda x, units: -x if units.sum().item() > 99 else x), FROZEN),

@@ -15,13 +15,16 @@ multiples of it."""
 
 
 def check_repeats(scorer: Scorer, size: int) -> None:
-    """Refuses a model that scores a position differently the second time."""
-    randomness = torch.get_rng_state()
-    first = [_model_scores(scorer, position) for position in positions(size)]
-    again = [_model_scores(scorer, position) for position in reversed(positions(size))]
-    if all(map(are_close, first, reversed(again))):
+    """Refuses a model whose scores change with the order in which it is shown positions."""
+    with evaluating(scorer):
+        randomness = torch.get_rng_state()
+        forwards = [_model_scores(scorer, position) for position in positions(size)]
+        is_random = not torch.equal(randomness, torch.get_rng_state())
+    with evaluating(scorer):
+        backwards = [_model_scores(scorer, position) for position in reversed(positions(size))]
+    if all(map(are_close, forwards, reversed(backwards))):
         return
-    if not torch.equal(randomness, torch.get_rng_state()):
+    if is_random:
         raise LuxkitError(
             "the model draws random numbers even in eval mode; "
             "turn its noise or dropout off when `self.training` is false"

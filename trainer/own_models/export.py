@@ -75,12 +75,12 @@ def _trace_each_size(scorer: Scorer) -> tuple[dict[int, onnx.ModelProto], dict[i
     """A graph for each size that the model runs on, and what is wrong on each of the others."""
     graphs, left_out = {}, {}
     for size in MAP_SIZES:
-        with evaluating(scorer):
-            try:
+        try:
+            with evaluating(scorer):
                 scorer.scores(positions(size)[0].planes)
-            except Unfit as problem:
-                left_out[size] = problem
-                continue
+        except Unfit as problem:
+            left_out[size] = problem
+        else:
             graphs[size] = _checked_trace(scorer, size)
     if not graphs:
         raise LuxkitError(
@@ -94,8 +94,9 @@ def _checked_trace(scorer: Scorer, size: int) -> onnx.ModelProto:
     """The graph for one size. What a trace would freeze is refused."""
     example = positions(size)[len(positions(size)) // 2].planes
     check_repeats(scorer, size)
-    check_reads_no_values(scorer, example)
-    return trace(scorer, example)
+    with evaluating(scorer):
+        check_reads_no_values(scorer, example)
+        return trace(scorer, example)
 
 
 def _left_out_remark(left_out: dict[int, Unfit]) -> str:
