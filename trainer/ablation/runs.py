@@ -46,7 +46,7 @@ class Trial:
     It is named after all that decides the training, so that other work never resumes in it.
     """
     fixtures: list[Fixture]
-    inputs: Inputs
+    inputs: Inputs = field(compare=False)
     code: str = CODE
 
     @property
