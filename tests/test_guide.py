@@ -20,6 +20,19 @@ from pathlib import Path
 from luxkit.trainer.ablation.study import read_study
 print(read_study(Path("study.toml")).variants["curious"].research_bonus)
 """
+WITH_A_NEW_PLANE = """
+import luxkit, numpy as np, torch
+from luxkit.bot.features.planes import PLANE_NAMES
+from luxkit.trainer.learner import Learner
+from luxkit.trainer.run.plan import plan_run
+from luxkit.trainer.run.warm_start import warm_start
+old = torch.load("board/checkpoint.pt")["online"]["trunk.stem"]
+luxkit.train("board")
+new, added = torch.load("board/checkpoint.pt")["online"]["trunk.stem"], [24, 49]
+assert [PLANE_NAMES[at] for at in added] == ["units_0", "units_1"]
+assert not new[:, added].any() and np.array_equal(np.delete(new, added, axis=1), old)
+warm_start(Learner(plan_run(None, None, {"init": "dqn"})[1]))  # It checks the scores.
+"""
 WATCH = """
 import asyncio
 from tests.tui.test_viewer import shown, watching, with_q_values
@@ -79,14 +92,19 @@ def test_the_environment_examples_run(index, capsys):
     assert capsys.readouterr().out.startswith(("{'team_0'", "["))
 
 
-def test_after_the_edits_everything_works_and_old_policies_play_as_before(clone):
-    before = outcome("dqn", "old")
+def apply_diffs(of_the_trunk):
     for diff in blocks("diff"):
         header, *lines = diff.splitlines(keepends=True)
         old, new = (
             "".join(line[1:] for line in lines if line[0] in marks) for marks in (" -", " +")
         )
-        edit(header.split()[1], old, new)
+        if header.endswith("trunk.py\n") == of_the_trunk:
+            edit(header.split()[1], old, new)
+
+
+def test_after_the_edits_everything_works_and_old_policies_play_as_before(clone):
+    before = outcome("dqn", "old")
+    apply_diffs(of_the_trunk=False)
     luxkit("train", "--out", "new", *TINY_RUN, "--research-bonus", 0.1)
     write("study.toml", "[variants.curious]\nresearch_bonus = 0.5")
     assert "0.5" in subprocess.check_output([sys.executable, "-c", STUDY], encoding="utf-8")
@@ -95,6 +113,14 @@ def test_after_the_edits_everything_works_and_old_policies_play_as_before(clone)
     assert "by new" in subprocess.check_output([sys.executable, "-c", WATCH], encoding="utf-8")
     assert outcome("dqn", "old") == before
     assert "another shape" in luxkit("train", "--out", "old", "--steps", 9, check=False).stderr
+
+    shutil.copytree(ROOT / "tests" / "released" / "0.4.0-board", "board")
+    subprocess.run([sys.executable, "-c", WITH_A_NEW_PLANE], check=True)
+    apply_diffs(of_the_trunk=True)
+    luxkit("train", "--out", "conv", *TINY_RUN, "--teacher", "dqn", "--steps", 2, "--plans", 1)
+    assert all(word in Path("conv/policy.onnx").read_bytes() for word in (b"units_0", b"Conv"))
+    luxkit("pack", "conv", "--no-check")
+    assert outcome("submission.zip", "idle") == outcome("conv", "idle")
 
 
 def test_a_changed_feature_is_refused_but_the_run_folder_and_archive_play_on(clone):

@@ -1,67 +1,68 @@
 """Deep Q-learning, top to bottom. Every preset runs this; docs/dqn.md sets it beside the lecture.
 
-Each thread runs it on its own games and replay buffer. They share the networks.
+    Q(s, a) = V(s) + our actors' advantages - the enemy's       q_values.py
+    y       = r + gamma max_a' Q'(s', a')                       targets.py, with its other forms
+    loss    = (Q(s, a) - y)^2 / 2                               loss.py
+
+Q is the online network, and Q' the target network.
 """
 
-from luxkit.trainer.board.lessons import BoardLessons
-from luxkit.trainer.demos.cloning import Lessons
-from luxkit.trainer.demos.offline import RecordedPlay
 from luxkit.trainer.exploration import explore
-from luxkit.trainer.frames import Turn
+from luxkit.trainer.frames import Frame, Turn
+from luxkit.trainer.imitation.cloning import Imitation
+from luxkit.trainer.imitation.offline import RecordedPlay
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.methods import METHODS
-from luxkit.trainer.replay import Chunk
+from luxkit.trainer.loss import minibatches, td_loss
+from luxkit.trainer.q_values import evaluated
+from luxkit.trainer.replay import PlayedTurn, ReplayBuffer
 from luxkit.trainer.reward import reward
-from luxkit.trainer.run.worker import Worker
+from luxkit.trainer.run.training import Training
 from luxkit.trainer.selfplay import SelfPlay
-from luxkit.trainer.targets import blend
+from luxkit.trainer.targets import soft_update, td_targets
 
 
 def dqn(
-    learner: Learner,
-    games: SelfPlay | RecordedPlay,
-    lessons: Lessons | BoardLessons | None,
-    worker: Worker,
+    learner: Learner, games: SelfPlay | RecordedPlay, imitation: Imitation | None, run: Training
 ) -> None:
-    settings, online, target, rng = learner.settings, learner.online, learner.target, worker.rng
-    method = METHODS[settings.network]
-    replay = method.buffer(settings, worker.threads)
-    player = worker.pooled(target if method.target_plays else online)
+    settings, online, target, rng = learner.settings, learner.online, learner.target, run.rng
+    replay = ReplayBuffer(settings, run.replay_bytes)
 
     def act(epsilon: float) -> Turn:
-        """Every unit and tile takes its best action, give or take the noise of exploring."""
-        state = games.observe()
-        noise = explore(state, epsilon, settings.temperature, rng)
-        return games.choose(state, player.judge(state), noise)
+        """a = argmax_a Q(s, a), for every unit and tile, give or take the noise of exploring."""
+        state = games.observe(online.reads_pieces)
+        frame = evaluated(Frame.of(state, online.reads_planes), online)
+        return games.choose(state, frame, explore(state, epsilon, settings.temperature, rng))
 
     def update_target() -> None:
+        """Q' <- Q, a little after every step or wholly after every few."""
         if settings.target_update == "polyak":
-            blend(target, online, settings.polyak)
+            soft_update(target, online, settings.polyak)
         elif (learner.counters.steps + 1) % settings.target_period == 0:
-            blend(target, online, 1.0)
+            soft_update(target, online, 1.0)
 
     turn = act(settings.epsilon)
-    for step in worker.steps_between_checkpoints():
-        # Act in every game for some turns, and store what happened.
-        chunk = Chunk(turn.frame)
-        for _ in worker.share_of_turns(settings.chunk_turns):
+    for step in run.steps():
+        # Act in every game for some turns, and store each (s, a, r, s').
+        played = []
+        for _ in run.turns(settings.chunk_turns):
             outcome = games.step(turn.moves)
+            rewards = online.split_reward(reward(outcome, settings), outcome)
+            played.append(PlayedTurn(turn.frame, rewards, outcome.done))
             turn = act(step.epsilon)
-            chunk.add(reward(outcome, settings), outcome, turn.frame)
-        replay.add(chunk)
+        chunk = replay.add(played, turn.frame)
+        run.log_play(chunk, step)
 
-        # Sample as many transitions as were played, and compute their targets.
-        sample = replay.sample(rng)
-        targets = method.td_targets(sample, online, target, settings)
+        # Sample as many transitions as were played, and compute their targets y.
+        sample = replay.sample(online.discounts(step.gamma), rng)
+        targets = td_targets(sample, online, target, settings)
 
-        # Descend on (Q(s, a) - target)^2, a minibatch at a time.
-        for batch in method.minibatches(sample, targets, online, settings, rng):
-            q = method.q_values(worker.pooled(online), batch)
-            loss = method.td_loss(q, batch, settings)
-            replay.update_priorities(q, batch)
-            worker.log(loss, method.figures(q, batch))
-            if lessons and step.demo_weight:
-                loss = loss + step.demo_weight * lessons.reminder_loss(online)
-            worker.descend_together(loss, step)
+        # Descend on (Q(s, a) - y)^2, a minibatch at a time.
+        for batch in minibatches(sample, targets, online, settings, rng):
+            loss, q, td_error = td_loss(online, batch, settings)
+            replay.update_priorities(batch.drawn, td_error)
+            run.log_update(q, td_error)
+            if imitation and step.demo_weight:
+                loss = loss + step.demo_weight * imitation.auxiliary_loss(online)
+            run.optimiser_step(loss, step)
 
-        worker.once_for_all_threads(update_target)
+        run.after_updates(update_target)

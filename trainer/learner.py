@@ -10,19 +10,15 @@ import torch
 from torch import Tensor
 
 from luxkit.arena.env.decisions import Judge
-from luxkit.trainer.networks.board import BoardNetwork
-from luxkit.trainer.networks.rows import Advantage, QNetwork
+from luxkit.trainer.networks.interface import Network
+from luxkit.trainer.networks.kinds import new_network
 from luxkit.trainer.run.progress import Counters
 from luxkit.trainer.settings import Settings
-from luxkit.trainer.targets import blend
+from luxkit.trainer.targets import soft_update
 
-Exported = Advantage | BoardNetwork
-"""The part of a network that a policy file holds."""
-
-_KINDS: dict[str, Any] = {"rows": QNetwork, "board": BoardNetwork}
+NETWORKS = ("online", "target", "average", "best")
 _LEAGUE_SIZE = 8
-_STEPS_A_MEMBER = 15
-_NETWORKS = ("online", "target", "average", "best")
+_STEPS_PER_MEMBER = 15
 _seeding = threading.Lock()
 """An ablation makes learners in several threads, and torch has one generator."""
 
@@ -32,13 +28,13 @@ class Learner:
         self.settings, self.counters = settings, Counters()
         with _seeding, torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            self.online: Any = _KINDS[settings.network](settings)
+            self.online = new_network(settings)
         self.target = _frozen(self.online)
-        self.average: Exported = _frozen(self.online.advantage)
+        self.average = _frozen(self.online)
         """A running average of the online weights: what is evaluated."""
-        self.best: Exported = _frozen(self.average)
+        self.best = _frozen(self.online)
         """What `policy.onnx` holds."""
-        self.league: list[Exported] = []
+        self.league: list[Network] = []
         self.optimiser = self.online.optimiser()
 
     def descend(self, gradient: Tensor, learning_rate: float, only: torch.nn.Module) -> None:
@@ -56,7 +52,7 @@ class Learner:
         self.counters.steps += 1
         # Random first weights must not linger in the average, as inherited ones may.
         least = 1 if cloning else 0 if self.settings.init else 1 / self.counters.steps
-        blend(self.average, self.online.advantage, max(self.settings.averaging, least))
+        soft_update(self.average, self.online, max(self.settings.averaging, least))
 
     def join_league(self) -> None:
         """The first member stays for good: it is the cloned or inherited policy, if any."""
@@ -68,19 +64,19 @@ class Learner:
         """The member of the league that plays now."""
         if not self.league:
             return None
-        rng = np.random.default_rng(self.counters.steps // _STEPS_A_MEMBER)
+        rng = np.random.default_rng(self.counters.steps // _STEPS_PER_MEMBER)
         return self.league[rng.integers(len(self.league))].score_observed
 
     def state(self) -> dict[str, Any]:
         return {
-            **{name: getattr(self, name).state_dict() for name in _NETWORKS},
+            **{name: getattr(self, name).state_dict() for name in NETWORKS},
             "moments": self.optimiser.state_dict()["state"],
             "league": [member.state_dict() for member in self.league],
             "counters": asdict(self.counters),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        for name in _NETWORKS:
+        for name in NETWORKS:
             getattr(self, name).load_state_dict(state[name])
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state["moments"]})
         self.league = [_frozen(self.average) for _ in state["league"]]
@@ -89,5 +85,5 @@ class Learner:
         self.counters = Counters.restored(state["counters"])
 
 
-def _frozen(network: Any) -> Any:
-    return copy.deepcopy(network).requires_grad_(False)
+def _frozen(network: Network) -> Network:
+    return copy.deepcopy(network).requires_grad_(False).eval()

@@ -1,65 +1,100 @@
 """From transitions and their targets to the loss of Q-learning."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from luxkit.trainer.networks.rows import Minibatch, QNetwork
-from luxkit.trainer.q_values import QValues, Sample
-from luxkit.trainer.run.progress import Figures
-from luxkit.trainer.run.stopwatch import timed
+from luxkit.trainer.frames import Frame
+from luxkit.trainer.networks.arithmetic import huber, to_device
+from luxkit.trainer.networks.interface import Network
+from luxkit.trainer.q_values import QValues, with_advantages
 from luxkit.trainer.settings import Settings
+from luxkit.trainer.stopwatch import timed
+from luxkit.trainer.targets import Transitions
 
 _NEGLIGIBLE = 0.01
 """Actions less likely than this are left out of the policy's mean, which saves most rows."""
 
 
-def td_loss(q: Tensor, batch: Minibatch, settings: Settings) -> Tensor:
-    """The mean of (q - target)^2 / 2 or, past an error of `huber`, of its tangent."""
-    delta = settings.huber or torch.inf
-    errors = functional.huber_loss(q, batch.targets, reduction="none", delta=delta)
-    return (batch.weights * errors).mean()
+class Minibatch(NamedTuple):
+    frame: Frame
+    centring: np.ndarray
+    """[row] weights that turn an actor's scores into the centred advantage of its action."""
+    targets: Tensor
+    """[position, part]"""
+    baseline: Tensor | None
+    """V(s) from before the step's first update, if the turns were just played."""
+    weights: np.ndarray
+    drawn: np.ndarray
 
 
-def figures(q: Tensor, batch: Minibatch) -> Figures:
-    return Figures(largest_q=q.abs().max().item())
+class Loss(NamedTuple):
+    loss: Tensor
+    q: Tensor
+    """[position] Q(s, a), in city tiles, without gradients."""
+    td_error: Tensor
+    """[position] y - Q(s, a), likewise."""
 
 
-@timed("targets")
+@timed("learning")
+def td_loss(network: Network, batch: Minibatch, settings: Settings) -> Loss:
+    """The mean of (Q(s, a) - y)^2 / 2, taken as one regression for V and one for each actor.
+
+    Each of them is moved by the TD error while the others stand still. With one part, and every
+    actor answering for all of it, their gradients add up to exactly that of the squared error.
+
+    Turns that were just played share most of their return, so V soon learns the luck of the
+    actions in them. An actor's error is therefore taken against V as it was in play.
+    """
+    frame, device = batch.frame, network.device
+    output, targets = network.predict(frame), batch.targets.to(device)
+    by_row = to_device(device, batch.centring, frame.row_actors)
+    positions, signs, weights = to_device(device, frame.actor_positions, frame.signs, batch.weights)
+
+    advantages = torch.zeros_like(signs).index_add(0, by_row[1], by_row[0] * output.scores)
+    joint = torch.zeros_like(weights).index_add(0, positions, signs * advantages.detach())
+    value_targets, values = with_advantages(targets, -joint), output.values.detach()
+    value_loss = (weights * output.value_loss(value_targets, settings.huber)).sum()
+
+    baseline = values if batch.baseline is None else batch.baseline.to(device)
+    credit = output.credit(value_targets - baseline)
+    errors = advantages - (advantages.detach() + signs * credit.errors)
+    advantage_loss = (weights[positions] * credit.weights * huber(errors, settings.huber)).sum()
+
+    q = network.total(values) + joint
+    return Loss((value_loss + advantage_loss) / len(frame), q, network.total(targets) - q)
+
+
 def minibatches(
-    sample: Sample, targets: Tensor, online: QNetwork, settings: Settings, rng: np.random.Generator
-) -> list[Minibatch]:
-    """The transitions, dealt at random. Like the targets, the centring policy is fixed for them."""
-    frame, targets = sample.frame, targets.flatten()
-    credit = _credit(sample.q_values(online, frame, is_online=True))[frame.legal]
-    position = (frame.seat // 2).repeat_interleave(frame.legal.sum(1))
-    weights = torch.ones(len(targets)) if sample.weights is None else sample.weights
-    drawn = torch.arange(len(targets)) if sample.drawn is None else sample.drawn
-    batches = []
-    for chosen in _deal(len(targets), settings.minibatches, rng):
-        place = torch.full((sample.positions,), -1)
-        place[chosen] = torch.arange(len(chosen))
-        rows = ((place[position] >= 0) & (credit != 0)).nonzero()[:, 0]
-        pieces = (place[frame.piece_seat // 2] >= 0).nonzero()[:, 0]
-        seat = frame.piece_seat[pieces]
-        parts = (
-            *(targets[chosen], weights[chosen], drawn[chosen]),
-            *(frame.rows.index_select(0, rows), place[position[rows]], credit[rows]),
-            *(frame.piece_rows.index_select(0, pieces), 2 * place[seat // 2] + seat % 2),
-            frame.piece_weight[pieces],
-        )
-        batches.append(Minibatch(*(part.to(online.device) for part in parts)))
-    return batches
+    sample: Transitions,
+    targets: Tensor,
+    online: Network,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Iterator[Minibatch]:
+    """The transitions in random order. Like the targets, the centring policy is fixed for them."""
+    with timed("targets"):
+        centring = _centring(sample.q_values(online, sample.frame, is_online=True))
+    frame, targets = sample.frame, targets.flatten(0, 1)
+    for chosen in _shuffled(len(targets), settings.minibatches, rng):
+        with timed("targets"):
+            weights = centring[frame.actors_at(chosen)]
+            part = frame.take(chosen, matters := weights != 0)
+        baseline = torch.from_numpy(part.values) if sample.is_fresh else None
+        in_buffer = sample.weights[chosen], sample.drawn[chosen]
+        yield Minibatch(part, weights[matters], targets[chosen], baseline, *in_buffer)
 
 
-def _deal(count: int, hands: int, rng: np.random.Generator) -> list[Tensor]:
-    """Always that many hands, since threads descend in step: too few cards are dealt again."""
-    dealt = torch.from_numpy(rng.permutation(count)).tensor_split(min(hands, count))
-    return [dealt[index % len(dealt)] for index in range(hands)]
+def _shuffled(count: int, batches: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Always that many batches of indices: with too few transitions, some are used again."""
+    parts = np.array_split(rng.permutation(count), min(batches, count))
+    return [np.sort(parts[index % len(parts)]) for index in range(batches)]
 
 
-def _credit(q: QValues) -> Tensor:
-    """[actor, action] weights that turn raw advantages into the centred one of the action taken."""
+def _centring(q: QValues) -> np.ndarray:
+    """[actor, action] 1 for the action taken, less the policy's chance of each."""
     pi = q.policy * (q.policy >= _NEGLIGIBLE)
-    return q.frame.sign[:, None] * (q.played - pi / pi.sum(dim=1, keepdim=True))
+    return (q.played - pi / pi.sum(dim=1, keepdim=True)).numpy()

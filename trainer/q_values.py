@@ -2,18 +2,20 @@
 
     Q(s, a) = V(s) + our actors' advantages - the enemy's
 
-An actor's advantages are centred: the network's own policy expects 0 of them. So at temperature 0
-the best action's is 0, and max_a Q(s, a) is V(s).
+It is a dueling network (Wang et al., 2016), with the sum of VDN (Sunehag et al., 2018). An actor's
+advantages are centred: the network's own policy expects 0 of them. So at temperature 0 the best
+action's is 0, and max_a Q(s, a) is V(s). V comes in parts, and the advantages join the first.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.rows import QNetwork
+from luxkit.trainer.networks.interface import Network, Output
+from luxkit.trainer.stopwatch import timed
 
 
 def policy(q: Tensor, temperature: float) -> Tensor:
@@ -23,24 +25,43 @@ def policy(q: Tensor, temperature: float) -> Tensor:
     return torch.softmax(q / temperature, dim=-1)
 
 
-@dataclass
+def with_advantages(values: Tensor, advantages: Tensor) -> Tensor:
+    """Adds [position] advantages to [position, part] values."""
+    return torch.cat([values[:, :1] + advantages[:, None], values[:, 1:]], dim=1)
+
+
+@timed("acting")
+@torch.no_grad()
+def evaluated(frame: Frame, network: Network) -> Frame:
+    """The frame with the network's advantages and values recorded in it."""
+    output = network.predict(frame)
+    return replace(frame, scores=output.scores.cpu().numpy(), values=output.values.cpu().numpy())
+
+
+@dataclass(eq=False)
 class QValues:
-    """One network's view of a frame, without gradients. Each part is computed when it is needed."""
+    """A network's Q on a frame, without gradients. Each piece is computed when it is needed."""
 
-    network: QNetwork
     frame: Frame
-    positions: int
     temperature: float
+    network: Network | None = None
+    """None stands for the one that played, whose outputs the frame has recorded."""
 
     @cached_property
+    @torch.no_grad()
     def value(self) -> Tensor:
-        """[position] V(s), which is what the network's own policy expects of Q(s, a)."""
-        return self.network.state_values(self.frame, self.positions)
+        """[position, part] V(s), which is what the network's own policy expects of Q(s, a)."""
+        if not self.network:
+            return torch.from_numpy(self.frame.values)
+        return torch.cat([output.values for output in self._outputs]).cpu()
 
     @cached_property
+    @torch.no_grad()
     def scores(self) -> Tensor:
-        """[actor, action] advantages before centring, with minus infinity for illegal actions."""
-        return self.frame.table(self.network.advantage.score(self.frame.rows))
+        """[actor, action] advantages before centring, with minus infinity for closed actions."""
+        if not self.network:
+            return self.frame.table(torch.from_numpy(self.frame.scores))
+        return self.frame.table(torch.cat([output.scores for output in self._outputs]).cpu())
 
     @cached_property
     def policy(self) -> Tensor:
@@ -49,48 +70,25 @@ class QValues:
     @cached_property
     def played(self) -> Tensor:
         """The policy that is sure to take the actions that were taken."""
-        return torch.zeros_like(self.scores).scatter_(1, self.frame.action[:, None], 1.0)
+        actions = torch.from_numpy(self.frame.actors.action).long()
+        return torch.zeros_like(self.scores).scatter_(1, actions[:, None], 1.0)
+
+    @cached_property
+    def played_advantage(self) -> Tensor:
+        """[position] Q(s, a) - V(s) for the joint action that was taken."""
+        return self.advantage(self.played)
+
+    def advantage(self, pi: Tensor) -> Tensor:
+        """[position] the mean of Q(s, a) - V(s), when each actor follows `pi`."""
+        gains = ((pi - self.policy) * self.scores.nan_to_num(neginf=0.0)).sum(dim=1)
+        positions, signs = map(torch.from_numpy, (self.frame.actor_positions, self.frame.signs))
+        return torch.zeros(len(self.frame)).index_add_(0, positions, signs * gains)
 
     def expected(self, pi: Tensor) -> Tensor:
-        """[position] Q(s, a), averaged over joint actions in which each actor follows `pi`."""
-        gains = ((pi - self.policy) * self.scores.nan_to_num(neginf=0.0)).sum(dim=1)
-        return self.value.index_add(0, self.frame.seat // 2, self.frame.sign * gains)
+        """[position, part] the mean of Q(s, a), when each actor follows `pi`."""
+        return with_advantages(self.value, self.advantage(pi))
 
-
-@dataclass
-class Sample:
-    """Transitions (s, a, r, s'), as [turn, game] sequences that may be one turn long.
-
-    `frame` begins with the positions s, and `next_frame` ends with the positions s'. They are one
-    frame, with one more turn of positions, when the sequences are longer.
-    """
-
-    frame: Frame
-    next_frame: Frame
-    reward: Tensor
-    discount: Tensor
-    """Gamma, or 0 where the game ends."""
-    temperature: float
-    is_fresh: bool
-    """Whether the online network has not changed since it played these turns."""
-    drawn: Tensor | None = None
-    """Under prioritised replay, each transition's place in the buffer."""
-    weights: Tensor | None = None
-    """And its weight in the loss."""
-    _known: dict[tuple[QNetwork, Frame], QValues] = field(default_factory=dict)
-
-    @property
-    def positions(self) -> int:
-        return self.reward.numel() + self.reward.shape[1] * (self.frame is self.next_frame)
-
-    def q_values(self, network: QNetwork, frame: Frame, is_online: bool) -> QValues:
-        if (network, frame) not in self._known:
-            found = QValues(network, frame, self.positions, self.temperature)
-            if is_online and self.is_fresh:
-                found.scores = frame.table(frame.scores)
-            self._known[network, frame] = found
-        return self._known[network, frame]
-
-    def after(self, values: Tensor) -> Tensor:
-        """[position] of `next_frame` -> [turn, game] for s'."""
-        return values[-self.reward.numel() :].view_as(self.reward)
+    @cached_property
+    def _outputs(self) -> list[Output]:
+        assert self.network
+        return list(map(self.network.predict, self.frame.split(self.network.positions_per_pass)))

@@ -1,137 +1,141 @@
 """The replay buffer, which is filled and emptied a chunk of turns at a time."""
 
 from collections import deque
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from luxkit.arena.env.batch import Outcome
-from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.rows import Minibatch
-from luxkit.trainer.q_values import Sample
-from luxkit.trainer.run.stopwatch import timed
+from luxkit.trainer.networks.interface import Network
+from luxkit.trainer.q_values import QValues
 from luxkit.trainer.settings import Settings
-from luxkit.trainer.targets import n_step_rewards
+from luxkit.trainer.stopwatch import timed
+from luxkit.trainer.targets import Transitions, n_step_rewards
 
 _LEAST_ERROR = 0.01
 
 
-class Chunk:
-    """Some turns of many games: a reward for each turn, and a frame before and after it."""
+class PlayedTurn(NamedTuple):
+    """One turn of every game."""
 
-    def __init__(self, first: Any) -> None:
-        self.frames, self.rewards, self.outcomes = [first], list[np.ndarray](), list[Outcome]()
+    frame: Frame
+    reward: np.ndarray
+    """[game, part]"""
+    done: np.ndarray
 
-    def add(self, reward: np.ndarray, outcome: Outcome, next_frame: Any) -> None:
-        self.rewards.append(reward)
-        self.outcomes.append(outcome)
-        self.frames.append(next_frame)
+
+class Chunk(NamedTuple):
+    """Some turns of many games. Position `turn * games + game` is the state before that turn."""
+
+    frame: Frame
+    """It has the positions after the last turn too."""
+    reward: Tensor
+    """[turn, game, part]"""
+    done: Tensor
+    """[turn, game]"""
+    recorded: QValues
+    """By the network that played."""
+
+    def discount(self, gammas: Tensor) -> Tensor:
+        """[turn, game, part] from [part] discounts: 0 on the turn that ends a game."""
+        return gammas * ~self.done[..., None]
 
     @property
-    def dones(self) -> list[np.ndarray]:
-        return [outcome.done for outcome in self.outcomes]
-
-
-class _Stored(NamedTuple):
-    span: range
-    """Where its rows lie in the ring."""
-    frame: Frame
-    """Position `turn * games + game` is the state before that turn."""
-    reward: Tensor
-    discount: Tensor
+    def nbytes(self) -> int:
+        return self.frame.nbytes + self.reward.nbytes
 
 
 class ReplayBuffer:
-    """The newest chunks, within a count and one thread's share of a size. It keeps at least one.
+    """The newest chunks, within a count and a size. It keeps at least one."""
 
-    Their rows lie in one ring of memory, as fresh memory costs more to touch than to fill.
-    """
-
-    def __init__(self, settings: Settings, threads: int) -> None:
-        self._settings = settings
-        self._chunks: deque[_Stored] = deque(maxlen=max(settings.replay_chunks, 1))
-        self._errors = torch.ones(1)
+    def __init__(self, settings: Settings, most_bytes: int) -> None:
+        self._settings, self._most_bytes = settings, most_bytes
+        self._chunks: deque[Chunk] = deque(maxlen=max(settings.replay_chunks, 1))
+        self._errors = np.ones(1)
         """The last TD error of each transition, oldest first."""
-        row_bytes = 2 * len(FEATURE_NAMES)
-        self._ring = _new_ring(settings.replay_megabytes * 2**20 // threads // row_bytes)
 
     def __len__(self) -> int:
         return len(self._chunks)
 
     @timed("replay")
-    def add(self, chunk: Chunk) -> None:
-        span = self._make_room(sum(len(f.rows) + len(f.piece_rows) for f in chunk.frames))
-        reward, done = (torch.from_numpy(np.stack(part)) for part in (chunk.rewards, chunk.dones))
-        first = [turn * done.shape[1] for turn in range(len(chunk.frames))]
-        frame = Frame.join(chunk.frames, first, self._ring[span.start : span.stop])
-        self._chunks.append(_Stored(span, frame, reward.float(), self._settings.gamma * ~done))
+    def add(self, turns: Sequence[PlayedTurn], last: Frame) -> Chunk:
+        """Stores some turns in a row, and the positions after them, as one chunk."""
+        frames, rewards, dones = zip(*turns, strict=True)
+        oldest = self._chunks[0].frame if len(self) == self._chunks.maxlen else None
+        frame = Frame.join([*frames, last], recycle=oldest)
+        reward, done = (torch.from_numpy(np.stack(each)) for each in (rewards, dones))
+        chunk = Chunk(frame, reward, done, QValues(frame, self._settings.temperature))
+        self._chunks.append(chunk)
+        while len(self) > 1 and sum(each.nbytes for each in self._chunks) > self._most_bytes:
+            self._chunks.popleft()
         # A new transition counts as the worst, so that it is soon drawn.
-        unseen = torch.full((reward.numel(),), self._errors.max().item())
-        stored = sum(each.reward.numel() for each in self._chunks)
-        self._errors = torch.cat([self._errors, unseen])[-stored:]
+        unseen = np.full(chunk.done.numel(), self._errors.max())
+        stored = sum(each.done.numel() for each in self._chunks)
+        self._errors = np.concatenate([self._errors, unseen])[-stored:]
+        return chunk
 
     @timed("replay")
-    def sample(self, rng: np.random.Generator) -> Sample:
-        """As many transitions as the newest chunk holds. Valid until the next `add`.
+    def sample(self, gammas: Tensor, rng: np.random.Generator) -> Transitions:
+        """As many transitions as the newest chunk holds, discounted by [part] `gammas`.
 
-        Lambda returns need unbroken turns, so they get a random chunk.
+        Lambda returns need unbroken turns, so they get a random chunk. Valid until the next `add`.
         """
-        temperature, is_fresh = self._settings.temperature, len(self) == 1
-        if not self._settings.n_step:
-            _, frame, reward, discount = self._chunks[rng.integers(len(self))]
-            return Sample(frame, frame, reward, discount, temperature, is_fresh)
-        drawn, weights = self._draw(self._chunks[-1].reward.numel(), rng)
-        return Sample(*self._gather(drawn), temperature, is_fresh, drawn, weights)
+        about = self._settings.temperature, len(self) == 1
+        if self._settings.n_step:
+            drawn, weights = self._draw(self._chunks[-1].done.numel(), rng)
+            return Transitions(*self._gather(drawn, gammas), *about, drawn, weights)
+        chunk = self._chunks[rng.integers(len(self))]
+        frame, count = chunk.frame, chunk.done.numel()
+        evenly = np.arange(count), np.ones(count, np.float32)
+        known: dict[tuple[Network | None, Frame], QValues] = {(None, frame): chunk.recorded}
+        return Transitions(
+            frame, frame, chunk.reward, chunk.discount(gammas), *about, *evenly, known
+        )
 
-    def update_priorities(self, q: Tensor, batch: Minibatch) -> None:
+    def update_priorities(self, drawn: np.ndarray, td_errors: Tensor) -> None:
         if self._settings.priority:
-            errors = (q.detach() - batch.targets).abs().cpu()
-            self._errors[batch.drawn.cpu()] = errors + _LEAST_ERROR
+            self._errors[drawn] = td_errors.abs().cpu().numpy() + _LEAST_ERROR
 
-    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Tensor, Tensor | None]:
-        """Places in the buffer, in order: drawn evenly, or as Schaul et al. (2016) do."""
+    def _draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Places in the buffer, in order, and weights: even, or as in Schaul et al. (2016)."""
         stored, settings = len(self._errors), self._settings
         if not settings.priority:
-            return torch.from_numpy(np.sort(rng.choice(stored, count, replace=False))), None
-        chance = self._errors.double() ** settings.priority
+            return np.sort(rng.choice(stored, count, replace=False)), np.ones(count, np.float32)
+        chance = self._errors**settings.priority
         chance /= chance.sum()
-        drawn = torch.from_numpy(np.sort(rng.choice(stored, count, p=chance.numpy())))
+        drawn = np.sort(rng.choice(stored, count, p=chance))
         weights = chance[drawn] ** -settings.priority_correction
-        return drawn, (weights / weights.mean()).float()
+        return drawn, (weights / weights.mean()).astype(np.float32)
 
-    def _gather(self, drawn: Tensor) -> tuple[Frame, Frame, Tensor, Tensor]:
-        starts = np.cumsum([0, *(stored.reward.numel() for stored in self._chunks)]).tolist()
-        first = np.searchsorted(drawn.numpy(), starts).tolist()
-        picks = (drawn[a:b] - start for (a, b), start in zip(pairwise(first), starts, strict=False))
-        frames, next_frames, rewards, discounts = zip(
-            *map(self._transitions, self._chunks, picks), strict=True
-        )
-        joined = Frame.join(frames, first[:-1]), Frame.join(next_frames, first[:-1])
+    def _gather(self, drawn: np.ndarray, gammas: Tensor) -> tuple[Frame, Frame, Tensor, Tensor]:
+        starts = np.cumsum([0, *(chunk.done.numel() for chunk in self._chunks)])
+        spans = pairwise(np.searchsorted(drawn, starts).tolist())
+        parts = [
+            _n_step_transitions(chunk, drawn[first:last] - start, self._settings.n_step, gammas)
+            for chunk, start, (first, last) in zip(self._chunks, starts, spans, strict=False)
+            if first < last
+        ]
+        frames, next_frames, rewards, discounts = zip(*parts, strict=True)
+        joined = Frame.join(frames), Frame.join(next_frames)
         return *joined, torch.cat(rewards)[None], torch.cat(discounts)[None]
 
-    def _transitions(self, stored: _Stored, picks: Tensor) -> tuple[Frame, Frame, Tensor, Tensor]:
-        n, (turns, games) = self._settings.n_step, stored.reward.shape
-        later = (picks // games + n).clamp(max=turns) * games + picks % games
-        reward, discount = n_step_rewards(stored.reward, stored.discount, n)
-        frames = stored.frame.at(picks), stored.frame.at(later)
-        return *frames, reward.flatten()[picks], discount.flatten()[picks]
 
-    def _make_room(self, rows: int) -> range:
-        if rows > len(self._ring):
-            self._ring = _new_ring(2 * rows)
-            self._chunks.clear()
-        start = self._chunks[-1].span.stop if self._chunks else 0
-        if start + rows > len(self._ring) or all(c.span.start >= rows for c in self._chunks):
-            start = 0
-        while any(c.span.start < start + rows and start < c.span.stop for c in self._chunks):
-            self._chunks.popleft()
-        return range(start, start + rows)
-
-
-def _new_ring(rows: int) -> Tensor:
-    """From numpy, which asks for huge pages."""
-    return torch.from_numpy(np.empty((rows, len(FEATURE_NAMES)), np.int16)).view(torch.bfloat16)
+def _n_step_transitions(
+    chunk: Chunk, positions: np.ndarray, n: int, gammas: Tensor
+) -> tuple[Frame, Frame, Tensor, Tensor]:
+    """From each position to that of n turns later, or to the chunk's end if that comes first."""
+    turns, games = chunk.done.shape
+    window = positions + games * np.arange(n)[:, None]
+    inside = window < turns * games
+    steps, counts = (
+        torch.from_numpy(np.where(inside, window, 0)),
+        torch.from_numpy(inside[..., None]),
+    )
+    reward = chunk.reward.flatten(0, 1)[steps] * counts
+    discount = (gammas * ~chunk.done.flatten()[steps][..., None]).where(counts, 1.0)
+    later = positions + games * inside.sum(axis=0)
+    return chunk.frame.take(positions), chunk.frame.take(later), *n_step_rewards(reward, discount)

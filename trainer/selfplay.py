@@ -7,12 +7,13 @@ import numpy as np
 from luxkit.arena.env.batch import BatchEnv, Outcome
 from luxkit.arena.env.decisions import Judge, Moves, Observation, choose, join_moves, to_moves
 from luxkit.arena.env.imitation import recognise
+from luxkit.arena.env.shared_observer import SharedObserver
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.opponents import Opponent
 from luxkit.bot.policy.choice import score_table
-from luxkit.trainer.frames import Judgement, Turn
-from luxkit.trainer.run.stopwatch import timed
+from luxkit.trainer.frames import Frame, Turn
 from luxkit.trainer.settings import Settings
+from luxkit.trainer.stopwatch import timed
 
 
 class SelfPlay:
@@ -29,8 +30,9 @@ class SelfPlay:
         earlier_self: Callable[[], Judge | None],
         rivals: Sequence[Bot],
         rng: np.random.Generator,
+        helpers: SharedObserver | None = None,
     ) -> None:
-        self._with_pieces, self._earlier_self = settings.network == "rows", earlier_self
+        self._earlier_self, self._helpers = earlier_self, helpers
         self.env = BatchEnv(rng.permutation(sizes).tolist(), rng)
         self.env.stagger()
         rounding = rng.random()  # At random, so that small shares survive many small threads.
@@ -48,13 +50,15 @@ class SelfPlay:
             self.env.games["turn"][self._first_rival :] = 0
 
     @timed("features")
-    def observe(self) -> Observation:
-        return self.env.observe(self._with_pieces)
+    def observe(self, with_pieces: bool) -> Observation:
+        if self._helpers:
+            return self._helpers.observe(self.env.games, with_pieces)
+        return self.env.observe(with_pieces)
 
     @timed("acting")
-    def choose(self, seen: Observation, judgement: Judgement, noise: np.ndarray) -> Turn:
+    def choose(self, seen: Observation, frame: Frame, noise: np.ndarray) -> Turn:
         """Each actor takes its best open action, with the [row] `noise` added to the advantages."""
-        scores = self._with_earlier_self(seen, judgement.advantages)
+        scores = self._with_earlier_self(seen, frame.scores)
         table, noisy = score_table(seen.legal, scores), score_table(seen.legal, scores + noise)
         actions, was_open = choose(seen.games, seen, table, noisy)
         ours = ~_team_1_from(seen.seat, self._first_rival)
@@ -64,7 +68,7 @@ class SelfPlay:
             their_actions, their_open = recognise(seen.games, seen, theirs)
             actions[~ours], was_open[~ours] = their_actions[~ours], their_open[~ours]
             moves = join_moves([moves, theirs])
-        return Turn(judgement.frame(seen, actions, was_open), moves)
+        return Turn(frame.played(actions, was_open), moves)
 
     @timed("engine")
     def step(self, moves: Moves) -> Outcome:

@@ -1,12 +1,12 @@
 """Every setting of a training run. Flags, `config.json` and ablation files all use these names."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from luxkit.bot.policy.foresight import MOST_PLANS
 
 BASICS, PLAY, NETWORK, TARGETS = "Basics", "Acting", "The network", "Targets"
-REPLAY, DESCENT, DEMOS = "Replay", "Descent", "Demonstrations"
+REPLAY, DESCENT, DEMOS = "Replay", "Descent", "Imitation"
 EVALUATION, MACHINE = "Evaluation", "The machine"
 
 
@@ -24,7 +24,9 @@ class Settings:
     sizes: tuple[int, ...] = setting(BASICS, (12, 12, 16))
     """Map sizes to train on. Repeat one to play more of it."""
     init: str = setting(BASICS, "")
-    """Start from a run's best policy, or from a .onnx policy, and take its network."""
+    """Start from the weights of dqn, dqn-small, a run or a .onnx policy, and take its network."""
+    teacher: str = setting(BASICS, "")
+    """Begin by copying this BOT into a new network: a policy by its values, others by moves."""
     seed: int = setting(BASICS, 0, 0, 2**64 - 1)
     """Seeds the weights, the maps and the exploration."""
 
@@ -52,15 +54,15 @@ class Settings:
     """Share of games in which team 1 is one of those, if any are named."""
 
     network: Literal["rows", "board"] = setting(NETWORK, "rows")
-    """An MLP, quick to learn; or with a trunk that sees the board, which changes other defaults."""
+    """An MLP on hand-made features, or one that also sees the board. Each has its own defaults."""
     hidden: tuple[int, ...] = setting(NETWORK, (128, 64), 1, 4096)
     """Layer widths of the advantage network, which is the policy."""
     activation: Literal["relu", "silu"] = setting(NETWORK, "relu")
-    """The advantage network's. SiLU is a little slower, and its units do not die."""
+    """The row network's. SiLU is a little slower, and its units do not die."""
     late_scale: float = setting(NETWORK, 1.0, 0.001, 1)
     """Its output late in the game is scaled by this, as moves matter less then."""
     critic_hidden: tuple[int, ...] = setting(NETWORK, (128, 64), 1, 4096)
-    """Layer widths of the network that values units and cities."""
+    """Layer widths of the row network's critic, which values units and cities."""
     trunk_width: int = setting(NETWORK, 16, 1, 512)
     """The board network's channels for each team."""
     trunk_blocks: int = setting(NETWORK, 1, 1, 64)
@@ -70,14 +72,16 @@ class Settings:
     """Reward for winning, in city tiles."""
     gamma: float = setting(TARGETS, 0.997, 0, 1)
     """Discount for each turn."""
+    first_gamma: float = setting(TARGETS, 0.0, 0, 1)
+    """If above 0, the discount starts here, and its horizon grows geometrically to --gamma's."""
     bootstrap: Literal["q", "target", "double", "inverse-double"] = setting(TARGETS, "q")
     """Which network picks the next action, and which one scores it."""
     n_step: int = setting(TARGETS, 0, 0, 3600)
-    """Turns of real reward before bootstrapping; 0 uses lambda returns. The board uses both."""
+    """Turns of real reward before bootstrapping; 0 uses lambda returns."""
     trace_decay: float = setting(TARGETS, 0.9, 0, 1)
     """The lambda of lambda returns."""
     target_update: Literal["polyak", "periodic"] = setting(TARGETS, "polyak")
-    """How the target network follows the online one."""
+    """How the target network follows the online one. --bootstrap q has no use for it."""
     polyak: float = setting(TARGETS, 0.3, 1e-6, 1)
     """Share of the online weights blended into the target after each step."""
     target_period: int = setting(TARGETS, 4, 1, 10**9)
@@ -98,10 +102,6 @@ class Settings:
     """The first step size."""
     final_learning_rate: float = setting(DESCENT, 1e-4, 0, 100)
     """The last, after a geometric decay; 0 is no decay."""
-    drift: float = setting(DESCENT, 0.0, 0, 10)
-    """The board network's step size is steered to keep its policy this far (KL) from the player."""
-    final_drift: float = setting(DESCENT, 0.0003, 1e-9, 10)
-    """The last such distance, after a geometric decay."""
     huber: float = setting(DESCENT, 3.0, 0, 10**6)
     """Errors past this many tiles pull no harder; 0 is the squared error."""
     clip: float = setting(DESCENT, 20.0, 0, 10**6)
@@ -114,7 +114,7 @@ class Settings:
     teams: tuple[str, ...] = setting(DEMOS, ())
     """The teams to imitate in those replays; by default each game's winner."""
     clone_share: float = setting(DEMOS, 0.15, 0, 1)
-    """Share of the budget spent cloning before Q-learning or, after a .onnx, fitting V to it."""
+    """Share of the budget spent cloning the demos or teacher, or fitting V to a row policy."""
     demo_weight: float = setting(DEMOS, 0.016, 0, 1000)
     """Weight of the imitation loss when Q-learning starts."""
     final_demo_weight: float = setting(DEMOS, 0.004, 0, 1000)
@@ -140,88 +140,6 @@ class Settings:
     precision: Literal["auto", "float32", "bfloat16"] = setting(MACHINE, "auto")
     """Arithmetic for training; auto takes bfloat16 where the hardware has it."""
 
-    @property
-    def starts_from_policy(self) -> bool:
-        return self.init.endswith(".onnx")
-
-
-BOARD_NEEDS: dict[str, Any] = {
-    "chunk_turns": 1,
-    "activation": "silu",
-    "late_scale": 1.0,
-    "critic_hidden": Settings.critic_hidden,
-    "gamma": 1.0,
-    "bootstrap": "target",
-    "replay_chunks": 0,
-    "priority": 0.0,
-    "minibatches": 1,
-    "huber": 0.0,
-    "offline": False,
-}
-"""The board network's method has no other form of these."""
-_BOARD_DEFAULTS: dict[str, Any] = BOARD_NEEDS | {
-    "games": 192,
-    "epsilon": 0.0,
-    "temperature": 0.005,
-    "play_temperature": 0.002,
-    "plans": 6,
-    "hidden": (192, 96),
-    "win_bonus": 6.0,
-    "n_step": 24,
-    "target_update": "polyak",
-    "polyak": 0.15,
-    "learning_rate": 5e-4,
-    "final_learning_rate": 0.0,
-    "drift": 0.005,
-    "clip": 0.0,
-    "averaging": 0.002,
-    "clone_share": 0.1,
-    "demo_weight": 0.015,
-    "final_demo_weight": 0.003,
-}
-
-
-def changed(settings: Settings, changes: dict[str, Any]) -> Settings:
-    """Like `replace`, but a change of network first brings in that network's defaults."""
-    if changes.get("network", settings.network) != settings.network:
-        of_rows = {name: getattr(Settings, name) for name in _BOARD_DEFAULTS}
-        changes = (_BOARD_DEFAULTS if changes["network"] == "board" else of_rows) | changes
-    return replace(settings, **changes)
-
-
-PRESETS = {
-    "lecture": Settings(
-        epsilon=0.1,
-        first_epsilon=1.0,
-        temperature=0.0,
-        play_temperature=0.0,
-        bootstrap="target",
-        n_step=1,
-        target_update="periodic",
-        replay_chunks=12,
-        final_learning_rate=0.0,
-        huber=0.0,
-        clip=0.0,
-        averaging=1.0,
-    ),
-    "quick": Settings(),
-    "strong": changed(
-        Settings(
-            minutes=720,
-            sizes=(12, 16, 12, 24, 12, 16, 12, 32, 12, 16, 12, 24, 12, 16, 12, 16),
-            opponent="dqn-small",
-            evaluations=24,
-            evaluation_maps=48,
-        ),
-        {
-            "network": "board",
-            "clone_share": 0.02,
-            "averaging": 0.001,
-            "final_demo_weight": 0.0135,
-            "demo_share": 0.125,
-        },
-    ),
-}
 
 BUDGET_AND_MACHINE = ("minutes", "steps", "threads", "device", "precision", "replay_megabytes")
 """The settings that may change when a run resumes."""

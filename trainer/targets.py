@@ -1,16 +1,52 @@
 """The targets of Q-learning, an equation to a function.
 
-Sequences are [turn, game], and `discount` is gamma, or 0 on the turn that ends a game. Q' is the
-target network. Above temperature 0, read each max as the mean under the softmax.
+Sequences are [turn, game, part]: a return is linear, so each part of V has its own. `discount` is
+gamma, or 0 on the turn that ends a game. Q' is the target network. Above temperature 0, read each
+max as the mean under the softmax.
 """
 
+from dataclasses import dataclass, field
+
+import numpy as np
 import torch
 from torch import Tensor
 
-from luxkit.trainer.networks.rows import QNetwork
-from luxkit.trainer.q_values import QValues, Sample
-from luxkit.trainer.run.stopwatch import timed
+from luxkit.trainer.frames import Frame
+from luxkit.trainer.networks.interface import Network
+from luxkit.trainer.q_values import QValues, with_advantages
 from luxkit.trainer.settings import Settings
+from luxkit.trainer.stopwatch import timed
+
+
+@dataclass
+class Transitions:
+    """(s, a, r, s'), as [turn, game] sequences that may be one turn long.
+
+    `frame` begins with the positions s, and `next_frame` ends with the positions s'. They are one
+    frame, with one more turn of positions, when the sequences are longer.
+    """
+
+    frame: Frame
+    next_frame: Frame
+    reward: Tensor
+    discount: Tensor
+    temperature: float
+    is_fresh: bool
+    """Whether the online network has not changed since it played these turns."""
+    drawn: np.ndarray
+    """[transition] its place in the replay buffer."""
+    weights: np.ndarray
+    """[transition] its weight in the loss, which only prioritised replay makes uneven."""
+    known: dict[tuple[Network | None, Frame], QValues] = field(default_factory=dict)
+
+    def q_values(self, network: Network, frame: Frame, is_online: bool) -> QValues:
+        """Each is worked out once, or not at all if it was recorded in play."""
+        source = None if is_online and self.is_fresh else network
+        return self.known.setdefault((source, frame), QValues(frame, self.temperature, source))
+
+    def after(self, values: Tensor) -> Tensor:
+        """[position, part] of `next_frame` -> [turn, game, part] for s'."""
+        return values[-len(self.drawn) :].view_as(self.reward)
 
 
 def q_bootstrap(online: QValues, target: QValues) -> Tensor:
@@ -42,7 +78,7 @@ BOOTSTRAPS = {
 
 
 @timed("targets")
-def td_targets(sample: Sample, online: QNetwork, target: QNetwork, settings: Settings) -> Tensor:
+def td_targets(sample: Transitions, online: Network, target: Network, settings: Settings) -> Tensor:
     """y = r + gamma max_a Q'(s', a), with the chosen bootstrap in place of the max."""
     by_online = sample.q_values(online, sample.next_frame, is_online=True)
     by_target = sample.q_values(target, sample.next_frame, is_online=False)
@@ -50,20 +86,17 @@ def td_targets(sample: Sample, online: QNetwork, target: QNetwork, settings: Set
     if settings.n_step:
         return sample.reward + sample.discount * next_value
     scorer = by_target if settings.bootstrap in ("target", "double") else by_online
-    next_q = sample.after(scorer.expected(scorer.played))
+    next_q = sample.after(with_advantages(scorer.value, scorer.played_advantage))
     return lambda_returns(sample.reward, sample.discount, next_value, next_q, settings.trace_decay)
 
 
-def n_step_rewards(reward: Tensor, discount: Tensor, n: int) -> tuple[Tensor, Tensor]:
-    """r_t + gamma r_t+1 + ... over n turns, and gamma^n; over fewer at the sequence's end.
+def n_step_rewards(reward: Tensor, discount: Tensor) -> tuple[Tensor, Tensor]:
+    """r_t + gamma r_t+1 + ... and gamma^n, over the n turns of the first axis.
 
     With these as its reward and discount, a transition to s_t+n has the n-step return as target.
     """
-    total, factor = reward, discount
-    for _ in range(n - 1):
-        total = reward + discount * torch.cat([total[1:], torch.zeros_like(total[:1])])
-        factor = discount * torch.cat([factor[1:], torch.ones_like(factor[:1])])
-    return total, factor
+    factors = discount.cumprod(dim=0)
+    return reward[0] + (factors[:-1] * reward[1:]).sum(dim=0), factors[-1]
 
 
 def lambda_returns(
@@ -80,7 +113,9 @@ def lambda_returns(
 
 
 @torch.no_grad()
-def blend(follower: torch.nn.Module, leader: torch.nn.Module, share: float) -> None:
+def soft_update(follower: torch.nn.Module, leader: torch.nn.Module, share: float) -> None:
     """w' <- (1 - share) w' + share w: a Polyak update, or with a share of 1, a copy."""
     for slow, fast in zip(follower.parameters(), leader.parameters(), strict=True):
         slow.lerp_(fast, share)
+    for statistic, latest in zip(follower.buffers(), leader.buffers(), strict=True):
+        statistic.copy_(latest)

@@ -8,11 +8,11 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import psutil
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.bot.game.constants import MAP_SIZES, TURNS
-from luxkit.trainer.settings import BOARD_NEEDS, Settings
+from luxkit.bot.game.constants import MAP_SIZES
+from luxkit.trainer.settings import Settings
 
 SETTING_TYPES = get_type_hints(Settings)
-_MOST_LAYERS, _MOST_TURNS_A_CHUNK = 16, 500_000
+_MOST_LAYERS, _MOST_TURNS_PER_CHUNK = 16, 500_000
 _WANTED = {int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
 
 
@@ -25,35 +25,24 @@ def validate(settings: Settings) -> None:
         raise LuxkitError(f"sizes is {list(settings.sizes)}; choose from 12, 16, 24 and 32")
     if not all(0 < len(w) <= _MOST_LAYERS for w in (settings.hidden, settings.critic_hidden)):
         raise LuxkitError(f"hidden and critic_hidden each need 1 to {_MOST_LAYERS} widths")
-    if settings.games * settings.chunk_turns > _MOST_TURNS_A_CHUNK:
-        raise LuxkitError(f"games times chunk_turns is over {_MOST_TURNS_A_CHUNK:,}; lower one")
+    if settings.games * settings.chunk_turns > _MOST_TURNS_PER_CHUNK:
+        raise LuxkitError(f"games times chunk_turns is over {_MOST_TURNS_PER_CHUNK:,}; lower one")
     if settings.replay_megabytes > (memory := psutil.virtual_memory().total >> 20):
         raise LuxkitError(f"replay_megabytes is over this machine's {memory:,} MB; lower it")
     if settings.league_share + settings.rivals_share * bool(settings.rivals) > 1:
         raise LuxkitError("league_share and rivals_share add up to more than 1; lower one")
     if settings.offline and settings.rivals:
         raise LuxkitError("an offline run plays no games; leave out --rivals")
-    (_check_board if settings.network == "board" else _check_rows)(settings)
+    if settings.teacher and (settings.init or settings.demos):
+        raise LuxkitError(
+            "a run begins from one source; leave out --teacher, or --init and --demos"
+        )
     if (settings.offline or settings.teams) and not settings.demos:
         raise LuxkitError("offline and teams need recorded games; add --demos FOLDER")
-
-
-def _check_rows(settings: Settings) -> None:
     if settings.n_step > settings.chunk_turns:
         raise LuxkitError(f"n_step is over chunk_turns ({settings.chunk_turns}); raise chunk_turns")
     if settings.priority and not (settings.n_step and settings.replay_chunks > 1):
         raise LuxkitError("priority needs stored transitions; add --n-step 1 --replay-chunks 12")
-    for name in ("trunk_width", "trunk_blocks", "drift", "final_drift", "plans"):
-        if getattr(settings, name) != getattr(Settings, name):
-            raise LuxkitError(f"{name} is for the board network; add --network board")
-
-
-def _check_board(settings: Settings) -> None:
-    for name, value in BOARD_NEEDS.items():
-        if getattr(settings, name) != value:
-            raise LuxkitError(f"the board network cannot change {name}; use --network rows")
-    if not (settings.temperature and 0 < settings.n_step <= TURNS):
-        raise LuxkitError(f"give the board network a temperature above 0, and n_step 1 to {TURNS}")
 
 
 def _check_range(name: str, value: Any, least: float, most: float) -> None:

@@ -31,13 +31,11 @@ class SameSize(NamedTuple):
 
 
 def draw_boards(seen: Observation, every_game: bool = False) -> Iterator[SameSize]:
-    """Those in which somebody has a choice, or else `every_game`."""
+    """The boards of the games in which somebody has a choice, or of `every_game`, by size."""
     games, game = seen.games, seen.seat // 2
     wanted = np.arange(len(games)) if every_game else np.unique(game)
     shapes = np.stack([games["height"][wanted], games["width"][wanted]], axis=1)
-    cell = np.where(
-        seen.actor >= TILE, seen.actor - TILE, games["unit_cell"][game, seen.actor % TILE]
-    )
+    cell = actor_cells(seen)
     for shape in np.unique(shapes, axis=0):
         some = wanted[(shapes == shape).all(axis=1)]
         actors = np.isin(game, some)
@@ -47,18 +45,33 @@ def draw_boards(seen: Observation, every_game: bool = False) -> Iterator[SameSiz
         yield SameSize(some, actors, np.repeat(actors, np.bitwise_count(seen.legal)), board)
 
 
+def actor_cells(seen: Observation) -> np.ndarray:
+    """[actor] the cell that each one stands on."""
+    of_units = seen.games["unit_cell"][seen.seat // 2, seen.actor % TILE]
+    return np.where(seen.actor >= TILE, seen.actor - TILE, of_units)
+
+
 def draw_games(games: np.ndarray, which: np.ndarray) -> np.ndarray:
     """[game, y, x, plane] for the games at those indices, which are of one size."""
     height, width = int(games["height"][which[0]]), int(games["width"][which[0]])
-    planes = np.empty((len(which), height * width, _PLANES), np.int8)
+    return draw_end_to_end(games, which).reshape(len(which), height, width, _PLANES)
+
+
+def draw_end_to_end(games: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """[cell, plane] for games of any sizes. The cells run over games, then y, then x."""
+    planes = np.empty(((games["height"] * games["width"])[which].sum(), _PLANES), np.int8)
     planes_kernel(games, which.astype(np.int64), planes)
-    return planes.reshape(len(which), height, width, -1)
+    return planes
 
 
 @functools.partial(Kernel, before_compiling=check_features)
 def planes_kernel(games: np.ndarray, which: np.ndarray, planes: np.ndarray) -> None:
-    for at in range(len(which)):
-        draw_planes(member(games, which[at]), planes[at])
+    first = 0
+    for index in which:
+        game = member(games, index)
+        cells = game.height * game.width
+        draw_planes(game, planes[first : first + cells])
+        first += cells
 
 
 def draw_planes(game: Game, planes: np.ndarray) -> None:

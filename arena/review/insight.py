@@ -29,7 +29,7 @@ class Opinion(NamedTuple):
 
 class Dispute(NamedTuple):
     regret: float
-    """City tiles that the policy thinks the team's moves gave away."""
+    """What the policy thinks the team's moves gave away, in the units of its scores."""
     turn: int
     actor: int
     """The one that gave away most."""

@@ -14,6 +14,11 @@ class Judge(NamedTuple):
     caveat: str
     """Empty only if it is certain that these weights played the team."""
 
+    @property
+    def in_tiles(self) -> bool:
+        """Whether its scores were measured to be Q-values, in city tiles."""
+        return self.policy.policy().in_tiles
+
 
 def live_judges(bots: Sequence[Bot], chosen: Bot | None, since: int = 0) -> list[Judge]:
     """The bots play from the turn `since`."""

@@ -2,8 +2,8 @@
 
 Format 1 maps rows to advantages. Format 2 also takes a `Board`, and holds the critic. Format 3 is a
 user's own model, from planes to scores for each cell, and format 4 is one that also picks its
-actions as in the Gymnasium environment. Features added since a file was made are left out of its
-input; one that has changed or gone is refused.
+actions as in the Gymnasium environment. Features and planes added since a file was made are left
+out of its input; one that has changed or gone is refused.
 """
 
 from __future__ import annotations
@@ -13,13 +13,13 @@ import json
 import os
 import zlib
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
 from ..features.cells import CHANNEL_OF, CHANNELS, team_view
 from ..features.names import FEATURE_NAMES
-from ..features.planes import Board
+from ..features.planes import PLANE_NAMES, Board
 from .cell_choice import picked_rows, picks_on_top, sampled
 from .foresight import MOST_PLANS
 from .numpy_runtime import evaluate, folded, unknown_operators
@@ -35,6 +35,8 @@ METADATA_KEY = "luxkit"
 MAX_POLICY_BYTES = 100 * 2**20
 CELLS_A_BONUS = 24
 """The output `bonus` counts in units of one city tile for this many cells of the map."""
+TRUE_SLOPES = 0.7, 1.4
+"""Of the real effect of actions on their scores, for scores that count as Q-values."""
 
 _Runtime = Callable[["dict[str, np.ndarray]"], "list[np.ndarray]"]
 
@@ -47,8 +49,19 @@ class OtherFeatures(PolicyError):
     pass
 
 
+class CriticView(NamedTuple):
+    """What a board policy's critic expects of some games."""
+
+    owners: np.ndarray
+    """[game, y, x, team] the chance of holding a tile there."""
+    bonus: np.ndarray
+    """[game] team 0's reward to come beside the lead in tiles, in city tiles."""
+    win: np.ndarray
+    """[game] team 0's chance to win."""
+
+
 class Policy:
-    """Scores rows of this code's features: the advantage of each action, in city tiles."""
+    """Scores rows of this code's features: the advantage of each action."""
 
     def __init__(self, path: Path, use_onnxruntime: bool = True, scores: bool = True) -> None:
         """Without `scores` it only gives forecasts, for which the features may have changed."""
@@ -64,6 +77,9 @@ class Policy:
             """How many it compares each turn, by looking ahead."""
             self.sizes = [int(size) for size in self.card.get("sizes", ())]
             """The only map sizes that it plays, if it does not play all."""
+            least, most = TRUE_SLOPES
+            self.in_tiles = least <= (self.card.get("slope") or 0) <= most
+            """Whether its scores were measured to be what actions are worth in city tiles."""
             self.probes = Probes(self.card["probes"], self.sees_board)
             features = self.card["features"] if scores else {}
             differing = self.probes.differing({**self.card, "features": features})
@@ -75,6 +91,8 @@ class Policy:
         self._columns: Any = [FEATURE_NAMES.index(name) for name in features]
         if tuple(features) == FEATURE_NAMES:
             self._columns = slice(None)
+        known = tuple(self.card["planes"]) if self.sees_board else PLANE_NAMES
+        self._planes = None if known == PLANE_NAMES else list(map(PLANE_NAMES.index, known))
         try:
             self._run = (use_onnxruntime and _onnxruntime(content)) or _numpy(self.model)
             if scores:
@@ -89,7 +107,9 @@ class Policy:
             return np.zeros(0, np.float32)
         if board and self.card["format"] in OWN_MODEL_FORMATS:
             return self._by_cells(board)
-        return self._outputs(rows[:, self._columns], *(board or ()))[0].reshape(len(rows))
+        if board:
+            return self._on_board(rows[:, self._columns], *board[:3])[0].reshape(len(rows))
+        return self._outputs(rows[:, self._columns])[0].reshape(len(rows))
 
     def trial_scores(self) -> np.ndarray:
         """Its output for a fixed input."""
@@ -101,28 +121,40 @@ class Policy:
         """A user's model on one team's view: [1, plane, y, x] -> [1, channel, y, x]."""
         if planes.shape[2] not in self.sizes or planes.shape[2] != planes.shape[3]:
             raise PolicyError(f"{OTHER_SIZE} {', '.join(map(str, self.sizes))}")
-        scores = self._run({self.model.inputs[0]: planes})[0]
+        known = planes if self._planes is None else planes[:, self._planes]
+        scores = self._run({self.model.inputs[0]: known})[0]
         if not (scores < np.inf).all():  # Minus infinity forbids an action.
             raise PolicyError("returned NaN or infinity")
         return scores
 
     def forecast(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[game] team 0's chance to win, and [game, y, x, team] that of holding each cell then."""
-        owners, _, win = self._judged(planes)
-        return OPERATORS["Sigmoid"](win), owners
+        critic = self._critic(planes)
+        return critic.win, critic.owners
 
     def value(self, planes: np.ndarray) -> np.ndarray:
-        """[game] V for team 0, in city tiles: its final lead, and all other reward to come."""
-        owners, bonus, _ = self._judged(planes)
-        lead = owners[..., 0] - owners[..., 1]
-        return lead.sum((1, 2)) + lead[0].size / CELLS_A_BONUS * bonus
+        """[game] for team 0, in city tiles: its lead now, and all the reward to come."""
+        owners, bonus, _ = self._critic(planes)
+        return (owners[..., 0] - owners[..., 1]).sum((1, 2)) + bonus
 
-    def _judged(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def scores_and_critic(self, rows: np.ndarray, board: Board) -> tuple[np.ndarray, CriticView]:
+        """Both from one pass."""
+        if len(rows) == 0:
+            return np.zeros(0, np.float32), self._critic(board.planes)
+        scores, *critic = self._on_board(rows[:, self._columns], *board[:3])
+        return scores.reshape(len(rows)), _critic_view(*critic)
+
+    def _critic(self, planes: np.ndarray) -> CriticView:
         if not self.has_critic:
             raise PolicyError("holds no critic, as only a board network's does")
         row, cell = np.zeros((1, len(self.card["features"])), np.float32), np.zeros(1, np.int64)
-        _, owners, bonus, win = self._outputs(row, planes, cell, cell)
-        return OPERATORS["Sigmoid"](owners), bonus, win
+        return _critic_view(*self._on_board(row, planes, cell, cell)[1:])
+
+    def _on_board(
+        self, rows: np.ndarray, planes: np.ndarray, here: np.ndarray, there: np.ndarray
+    ) -> list[np.ndarray]:
+        known = planes if self._planes is None else planes.take(self._planes, axis=3)
+        return self._outputs(rows, known, here, there)
 
     def _by_cells(self, board: Board) -> np.ndarray:
         """The model is run on one seat at a time, so it need not cope with batches."""
@@ -150,6 +182,11 @@ class Policy:
         if not np.isfinite(outputs[0]).all():
             raise PolicyError("returned NaN or infinity")
         return outputs
+
+
+def _critic_view(owners: np.ndarray, bonus: np.ndarray, win: np.ndarray) -> CriticView:
+    sigmoid, cells = OPERATORS["Sigmoid"], owners.shape[1] * owners.shape[2]
+    return CriticView(sigmoid(owners), cells / CELLS_A_BONUS * bonus, sigmoid(win))
 
 
 def open_policy(path: Path) -> tuple[bytes, Model, dict[str, Any]]:

@@ -43,12 +43,12 @@ class Probes:
         return {**found, "planes": _signatures(PLANE_NAMES, planes)} if planes else found
 
     def differing(self, card: dict[str, Any]) -> list[str]:
-        """The inputs that are no longer as the file knew them. Only a feature may be added."""
+        """The inputs that are no longer as the file knew them. Any may be added."""
         now, names = self.signatures(), []
         for kind, current in now.items():
             for name, trained in card[kind].items():
                 names += [] if abs(current.get(name, np.inf) - trained) < 1e-3 else [name]
-        return names + [name for name in now.get("planes", ()) if name not in card["planes"]]
+        return names
 
 
 def _signatures(names: Sequence[str], parts: list[np.ndarray]) -> dict[str, float]:

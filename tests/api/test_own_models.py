@@ -24,7 +24,7 @@ from luxkit.arena.match.players import NetworkPlayer
 from luxkit.bot.agent import Agent
 from luxkit.bot.game.commands import format_commands
 from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
-from luxkit.trainer.demos.decisions import recorded_moves
+from luxkit.trainer.imitation.recorded import recorded_moves
 from tests.helpers import ROOT
 
 

@@ -21,7 +21,7 @@ from luxkit.arena.replay import SeveralGames, find_replays, read_replay, search,
 from luxkit.arena.replay.cli_format import write_cli
 from luxkit.arena.replay.record import Remark
 from luxkit.arena.replay.shelf import Shelf
-from luxkit.trainer.demos.library import Library
+from luxkit.trainer.imitation.library import Library
 from luxkit.tui.cli import run
 from tests.helpers import json_lines, kaggle_episode, make_fifo, write
 

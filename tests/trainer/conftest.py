@@ -3,7 +3,7 @@ import torch
 
 from luxkit.arena.match.referee import Standing
 from luxkit.arena.replay import write_replay
-from luxkit.trainer.run import evaluation
+from luxkit.trainer.run import evaluation, recorder
 from tests.helpers import play
 
 
@@ -14,6 +14,13 @@ def demos(tmp_path_factory):
         write_replay(folder / f"{seed}.json", play("rules", "greedy", seed))
     (folder / "notes.json").write_text("{}")
     return str(folder)
+
+
+@pytest.fixture
+def no_files(challenges, monkeypatch):
+    """Runs neither play evaluations nor export, which is most of a tiny run's time."""
+    for name in ("check_exports", "export_policy"):
+        monkeypatch.setattr(recorder, name, lambda *_: None)
 
 
 @pytest.fixture

@@ -1,19 +1,20 @@
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import torch
 
 from luxkit.bot.policy.file import Policy
 from luxkit.trainer.exploration import explore
+from luxkit.trainer.frames import Frame
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.methods import METHODS
-from luxkit.trainer.replay import Chunk
+from luxkit.trainer.presets import settings_for
+from luxkit.trainer.q_values import evaluated
+from luxkit.trainer.replay import ReplayBuffer
 from luxkit.trainer.reward import reward
 from luxkit.trainer.run.train import train
 from luxkit.trainer.selfplay import SelfPlay
-from luxkit.trainer.settings import PRESETS, changed
 
 SMALL = {
     "steps": 3,
@@ -30,11 +31,11 @@ SMALL = {
     "evaluation_maps": 1,
     "opponent": "idle",
 }
-TINY = replace(PRESETS["quick"], **SMALL)
-LECTURE = replace(PRESETS["lecture"], **SMALL, first_epsilon=0.0)
-BOARD = changed(
-    TINY, {"network": "board", "games": 4, "hidden": (8,), "trunk_width": 4, "n_step": 2}
-)
+TINY = settings_for("quick", SMALL | {"network": "rows"})
+LECTURE = settings_for("lecture", SMALL | {"first_epsilon": 0.0})
+BOARD = settings_for("quick", SMALL | {"network": "board", "trunk_width": 4})
+
+on_both_networks = pytest.mark.parametrize("base", [TINY, BOARD], ids=["rows", "board"])
 
 
 def tiny_run(folder="run", base=TINY, **changes):
@@ -44,30 +45,32 @@ def tiny_run(folder="run", base=TINY, **changes):
     return torch.load(Path(folder, "checkpoint.pt")) | {"progress": seen, "said": " ".join(said)}
 
 
-def chunks_of_play(settings, count):
-    """A learner whose two networks disagree, and some chunks that it played."""
+def buffer_of_play(settings, count, most_bytes=10**9):
+    """A learner whose two networks disagree, a buffer of its play, and the chunks that went in."""
     learner, rng = Learner(settings), np.random.default_rng(0)
     for parameter in (*learner.online.parameters(), *learner.target.parameters()):
         torch.nn.init.normal_(parameter, std=0.2)
-    games = SelfPlay(settings, [12] * settings.games, learner.earlier_self, [], rng)
+    sizes, online = np.resize(settings.sizes, settings.games).tolist(), learner.online
+    games = SelfPlay(settings, sizes, learner.earlier_self, [], rng)
     games.env.games["turn"][:2] = 0, 357  # So that one game ends.
 
     def act():
-        state = games.observe()
+        state = games.observe(online.reads_pieces)
+        frame = evaluated(Frame.of(state, online.reads_planes), online)
         return games.choose(
-            state,
-            learner.online.judge(state),
-            explore(state, settings.epsilon, settings.temperature, rng),
+            state, frame, explore(state, settings.epsilon, settings.temperature, rng)
         )
 
-    turn, chunks = act(), []
+    turn, chunks, buffer = act(), [], ReplayBuffer(settings, most_bytes)
     for _ in range(count):
-        chunks.append(Chunk(turn.frame))
+        played = []
         for _ in range(settings.chunk_turns):
             outcome = games.step(turn.moves)
+            rewards = online.split_reward(reward(outcome, settings), outcome)
+            played.append((turn.frame, rewards, outcome.done))
             turn = act()
-            chunks[-1].add(reward(outcome, settings), outcome, turn.frame)
-    return learner, chunks
+        chunks.append(buffer.add(played, turn.frame))
+    return learner, buffer, chunks
 
 
 def scores_of(path):
@@ -89,9 +92,3 @@ def spy(monkeypatch, owner, name):
 
     monkeypatch.setattr(owner, name, record)
     return calls
-
-
-def spy_on_method(monkeypatch, name, network="rows"):
-    parts = SimpleNamespace(**METHODS[network]._asdict())
-    monkeypatch.setitem(METHODS, network, parts)
-    return spy(monkeypatch, parts, name)

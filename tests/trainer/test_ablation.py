@@ -42,6 +42,8 @@ learning_rate = 3
         ("n_step = 3", 'n_step = "3"', "give a whole number"),
         ("n_step = 3", "steps = 30", "must be equal for all variants"),
         ("n_step = 3", "gamma = 1.5", "from 0 to 1"),
+        ("n_step = 3", "polyak = 0.1", "polyak would do nothing"),
+        ("games = 8", "polyak = 0.1", "polyak would do nothing"),
         ("[variants.calm]", "[variant.calm]", "did you mean variants?"),
         ("[variants.calm]", '[variants."../calm"]', "plain name"),
         ("maps = 2", "gamma = 0.9", r"move it under \[base\]"),
@@ -90,11 +92,13 @@ def test_the_figures_band_runs_from_the_lowest_seed_to_the_highest():
 @pytest.mark.slow
 def test_a_study_trains_the_board_network():
     board = STUDY.partition("[variants")[0].replace("[0, 1]", "[0]")
-    board += 'network = "board"\nn_step = 1\n[variants.narrow]\ntrunk_width = 2'
+    board += 'gamma = 0.98\n[variants.narrow]\nnetwork = "board"\ntrunk_width = 2'
     with Workers(count=1) as workers:
         study = read_study(write("study.toml", board))
         (outcome,) = run_study(study, Path("out"), workers, lambda *_: None, lambda _: None)
-    assert outcome.games == 4 and outcome.curve[-1]["turns"] == 3 * 8 and outcome.largest_q > 0
+    assert outcome.games == 4 and outcome.curve[-1]["turns"] == 3 * 8 * 24
+    narrow = study.variants["narrow"]
+    assert (narrow.games, narrow.hidden, narrow.gamma, narrow.minibatches) == (8, (16,), 0.98, 24)
 
 
 @pytest.mark.slow

@@ -14,7 +14,8 @@ from luxkit.bot.policy.file import Policy
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run.checkpoint import load_checkpoint
 from luxkit.trainer.run.folder import RunFolder
-from luxkit.trainer.run.inheritance import inherit
+from luxkit.trainer.run.plan import plan_run
+from luxkit.trainer.run.warm_start import warm_start
 from tests.helpers import ROOT
 from tests.trainer.helpers import tiny_run
 
@@ -30,7 +31,7 @@ def assert_scores_alike(network, path):
     policy = Policy(path)
     rows = np.concatenate(policy.probes.rows)
     assert policy(rows).std() > 1e-5
-    np.testing.assert_allclose(network.score_array(rows), policy(rows), atol=1e-7)
+    np.testing.assert_allclose(network.score_as_file(rows, None), policy(rows), atol=1e-7)
 
 
 def test_a_checkpoint_opens_whole_with_no_weight_on_newer_features(run):
@@ -39,7 +40,7 @@ def test_a_checkpoint_opens_whole_with_no_weight_on_newer_features(run):
     assert_scores_alike(learner.best, run.policy)
     old, new = torch.load(run.checkpoint), learner.state()
     for point in new["counters"]["history"]:
-        assert point.pop("lead") is None
+        assert [point.pop(name) for name in ("lead", "slope", "slope_margin")] == [None] * 3
     assert new["counters"].items() >= old["counters"].items()
     assert len(new["league"]) == len(old["league"]) > 0
     columns = [FEATURE_NAMES.index(name) for name in old["features"]]
@@ -85,5 +86,43 @@ def test_a_run_that_used_soap_goes_on_with_adam(challenges):
 @pytest.mark.parametrize("init", ["run", "run/policy.onnx"])
 def test_a_run_or_its_policy_starts_a_new_run(run, init):
     learner = Learner(replace(run.stored_settings(), precision="float32", seed=9, init=init))
-    inherit(learner)
-    assert_scores_alike(learner.online.advantage, run.policy)
+    warm_start(learner)
+    assert_scores_alike(learner.online, run.policy)
+
+
+@pytest.fixture(params=["0.4.0", "0.4.0-board"])
+def run_of_format_2(request):
+    return RunFolder(shutil.copytree(RELEASED / request.param, Path("run")))
+
+
+def assert_plays_alike(network, temperature, path):
+    """A board network's scores have been rescaled, and its temperature with them."""
+    policy = Policy(path)
+    ours, theirs = (policy.probes.scores(it) for it in (network.score_as_file, policy))
+    assert theirs.std() > 1e-6
+    np.testing.assert_allclose(ours / temperature, theirs / policy.temperature, atol=1e-4)
+
+
+def test_a_run_of_either_network_keeps_its_policy_and_curves_and_trains_on(
+    run_of_format_2, challenges
+):
+    run, old = run_of_format_2, torch.load(run_of_format_2.checkpoint)
+    _, settings = plan_run(run.path, None, {"steps": old["counters"]["steps"] + 1})
+    load_checkpoint(learner := Learner(settings), run.checkpoint)
+    assert_plays_alike(learner.best, settings.play_temperature, run.policy)
+    challenges.append(0.0)
+    before, new = run.policy.read_bytes(), tiny_run(base=settings)
+    assert run.policy.read_bytes() == before and len(new["progress"]) == 1
+    assert new["counters"]["reached"] == 1 and len(new["league"]) == len(old["league"]) > 0
+    np.testing.assert_equal(new["counters"]["curve"][:-1], old["counters"]["curve"])
+    for ours, theirs in zip(new["counters"]["history"], old["counters"]["history"], strict=False):
+        assert ours.items() >= theirs.items()
+    assert ("drift" in new["said"]) == (settings.network == "board")
+
+
+@pytest.mark.parametrize("init", ["run", "run/policy.onnx"])
+def test_a_run_of_either_network_or_its_policy_starts_a_new_run(run_of_format_2, init):
+    _, settings = plan_run(Path("new"), None, {"init": init, "precision": "float32"})
+    warm_start(learner := Learner(settings))
+    assert_plays_alike(learner.online, settings.play_temperature, run_of_format_2.policy)
+    assert not Policy(run_of_format_2.policy).in_tiles

@@ -1,64 +1,66 @@
 from collections import Counter
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from luxkit.trainer.replay import ReplayBuffer
-from tests.trainer.helpers import LECTURE, TINY, chunks_of_play
+from luxkit.trainer.frames import Frame
+from tests.trainer.helpers import LECTURE, TINY, buffer_of_play, on_both_networks
+
+ONE = torch.ones(1)
 
 
 def filled(settings, count):
-    """Each piece's weight now says which turn of which game it is from, as does the reward."""
-    buffer, (_, chunks) = ReplayBuffer(settings, 1), chunks_of_play(settings, count)
+    """Each position's value now says which turn of which game it is from, as does the reward."""
+    _, buffer, chunks = buffer_of_play(settings, count)
     for number, chunk in enumerate(chunks):
-        for turn, frame in enumerate(chunk.frames):
-            frame.piece_weight = 100.0 * (frame.piece_seat // 2) + 6 * number + turn
-        chunk.rewards = [100.0 * np.arange(4) + 6 * number + turn for turn in range(6)]
-        buffer.add(chunk)
+        names = (100.0 * np.arange(4) + 6 * number + np.arange(7)[:, None])[..., None]
+        chunk.frame.values[:], chunk.reward[:] = names.reshape(-1, 1), torch.tensor(names[:-1])
     return buffer, chunks
 
 
-def labels(frame, count):
-    return torch.zeros(count).index_copy(0, frame.piece_seat // 2, frame.piece_weight)
+def labels(frame):
+    return torch.tensor(frame.values[:, 0])
 
 
 def test_the_lectures_buffer_gives_random_transitions_from_all_of_its_chunks():
     buffer, _ = filled(replace(LECTURE, replay_chunks=3), 4)
     rng, drawn = np.random.default_rng(0), Counter()
     for _ in range(60):
-        sample = buffer.sample(rng)
-        before, after = labels(sample.frame, 24), labels(sample.next_frame, 24)
-        assert before.equal(sample.reward[0]) and after.equal(before + 1)
+        sample = buffer.sample(ONE, rng)
+        before, after = labels(sample.frame), labels(sample.next_frame)
+        assert before.equal(sample.reward.flatten()) and after.equal(before + 1)
         assert len(set((before % 100 // 6).tolist())) == 3 and not sample.is_fresh
         drawn.update(before.tolist())
     assert set(drawn) == {100 * game + turn for game in range(4) for turn in range(6, 24)}
     assert max(drawn.values()) < 40  # Each is expected 20 times, give or take 3.7.
 
 
-def test_a_transition_keeps_its_own_decisions():
-    buffer, chunks = filled(LECTURE, 2)
-    sample = buffer.sample(np.random.default_rng(0))
-    frames, got = chunks[0].frames[:-1] + chunks[1].frames, sample.frame
-    for position, label in enumerate(sample.reward[0].int().tolist()):
-        frame = frames[label % 100]
-        theirs, ours = frame.seat // 2 == label // 100, got.seat // 2 == position
-        assert frame.action[theirs].equal(got.action[ours])
-        assert frame.sign[theirs].equal(got.sign[ours])
-        assert frame.rows[theirs.repeat_interleave(frame.legal.sum(1))].equal(
-            got.rows[ours.repeat_interleave(got.legal.sum(1))]
-        )
-    assert len(got.action) > 24
+@on_both_networks
+def test_positions_keep_their_outputs_however_they_are_taken_and_joined(base):
+    learner, _, (chunk,) = buffer_of_play(replace(base, sizes=(16, 12, 12)), 1)
+    frame, order = chunk.frame, np.random.default_rng(0).permutation(28)
+    joined = Frame.join([frame.take(order[:9]), *frame.take(order[9:]).split(8)])
+    output = learner.online.predict(joined)
+    np.testing.assert_allclose(joined.values, frame.values[order])
+    # The rows were rounded to bfloat16 after they were played.
+    np.testing.assert_allclose(output.values.detach(), joined.values, atol=0.02)
+    np.testing.assert_allclose(
+        output.scores.detach(), joined.scores, atol=0.02 * joined.scores.std()
+    )
+    for new, old in enumerate(order):
+        ours, theirs = joined.actor_positions == new, frame.actor_positions == old
+        assert joined.actors.action[ours].tolist() == frame.actors.action[theirs].tolist()
+        assert joined.signs[ours].tolist() == frame.signs[theirs].tolist()
 
 
 def test_an_n_step_transition_ends_n_turns_later_or_with_its_chunk():
-    buffer, _ = filled(replace(LECTURE, n_step=3, gamma=0.5, replay_chunks=0), 1)
-    sample = buffer.sample(np.random.default_rng(0))
-    before, after = labels(sample.frame, 24), labels(sample.next_frame, 24)
-    rows = zip(before.tolist(), after.tolist(), *sample.reward, *sample.discount, strict=True)
-    found = {start: (end, reward.item(), discount.item()) for start, end, reward, discount in rows}
+    buffer, _ = filled(replace(LECTURE, n_step=3, replay_chunks=0), 1)
+    sample = buffer.sample(ONE / 2, np.random.default_rng(0))
+    columns = labels(sample.frame), labels(sample.next_frame), sample.reward, sample.discount
+    rows = zip(*(column.flatten().tolist() for column in columns), strict=True)
+    found = {start: tuple(rest) for start, *rest in rows}
     assert found[1] == (4, 1 + 2 / 2 + 3 / 4, 1 / 8) and found[4] == (6, 4 + 5 / 2, 1 / 4)
     assert found[101][1:] == (101 + 102 / 2, 0)  # That game ends on its third turn.
 
@@ -67,41 +69,40 @@ def test_an_n_step_transition_ends_n_turns_later_or_with_its_chunk():
 def test_lambda_returns_get_a_whole_chunk_and_streaming_the_newest(capacity, kept):
     buffer, _ = filled(replace(TINY, n_step=0, replay_chunks=capacity), 4)
     rng = np.random.default_rng(0)
-    samples = [buffer.sample(rng) for _ in range(30)]
+    samples = [buffer.sample(ONE, rng) for _ in range(30)]
     assert {int(sample.reward[0, 0]) // 6 for sample in samples} == kept
     assert {sample.is_fresh for sample in samples} == {capacity == 0}
-    assert samples[0].after(labels(samples[0].next_frame, 28)).equal(samples[0].reward + 1)
+    assert samples[0].after(labels(samples[0].next_frame)).equal(samples[0].reward + 1)
+
+
+def test_the_buffer_drops_old_chunks_past_its_size_but_never_the_last():
+    _, chunks = filled(LECTURE, 4)
+    two = chunks[-1].nbytes + chunks[-2].nbytes
+    assert [len(buffer_of_play(LECTURE, 4, most)[1]) for most in (1, 10 * two)] == [1, 4]
+    assert len(buffer_of_play(LECTURE, 2, chunks[0].nbytes + chunks[1].nbytes)[1]) == 2
 
 
 def test_the_buffer_never_writes_over_a_chunk_that_it_keeps():
-    settings = replace(TINY, n_step=0, replay_chunks=4, replay_megabytes=1)
-    _, chunks = chunks_of_play(settings, 30)
-    originals = [torch.cat([frame.piece_rows for frame in chunk.frames]) for chunk in chunks]
-    buffer, rng, lengths = ReplayBuffer(settings, 4), np.random.default_rng(0), set()
-    for count, chunk in enumerate(chunks, start=1):
-        buffer.add(chunk)
-        lengths.add(len(buffer))
-        for _ in range(10):
-            rows = buffer.sample(rng).frame.piece_rows
-            assert any(rows.equal(original) for original in originals[count - len(buffer) : count])
-    assert 1 < max(lengths) <= 4
+    few, many = (buffer_of_play(replace(TINY, replay_chunks=most), 8)[2] for most in (3, 8))
+    assert any(np.shares_memory(old.frame.rows, few[-1].frame.rows) for old in few[:-3])
+    assert all(np.array_equal(few[at].frame.rows, many[at].frame.rows) for at in (5, 6, 7))
 
 
 @pytest.mark.parametrize("correction", [0.0, 1.0])
 def test_a_transition_is_drawn_by_its_last_error_and_weighted_back(correction):
     buffer, _ = filled(replace(LECTURE, priority=0.5, priority_correction=correction), 2)
-    errors = torch.where(torch.arange(48) < 24, 0.99, 8.99)
-    buffer.update_priorities(errors, SimpleNamespace(targets=0, drawn=torch.arange(48)))
+    buffer.update_priorities(np.arange(48), torch.where(torch.arange(48) < 24, 0.99, -8.99))
     rng = np.random.default_rng(0)
-    samples = [buffer.sample(rng) for _ in range(100)]
-    newer = torch.cat([sample.reward[0] % 100 >= 6 for sample in samples])
-    weights = torch.cat([sample.weights for sample in samples])
-    assert newer.float().mean().item() == pytest.approx(0.75, abs=0.03)
-    assert (weights * newer).mean().item() == pytest.approx(0.75 - correction / 4, abs=0.04)
+    samples = [buffer.sample(ONE, rng) for _ in range(100)]
+    newer = np.concatenate([sample.reward.flatten() % 100 >= 6 for sample in samples])
+    weights = np.concatenate([sample.weights for sample in samples])
+    assert newer.mean() == pytest.approx(0.75, abs=0.03)
+    assert (weights * newer).mean() == pytest.approx(0.75 - correction / 4, abs=0.04)
 
 
 def test_new_transitions_get_the_highest_priority_and_old_ones_keep_theirs():
     buffer, chunks = filled(replace(LECTURE, priority=1.0, replay_chunks=2), 2)
-    buffer.update_priorities(torch.arange(48.0), SimpleNamespace(targets=0, drawn=torch.arange(48)))
-    buffer.add(chunks[0])
+    buffer.update_priorities(np.arange(48), torch.arange(48.0))
+    *frames, last = chunks[1].frame.split(4)
+    buffer.add([(frame, np.zeros((4, 1)), np.zeros(4, bool)) for frame in frames], last)
     assert buffer._errors.round().tolist() == [*range(24, 48), *[47] * 24]

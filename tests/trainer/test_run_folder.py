@@ -3,10 +3,12 @@
 import json
 import os
 import threading
+import time
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -14,13 +16,14 @@ import torch
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot
 from luxkit.bot.policy.file import Policy
+from luxkit.trainer import dqn
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.run import evaluation, recorder
+from luxkit.trainer.run import clock, evaluation, recorder
 from luxkit.trainer.run.folder import RunFolder
-from luxkit.trainer.run.inheritance import inherit
 from luxkit.trainer.run.train import train
+from luxkit.trainer.run.warm_start import warm_start
 from tests.helpers import ROOT, SMALL_POLICY
-from tests.trainer.helpers import TINY, same, spy, tiny_run
+from tests.trainer.helpers import LECTURE, TINY, same, spy, tiny_run
 
 
 @pytest.mark.parametrize(("score", "steps_of_best"), [(0.6, 2), (0.5, 1), (0.1, 1)])
@@ -32,7 +35,7 @@ def test_only_a_winner_becomes_the_policy(challenges, score, steps_of_best):
     learner = Learner(TINY)
     learner.restore(state)
     rows = np.concatenate(policy.probes.rows)
-    np.testing.assert_allclose(policy(rows), learner.best.score_array(rows), atol=1e-7)
+    np.testing.assert_allclose(policy(rows), learner.best.score_as_file(rows, None), atol=1e-7)
 
 
 @pytest.mark.slow
@@ -40,8 +43,8 @@ def test_an_evaluation_gives_the_averaged_weights_score_on_maps_of_its_own(monke
     network = {"hidden": (192, 96), "activation": "silu", "late_scale": 0.08}
     settings = replace(TINY, **network, init=str(SMALL_POLICY), opponent="greedy")
     learner, matches = Learner(settings), spy(monkeypatch, evaluation, "both_seats")
-    inherit(learner)
-    learner.best = learner.online.advantage = Learner(TINY).best
+    warm_start(learner)
+    learner.best = learner.online = Learner(TINY).best
     point = evaluation.evaluate(learner, find_bot("greedy"), [], 1)
     assert (point.win_rate, point.against_best, point.games) == (1, 1, 2) and point.tiles > 1
     assert [call[0] for call in matches] == [[9 * 10**9], [9 * 10**9 + 1]]
@@ -169,3 +172,28 @@ def test_a_run_keeps_each_version_of_the_code_that_trained_it(challenges, monkey
     assert first.name.startswith("step-000000000-") and second.name == "step-000000002-edited.zip"
     for name in ("trainer/reward.py", "bot/features/rows.py", "bot/engine/mining.py"):
         assert zipfile.ZipFile(first).read(name) == (ROOT / name).read_bytes()
+
+
+def test_a_raised_budget_does_not_lift_epsilon_again(no_files, monkeypatch):
+    settings = replace(LECTURE, first_epsilon=1.0, chunk_turns=1)
+    tiny_run(base=settings, steps=2)
+    calls = spy(monkeypatch, dqn, "explore")
+    tiny_run(base=settings, steps=40)
+    assert {call[1] for call in calls} == {LECTURE.epsilon}
+
+
+def test_compiling_is_not_charged_to_the_budget(no_files, monkeypatch):
+    real, skipped = time.perf_counter, []
+
+    @numba.extending.intrinsic
+    def takes_an_hour_to_compile(_):
+        skipped.append(3600)
+        return numba.void(), lambda context, *_: context.get_dummy_value()
+
+    def compile_once(_):
+        if not skipped:
+            numba.njit(lambda: takes_an_hour_to_compile())()
+
+    monkeypatch.setattr(time, "perf_counter", lambda: real() + sum(skipped))
+    monkeypatch.setattr(clock._compiling, "seconds", clock._compiling.seconds)
+    assert train(TINY, Path("run"), compile_once).seconds < 3600 and skipped

@@ -12,7 +12,7 @@ from luxkit.arena.env.batch import Outcome
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.bots import find_bot
 from luxkit.trainer.exploration import explore
-from luxkit.trainer.frames import RowJudgement
+from luxkit.trainer.frames import Frame
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.reward import reward
 from luxkit.trainer.selfplay import SelfPlay
@@ -29,9 +29,10 @@ def first_turn(rival=None, **changes):
         np.random.default_rng(0),
     )
     games.env.games["turn"] = 0
-    seen = games.observe()
+    seen = games.observe(with_pieces=False)
     scores = np.concatenate([-np.arange(n, dtype=np.float32) for n in np.bitwise_count(seen.legal)])
-    return games.env.games, games.choose(seen, RowJudgement(scores), np.zeros_like(scores))
+    frame = replace(Frame.of(seen, with_planes=False), scores=scores)
+    return games.env.games, games.choose(seen, frame, np.zeros_like(scores))
 
 
 def test_the_leagues_rival_plays_team_1_in_its_share_of_the_games():
@@ -39,7 +40,7 @@ def test_the_leagues_rival_plays_team_1_in_its_share_of_the_games():
         return np.arange(len(seen.rows), dtype=np.float32)
 
     _, turn = first_turn(restless, league_share=0.3)
-    assert set(turn.frame.seat[turn.frame.action > 0].tolist()) == {15, 17, 19}
+    assert set(turn.frame.actors.seat[turn.frame.actors.action > 0].tolist()) == {15, 17, 19}
     assert turn.frame.scores.max() == 0  # Learning needs the learner's scores, not the rival's.
 
 
@@ -47,7 +48,7 @@ def test_a_rival_plays_team_1_in_its_share_and_is_learnt_from():
     games, turn = first_turn(rivals=("rules",), rivals_share=0.2)
     expected = BASELINES["rules"].act(games, np.array([17, 19])).moves
     assert np.array_equal(turn.moves.commands, expected.commands)
-    assert set(turn.frame.seat[turn.frame.action > 0].tolist()) == {17, 19}
+    assert set(turn.frame.actors.seat[turn.frame.actors.action > 0].tolist()) == {17, 19}
 
 
 def test_exploring_samples_the_softmax():
@@ -68,8 +69,8 @@ def test_the_reward_is_the_lead_gained_and_a_bonus_for_the_winner():
 def test_a_full_league_keeps_its_founder_and_every_member_gets_to_play():
     learner, rivals = Learner(TINY), set()
     for member in range(10):
-        torch.nn.init.constant_(learner.average.head.weight, member)
+        torch.nn.init.constant_(learner.average.advantage.head.weight, member)
         learner.join_league()
     for learner.counters.steps in range(0, 2000, 15):
-        rivals.add(learner.earlier_self().__self__.head.weight.mean().item())
+        rivals.add(learner.earlier_self().__self__.advantage.head.weight.mean().item())
     assert rivals == {0, 3, 4, 5, 6, 7, 8, 9}

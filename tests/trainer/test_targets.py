@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,21 +10,28 @@ import torch
 from torch import tensor
 
 from luxkit.trainer import targets
-from luxkit.trainer.frames import Frame
-from luxkit.trainer.q_values import QValues, Sample
-from luxkit.trainer.replay import ReplayBuffer
-from tests.trainer.helpers import LECTURE, TINY, chunks_of_play
+from luxkit.trainer.q_values import QValues
+from luxkit.trainer.slope import SlopeSums
+from tests.trainer.helpers import LECTURE, buffer_of_play, on_both_networks
 
 INF = math.inf
 REWARD, NEXT_VALUE = tensor([[1.0], [2.0], [4.0]]), tensor([[10.0], [20.0], [40.0]])
 HALF = torch.full((3, 1), 0.5)
 
 
-def one_position(value, scores, temperature=0):
+class OnePosition:
     """Our actor took action 0, and the enemy's action 2."""
-    frame = Frame(tensor([0, 1]), None, tensor([0, 2]), *[None] * 5)
-    q = QValues(None, frame, 1, temperature)
-    q.value, q.scores = tensor([value]), tensor(scores)
+
+    actors = SimpleNamespace(action=np.array([0, 2]))
+    actor_positions, signs = np.array([0, 0]), np.array([1, -1], np.float32)
+
+    def __len__(self):
+        return 1
+
+
+def one_position(value, scores, temperature=0):
+    q = QValues(OnePosition(), temperature)
+    q.value, q.scores = tensor([[value]]), tensor(scores)
     return q
 
 
@@ -57,20 +65,16 @@ def test_the_softmax_ignores_illegal_actions():
     assert online(3 / math.log(3)).policy[0].tolist() == pytest.approx([0.25, 0.75, 0])
 
 
-@pytest.mark.parametrize(
-    ("n", "rewards", "discounts"),
-    [(1, [1, 2, 4], [4, 4, 4]), (2, [2, 4, 4], [2, 2, 4]), (10, [3, 4, 4], [1, 2, 4])],
-)
-def test_n_step_rewards(n, rewards, discounts):
-    total, factor = targets.n_step_rewards(REWARD, HALF, n)
-    assert (total.flatten().tolist(), (8 * factor).flatten().tolist()) == (rewards, discounts)
+@pytest.mark.parametrize(("n", "reward", "discount"), [(1, 1, 1 / 2), (2, 2, 1 / 4), (3, 3, 1 / 8)])
+def test_n_step_rewards(n, reward, discount):
+    assert targets.n_step_rewards(REWARD[:n], HALF[:n]) == (reward, discount)
 
 
 def test_no_return_crosses_the_end_of_a_game():
     discount = tensor([[0.5], [0.0], [0.5]])
-    total, factor = targets.n_step_rewards(REWARD, discount, 3)
+    assert targets.n_step_rewards(REWARD, discount) == (2, 0)
     by_lambda = targets.lambda_returns(REWARD, discount, NEXT_VALUE, NEXT_VALUE, 1)
-    assert (total + 40 * factor).flatten().tolist() == by_lambda.flatten().tolist() == [2, 2, 24]
+    assert by_lambda.flatten().tolist() == [2, 2, 24]
 
 
 def test_lambda_returns_take_away_the_cost_of_exploring():
@@ -79,35 +83,43 @@ def test_lambda_returns_take_away_the_cost_of_exploring():
     assert returns.flatten().tolist() == [7.5, 14, 24]
 
 
+@on_both_networks
 @pytest.mark.parametrize("bootstrap", targets.BOOTSTRAPS)
-def test_td_targets_put_the_settings_together(bootstrap):
-    """Lambda returns, written out from whole frames."""
-    settings = replace(TINY, bootstrap=bootstrap, trace_decay=0.6, gamma=0.9)
-    learner, (chunk,) = chunks_of_play(settings, 1)
-    buffer = ReplayBuffer(settings, 1)
-    buffer.add(chunk)
-    got = targets.td_targets(
-        buffer.sample(np.random.default_rng(0)), learner.online, learner.target, settings
+def test_td_targets_put_the_settings_together(base, bootstrap):
+    """Lambda returns of the whole V, written out a turn at a time."""
+    settings = replace(base, bootstrap=bootstrap, trace_decay=0.6)
+    learner, buffer, (chunk,) = buffer_of_play(settings, 1)
+    sample = buffer.sample(learner.online.discounts(0.9), np.random.default_rng(0))
+    got, total = (
+        targets.td_targets(sample, learner.online, learner.target, settings),
+        learner.online.total,
     )
-    later = None
+    later, frames = None, chunk.frame.split(4)
     for turn in reversed(range(settings.chunk_turns)):
-        both = [
-            QValues(network, chunk.frames[turn + 1], 4, settings.temperature)
-            for network in (learner.online, learner.target)
-        ]
+        networks = None, learner.target  # The online network is the one that played.
+        both = [QValues(frames[turn + 1], settings.temperature, each) for each in networks]
         picker, scorer = {"q": (0, 0), "target": (1, 1), "double": (0, 1)}.get(bootstrap, (1, 0))
-        value = both[scorer].expected(both[picker].policy)
+        value = total(both[scorer].expected(both[picker].policy))
         if later is not None:
-            value = value + 0.6 * (later - both[scorer].expected(both[scorer].played))
-        later = tensor(chunk.rewards[turn]).float() + 0.9 * ~tensor(chunk.dones[turn]) * value
-        torch.testing.assert_close(got[turn], later, atol=0.05, rtol=0.01)
-    assert np.any(chunk.dones)
+            value = value + 0.6 * (later - total(both[scorer].expected(both[scorer].played)))
+        later = total(chunk.reward[turn]) + 0.9 * ~chunk.done[turn] * value
+        torch.testing.assert_close(total(got[turn]), later, atol=1e-3, rtol=1e-3)
+    assert chunk.done.any()
 
 
 def test_the_lectures_target_is_the_reward_plus_the_target_networks_best_q():
-    class Network:
-        def state_values(self, frame, positions):
-            return tensor(frame)
+    reward, discount = tensor([[[1.0], [2.0]]]), tensor([[[0.5], [0]]])
+    known = {("target", "next"): SimpleNamespace(value=tensor([[10.0], [20.0]]))}
+    sample = targets.Transitions("now", "next", reward, discount, 0, False, [0, 1], None, known)
+    assert targets.td_targets(sample, "online", "target", LECTURE).flatten().tolist() == [6, 2]
 
-    sample = Sample((0.0, 0.0), (10.0, 20.0), tensor([[1.0, 2.0]]), tensor([[0.5, 0]]), 0, False)
-    assert targets.td_targets(sample, None, Network(), LECTURE).tolist() == [[6, 2]]
+
+@pytest.mark.parametrize("real", [1.0, 4.5])
+def test_the_slope_is_how_many_times_its_advantage_an_action_really_brings(real):
+    advantages, values = torch.randn(25, 4000), torch.zeros(25, 4000)
+    reward = real * advantages[:-1] + torch.randn(24, 4000)
+    halves = zip(*(x.chunk(2, dim=1) for x in (values, advantages, reward)), strict=True)
+    sums = SlopeSums.total(SlopeSums.of(*half, torch.full((24, 1), 0.9)) for half in halves)
+    slope, margin = sums.estimate()
+    assert abs(slope - real) < 1.5 * margin < 0.03 * real
+    assert SlopeSums().estimate() is None

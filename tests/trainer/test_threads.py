@@ -2,17 +2,19 @@ import time
 
 import pytest
 
-from luxkit.trainer.parallel.threads import Threads
+from luxkit.trainer.run.threads import Threads
 
 
-def test_a_meeting_runs_its_job_once_on_everyones_values():
+def test_a_barrier_runs_its_job_once_on_everyones_values():
     threads, jobs, results = Threads(3), [], []
 
     def job(values):
         jobs.append(list(values))
         return sum(values)
 
-    threads.run(lambda index: results.extend(threads.meet(index, job, index + n) for n in (0, 10)))
+    threads.run(
+        lambda index: results.extend(threads.barrier(index, job, index + n) for n in (0, 10))
+    )
     assert jobs == [[0, 1, 2], [10, 11, 12]] and sorted(results) == [3, 3, 3, 33, 33, 33]
 
 
@@ -33,4 +35,4 @@ def test_a_slow_thread_plays_its_half_and_the_other_the_rest():
 def test_an_error_in_one_thread_ends_the_others(failing):
     threads = Threads(2)
     with pytest.raises(ZeroDivisionError):
-        threads.run(lambda index: threads.meet(index, sum, 1 / (index - failing)))
+        threads.run(lambda index: threads.barrier(index, sum, 1 / (index - failing)))

@@ -25,16 +25,15 @@ RANK = """
 import os, sys, torch
 from pathlib import Path
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.parallel.ranks import Ranks
+from luxkit.trainer.run.ranks import Ranks
 from luxkit.trainer.run import train
-from luxkit.trainer.settings import Settings, changed
+from luxkit.trainer.presets import settings_for
 made, means, mean = [], [], Ranks.mean
 train.Learner = lambda settings: made.append(Learner(settings)) or made[0]
 Ranks.mean = lambda ranks, own: means.append([own.clone(), mean(ranks, own)]) or means[-1][1]
-settings = Settings(steps=int(sys.argv[1]), games=8, sizes=(12,), evaluations=2, evaluation_maps=1)
-if sys.argv[2] == "board":
-    board = {"network": "board", "n_step": 1, "trunk_width": 4, "hidden": (8,), "opponent": "idle"}
-    settings = changed(settings, board | {"games": 8})
+small = dict(games=8, sizes=(12,), evaluations=2, evaluation_maps=1, hidden=(8,), trunk_width=4)
+asked = small | {"steps": int(sys.argv[1]), "network": sys.argv[2], "opponent": "idle"}
+settings = settings_for("quick", asked)
 train.train(settings, Path("run-" + os.environ["RANK"]))
 torch.save((made[0].state(), means[0]), "saved-" + os.environ["RANK"])
 """
@@ -69,10 +68,22 @@ def test_an_interrupted_run_resumes_with_its_own_settings(how):
     assert after["history"][: len(before["history"])] == before["history"] != []
 
 
-@pytest.mark.parametrize(
-    ("network", "sittings", "turns"), [("rows", (2, 4), 24), ("board", (4,), 1)]
-)
-def test_two_ranks_learn_one_network_in_the_leaders_folder(monkeypatch, network, sittings, turns):
+SEEDS = """
+import luxkit, signal
+for seed in range(2):
+    luxkit.train(str(seed), games=2, steps=9, report=lambda _: signal.raise_signal({}))
+"""
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_run_and_then_ends_a_loop_over_seeds(how):
+    done = subprocess.run([sys.executable, "-c", SEEDS.format(int(how))], capture_output=True)
+    assert done.returncode and b"Stopped and saved" in done.stderr
+    assert counters("0")["steps"] < 9 and not Path("1").exists()
+
+
+@pytest.mark.parametrize(("network", "sittings"), [("rows", (2, 4)), ("board", (4,))])
+def test_two_ranks_learn_one_network_in_the_leaders_folder(monkeypatch, network, sittings):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     Path("rank.py").write_text(RANK)
     for steps in sittings:
@@ -86,7 +97,7 @@ def test_two_ranks_learn_one_network_in_the_leaders_folder(monkeypatch, network,
         torch.testing.assert_close(mean, (ours + theirs) / 2)
         for name in ("online", "target", "league"):
             torch.testing.assert_close(first[name], second[name], rtol=0, atol=0)
-    assert counters("run-0")["turns"] == 2 * 4 * 8 * turns
+    assert counters("run-0")["turns"] == 2 * 4 * 8 * 24
     assert not Path("run-1").exists()
 
 

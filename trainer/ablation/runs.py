@@ -28,8 +28,8 @@ from luxkit.trainer.reward import largest_return
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.progress import Counters
 from luxkit.trainer.run.sources import CODE
+from luxkit.trainer.run.steps import Diverged
 from luxkit.trainer.run.train import train
-from luxkit.trainer.run.worker import Diverged
 from luxkit.trainer.settings import Settings
 
 OUTCOME_FORMAT = 2

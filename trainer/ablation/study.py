@@ -4,11 +4,13 @@ import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.trainer.run.folder import network_of
-from luxkit.trainer.settings import PRESETS, Settings, changed
+from luxkit.trainer.presets import Preset, idle_settings, refuse_idle, settings_for
+from luxkit.trainer.run.origin import settings_of_source
+from luxkit.trainer.run.plan import defaults_for, differing
+from luxkit.trainer.settings import Settings
 from luxkit.trainer.validation import SETTING_TYPES, typed, validate
 
 MAX_STUDY_BYTES = 2**20
@@ -16,7 +18,7 @@ MAX_RUNS = MAX_MAPS = 10_000
 _TOP_LEVEL: dict[str, Any] = {
     "seeds": tuple[int, ...],
     "maps": int,
-    "preset": Literal[tuple(PRESETS)],
+    "preset": Preset,
     "base": dict,
     "variants": dict,
 }
@@ -60,19 +62,29 @@ def _interpret(document: dict[str, Any]) -> Study:
     if not top.get("variants"):
         raise LuxkitError("there are no variants; add a [variants.NAME] table for each")
     shared = _checked(top.get("base", {}), _SETTINGS, "in [base]")
-    base = _changed(PRESETS[top.get("preset", "quick")], {"threads": 1, **shared})
-    variants = {name: _variant(base, name, table) for name, table in top["variants"].items()}
-    return Study(variants, seeds, maps, tuple(sorted(set(base.sizes))))
+    preset = top.get("preset", "quick")
+    variants = {name: _variant(preset, shared, name, it) for name, it in top["variants"].items()}
+    base = defaults_for(preset, shared, settings_of_source(shared))
+    idle_in_all = set(differing(base, shared)).intersection(*map(idle_settings, variants.values()))
+    refuse_idle(next(iter(variants.values())), idle_in_all)
+    return Study(variants, seeds, maps, tuple(sorted(set(shared.get("sizes", base.sizes)))))
 
 
-def _variant(base: Settings, name: str, table: Any) -> Settings:
+def _variant(preset: str, shared: dict[str, Any], name: str, table: Any) -> Settings:
+    """Its own changes, over those of [base], over the defaults that both together call for."""
     if not isinstance(table, dict) or not re.fullmatch(r"\w[\w.=+ -]{0,60}", name):
         raise LuxkitError(f"{name!r} is not a variant; write [variants.NAME] with a plain name")
     changes = _checked(table, _SETTINGS, f"in [variants.{name}]")
     if unequal := [key for key in _SHARED if key in changes]:
         raise LuxkitError(f"{unequal[0]} must be equal for all variants; move it to [base]")
-    settings = _changed(base, changes)
+    asked = {"threads": 1, **shared, **changes}
+    of_source = settings_of_source(asked)
+    settings = settings_for(preset, asked, of_source)
     validate(settings)
+    try:
+        refuse_idle(settings, differing(defaults_for(preset, asked, of_source), changes))
+    except LuxkitError as error:
+        raise LuxkitError(f"in [variants.{name}], {error}") from error
     return settings
 
 
@@ -87,8 +99,3 @@ def _checked(table: dict[str, Any], kinds: dict[str, Any], where: str) -> dict[s
             plural = "seeds" if name == "seed" else name
             raise LuxkitError(f"{written} cannot stand {where}; put {plural} above any [table]")
     return typed(table, kinds, where)
-
-
-def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
-    inherited = network_of(changes["init"]) if changes.get("init") else {}
-    return changed(settings, inherited | changes)

@@ -25,7 +25,7 @@ def measure(rng: np.random.Generator) -> Experiment:
     rows: list[Row] = []
     for n in LENGTHS:
         first = reward[:n]
-        returns = n_step_rewards(first, torch.full_like(first, mdp.gamma), n)[0][0]
+        returns = n_step_rewards(first, torch.full_like(first, mdp.gamma))[0]
         bias = returns.mean().item() - float(best[MOST_FUEL].max())
         rows.append({"n": n, "bias": bias, "variance": returns.var().item()})
     biases, variances = [abs(row["bias"]) for row in rows], [row["variance"] for row in rows]

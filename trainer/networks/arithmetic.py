@@ -33,8 +33,8 @@ def pick_device(settings: Settings) -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if wanted else torch.device("cpu")
 
 
-def sent(device: torch.device, *arrays: np.ndarray) -> list[Tensor]:
-    """On the CPU they share the arrays' memory."""
+def to_device(device: torch.device, *arrays: np.ndarray) -> list[Tensor]:
+    """The arrays as tensors. On the CPU they share the arrays' memory."""
     return [torch.from_numpy(array).to(device, non_blocking=True) for array in arrays]
 
 
@@ -56,3 +56,9 @@ def run_on_rows(body: Callable[..., Tensor], bfloat16: bool, *inputs: Tensor) ->
     padded = [nn.functional.pad(rows, (0, 0, 0, spare)) if spare else rows for rows in inputs]
     with torch.autocast(inputs[0].device.type, torch.bfloat16):
         return body(*padded)[:count].float()
+
+
+def huber(errors: Tensor, delta: float) -> Tensor:
+    """error^2 / 2 or, past `delta` if that is above 0, its tangent."""
+    zeros = torch.zeros_like(errors)
+    return nn.functional.huber_loss(errors, zeros, reduction="none", delta=delta or torch.inf)

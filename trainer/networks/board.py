@@ -1,121 +1,105 @@
 """The board network: a trunk that sees the board, under the rows and a critic."""
 
-import copy
-from collections.abc import Callable
-from typing import NamedTuple, Self
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from luxkit.arena.env.boards import draw_boards
-from luxkit.arena.env.decisions import Observation
+from luxkit.arena.env.batch import Outcome
 from luxkit.bot.features.names import FEATURE_NAMES
-from luxkit.bot.features.planes import Board
-from luxkit.trainer.board.frames import (
-    BoardFrame,
-    BoardJudgement,
-    Forecast,
-    Sight,
-    bonus_unit,
-    look_at,
-)
-from luxkit.trainer.networks.arithmetic import pick_device, run_on_rows, sent, wants_bfloat16
-from luxkit.trainer.networks.grid import Grid, image_grid, table_grid
+from luxkit.bot.features.planes import PLANE_NAMES, PLANE_SCALE
+from luxkit.bot.game.actions import ACTIONS, target_of
+from luxkit.bot.game.state import MAX_SIZE, cell_at, x_of, y_of
+from luxkit.trainer.frames import Frame, features
+from luxkit.trainer.networks import board_value
+from luxkit.trainer.networks.arithmetic import run_on_rows, to_device
+from luxkit.trainer.networks.board_value import FIRST_CELL, OTHER, VERDICT, CriticOutput, bonus_unit
+from luxkit.trainer.networks.grid import image_grid
+from luxkit.trainer.networks.interface import Cloning, Credit, Forecast, Network, Output
 from luxkit.trainer.networks.muon import Muon
 from luxkit.trainer.networks.rows import perceptron
-from luxkit.trainer.networks.trunk import Trunk, mix, new_weights
-from luxkit.trainer.run.stopwatch import timed
+from luxkit.trainer.networks.table_grid import table_grid
+from luxkit.trainer.networks.trunk import new_trunk
+from luxkit.trainer.networks.unet import new_weights
 from luxkit.trainer.settings import Settings
 
-TILES_A_LOGIT = 0.005
-"""The network's own unit of advantage, in which its weights are of an ordinary size."""
+TILES_PER_UNIT = 0.03
+"""The advantage that an output of 1 stands for, at which the weights are of an ordinary size."""
 _ROWS_IN_CACHE = 2048
+_TARGETS = [target_of(cell_at(0, 0), action) for action in range(ACTIONS)]
+_DOWN, _ACROSS = (np.array(list(map(axis, _TARGETS))) for axis in (y_of, x_of))
+_TILE_PLANES = [PLANE_NAMES.index(f"tile_{team}") for team in range(2)]
+_ADVANTAGE_WEIGHT, _BONUS_WEIGHT, _WIN_WEIGHT, _LEAD_WEIGHT = 1.6, 5.0, 2.0, 0.25
+_LEAST_ACTOR_ERROR, _LEAST_LEAD_ERROR = 0.05, 0.5
 
 
-class Estimate(NamedTuple):
-    advantage: Tensor
-    """[row], in city tiles."""
-    owners: Tensor
-    """[cell, team] logits of the team holding a tile there at the end."""
-    bonus: Tensor
-    """[game] the reward still to come beside the lead in tiles, in units of `bonus_unit`."""
-    win: Tensor
-    """[game] the logit of team 0 winning."""
-    stake: Tensor
-    """[game] the tiles of bonus that one more tile of lead would bring."""
+class BoardNetwork(Network):
+    """Its V has a part for each cell, and a unit answers mostly for those near it."""
 
-    def forecast(self) -> Forecast:
-        return Forecast(self.owners.sigmoid(), self.bonus, self.win.sigmoid())
+    reads_pieces, reads_planes, exports_critic = False, True, True
+    cloning = Cloning(
+        (1.2e-2, 4e-4), updates_per_step=16, reuse=2, auxiliary_period=6, value_weight=0.08
+    )
+    positions_per_pass = 128
 
-
-class Critic(nn.Module):
-    """Forecasts each cell. The lead that these add up to, times how sure it is, gives the win."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.owner = new_weights(1, 2, width, gain=0.1)
-        self.owner_bias = nn.Parameter(torch.full((1,), -2.0))
-        self.judge = new_weights(2 * width, 2, 2 * width, gain=1)
-        self.judge_bias = nn.Parameter(torch.zeros(2 * width))
-        self.verdict = new_weights(4, 2 * width, gain=0.01)
-
-    def forward(self, cells: Tensor, whole: Tensor, grid: Grid) -> tuple[Tensor, ...]:
-        """The fields of an `Estimate` after its first."""
-        owners = mix(cells, self.owner, self.owner_bias)
-        held = grid.total(owners.detach().sigmoid())
-        first, second = functional.silu(mix(whole, self.judge, self.judge_bias)).chunk(2, dim=1)
-        shared = functional.linear(first + second, self.verdict[:2])
-        opposed = functional.linear(first - second, self.verdict[2:])
-        sureness, prize = shared[:, 0].exp() * 3 / grid.cells[:, 0].sqrt(), 1 + shared[:, 1]
-        win = sureness * (held[:, 0] - held[:, 1]) + opposed[:, 0]
-        result = (win.detach() / 2).tanh()
-        stake = bonus_unit(grid) * prize * (1 - result * result) / 2 * sureness
-        return owners, prize * result + opposed[:, 1], win, stake
-
-
-class BoardNetwork(nn.Module):
     def __init__(self, settings: Settings) -> None:
-        super().__init__()
+        super().__init__(settings)
         self.width = settings.trunk_width
-        self.trunk, self.critic = Trunk(self.width, settings.trunk_blocks), Critic(self.width)
+        self.trunk = new_trunk(self.width, settings.trunk_blocks)
+        self.critic = board_value.Critic(self.width)
         self.body = perceptron(len(FEATURE_NAMES) + 2 * self.width, settings.hidden, nn.SiLU)
         self.head = new_weights(1, settings.hidden[-1], gain=0.05)
-        self.temperature, self.device = settings.temperature, pick_device(settings)
-        self.in_bfloat16 = wants_bfloat16(settings, self.device)
+        self._side = MAX_SIZE if settings.offline else max(settings.sizes)
+        self.part_weights = board_value.part_weights(self._side)
         self.to(self.device)
 
-    @property
-    def advantage(self) -> Self:
-        """The part that is exported, which here is all of it."""
-        return self
+    def predict(self, frame: Frame) -> Output:
+        return _BoardOutput(self, frame, max(self._side, int(frame.shapes.max())))
+
+    def split_reward(self, reward: np.ndarray, outcome: Outcome) -> np.ndarray:
+        owners = board_value.tiles_held(outcome.after, self._side_for(outcome.before))
+        happened = Forecast(owners, reward - outcome.lead_gained, (outcome.verdict + 1) / 2)
+        return self.split_forecast(happened, outcome.before)
+
+    def split_forecast(self, forecast: Forecast, games: np.ndarray) -> np.ndarray:
+        return board_value.forecast_parts(forecast, games, self._side_for(games))
+
+    def _side_for(self, games: np.ndarray) -> int:
+        """Only a recorded game that is imitated can be larger than the maps of the run."""
+        return max(self._side, int(games["height"].max()), int(games["width"].max()))
 
     def optimiser(self) -> Muon:
-        hidden = [*self.trunk.parameters(), *self.body.parameters(), self.critic.judge]
+        hidden = [
+            *self.trunk.parameters(),
+            *self.body.parameters(),
+            self.get_parameter("critic.judge"),
+        ]
         return Muon(self.parameters(), [weight for weight in hidden if weight.dim() > 1])
 
-    def forward(self, rows: Tensor, planes: Tensor, here: Tensor, there: Tensor) -> tuple:
+    @property
+    def exported(self) -> nn.Module:
+        return self
+
+    def weights_in(self, file_weights: dict[str, Tensor], last_matrix: str) -> dict[str, Tensor]:
+        return file_weights
+
+    def forward(
+        self, rows: Tensor, planes: Tensor, here: Tensor, there: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """As a policy file runs it: on a `Board`, whose games are of one size."""
-        sight = Sight(rows, planes.flatten(0, 2), here, there, image_grid(planes))
-        advantage, owners, bonus, win, _ = self.estimate(sight)
-        return advantage, owners.reshape(*planes.shape[:3], 2), bonus, win
+        grid = image_grid(planes)
+        cells, whole = self.trunk(planes.flatten(0, 2).float(), grid)
+        owners, bonus, win, _ = self.critic(cells, whole, grid)
+        advantages = self.advantages(cells, rows, torch.stack([here, there], dim=1))
+        return advantages, owners.reshape(*planes.shape[:3], 2), bonus, win
 
-    def estimate(self, sight: Sight, in_parts: bool = False) -> Estimate:
-        """The trunk is too narrow to gain from bfloat16 on a CPU, where it has its own kernel."""
-        precision = torch.bfloat16 if self.in_bfloat16 and sight.rows.is_cuda else torch.float32
-        cells, whole = self.trunk(sight.planes.to(precision), sight.grid)
-        by_team, parts = cells.reshape(-1, self.width), [(sight.rows, sight.here, sight.there)]
-        if in_parts:
-            parts = list(zip(*(each.split(_ROWS_IN_CACHE) for each in parts[0]), strict=True))
-        logits = torch.cat([self._logits(by_team, *part) for part in parts])
-        judged = self.critic(cells.float(), whole.float(), sight.grid)
-        return Estimate(logits.reshape(-1) * TILES_A_LOGIT, *judged)
-
-    def _logits(self, by_team: Tensor, rows: Tensor, here: Tensor, there: Tensor) -> Tensor:
-        cells = by_team.index_select(0, torch.stack([here, there], dim=1).flatten())
-        cells = cells.reshape(-1, 2 * self.width)
-        return functional.linear(run_on_rows(self._body, self.in_bfloat16, rows, cells), self.head)
+    def advantages(self, cells: Tensor, rows: Tensor, places: Tensor) -> Tensor:
+        """[row] `places` is [row, 2]: `here` and `there`, as in a `Board`."""
+        seen = cells.reshape(-1, self.width).index_select(0, places.flatten())
+        hidden = run_on_rows(self._body, self.in_bfloat16, rows, seen.reshape(-1, 2 * self.width))
+        return functional.linear(hidden, self.head).reshape(-1) * TILES_PER_UNIT
 
     def _body(self, rows: Tensor, cells: Tensor) -> Tensor:
         """The first layer is taken in two parts, so that no gradient is worked out for the rows."""
@@ -127,40 +111,99 @@ class BoardNetwork(nn.Module):
             hidden = each(hidden)
         return hidden
 
-    def table(self, frame: BoardFrame) -> Tensor:
-        """[actor, action] advantages."""
-        return frame.table(self.estimate(frame.sight).advantage)
 
-    @timed("acting")
-    @torch.no_grad()
-    def judge(
-        self, seen: Observation, shared: Callable[[Sight], Estimate] | None = None
-    ) -> BoardJudgement:
-        """The advantages, and the critic's forecasts for every game: one pass, maybe `shared`."""
-        view, in_parts = look_at(seen, self.device), self.device.type == "cpu"
-        estimate = shared(view.sight) if shared else self.estimate(view.sight, in_parts)
-        advantages = estimate.advantage.cpu().numpy()
-        return BoardJudgement(
-            advantages, view, estimate.forecast(), estimate.stake, self.temperature
+class _BoardOutput(Output):
+    """The trunk and the critic run in float32: V adds up a rounding error from every cell."""
+
+    def __init__(self, network: BoardNetwork, frame: Frame, side: int) -> None:
+        self._network, self._frame, self._side = network, frame, side
+        self._grid = table_grid(tuple(map(tuple, frame.shapes.tolist())), network.device)
+        (planes,) = to_device(network.device, frame.planes)
+        self._cells, self._whole = network.trunk(planes.float(), self._grid)
+        self._held = torch.stack([planes[:, at] for at in _TILE_PLANES], dim=1) / PLANE_SCALE
+
+    @cached_property
+    def scores(self) -> Tensor:
+        network = self._network
+        rows = features(self._frame.rows, network.device)
+        (places,) = to_device(network.device, _row_places(self._frame))
+        in_parts = rows.device.type == "cpu" and not torch.is_grad_enabled()
+        at_once = _ROWS_IN_CACHE if in_parts else max(len(rows), 1)
+        parts = zip(rows.split(at_once), places.split(at_once), strict=True)
+        return torch.cat([network.advantages(self._cells, *part) for part in parts])
+
+    @cached_property
+    def values(self) -> Tensor:
+        owners, bonus, win, _ = (each.detach() for each in self._critic)
+        squares = owners.new_zeros(len(self._frame) * self._side**2, 2)
+        squares.index_copy_(0, self._slots, _for_team_0(owners.sigmoid() - self._held))
+        scalars = torch.stack([bonus_unit(self._grid) * bonus, (win / 2).tanh()], dim=1)
+        return torch.cat([scalars, squares.view(len(scalars), -1)], dim=1)
+
+    def value_loss(self, targets: Tensor, huber_delta: float) -> Tensor:
+        """Cross-entropy for the chances; squared error for the bonus, and for the cells' sum."""
+        (owners, bonus, win, _), grid = self._critic, self._grid
+        gains = targets[:, FIRST_CELL:].reshape(-1, 2).index_select(0, self._slots)
+        wanted = (self._held + _for_team_0(gains)).clamp(0, 1)
+        wins = (targets[:, VERDICT].clamp(-1, 1) + 1) / 2
+        lead_error = grid.total(_for_team_0(owners.sigmoid() - wanted)).sum(1)
+        usual = _usual_size(lead_error.detach(), self._scales, _LEAST_LEAD_ERROR)
+        return self._per_actor * (
+            grid.total(_cross_entropy(owners, wanted)).sum(1)
+            + _WIN_WEIGHT * _cross_entropy(win, wins)
+            + _BONUS_WEIGHT * (bonus - targets[:, OTHER] / bonus_unit(grid)).square()
+            + _LEAD_WEIGHT * (lead_error / usual).square()
         )
 
-    def score_observed(self, seen: Observation) -> np.ndarray:
-        advantages = np.empty(len(seen.rows), np.float32)
-        for group in draw_boards(seen):
-            advantages[group.rows] = self.score_array(seen.rows[group.rows], group.board)
-        return advantages
+    def credit(self, errors: Tensor) -> Credit:
+        """A large map has many more actors, and would drown the small ones, so each counts less."""
+        own = board_value.local_credit(errors, self._frame, self._critic.bonus_slope.detach())
+        scales = self._scales[to_device(errors.device, self._frame.actor_positions)[0]]
+        usual = _usual_size(own, scales, _LEAST_ACTOR_ERROR)
+        return Credit(own, self._per_actor * _ADVANTAGE_WEIGHT / TILES_PER_UNIT / scales / usual)
 
-    @torch.no_grad()
-    def score_array(self, rows: np.ndarray, board: Board | None) -> np.ndarray:
-        assert board
-        games, height, width, _ = board.planes.shape
-        features, planes, here, there = sent(self.device, rows, *board[:3])
-        grid = table_grid(((height, width),) * games, self.device)
-        sight = Sight(features, planes.flatten(0, 2), here, there, grid)
-        return self.estimate(sight).advantage.cpu().numpy()
+    @cached_property
+    def _critic(self) -> CriticOutput:
+        return self._network.critic(self._cells, self._whole, self._grid)
 
-    def in_float32(self) -> Self:
-        """A copy that computes as a policy file does."""
-        exact = copy.deepcopy(self).cpu().eval()
-        exact.in_bfloat16, exact.device = False, torch.device("cpu")
-        return exact
+    @cached_property
+    def _slots(self) -> Tensor:
+        slots = board_value.cell_slots(self._frame.shapes, self._side)
+        return to_device(self._network.device, slots)[0]
+
+    @property
+    def _scales(self) -> Tensor:
+        """[position] the map's width, in units of the smallest."""
+        return self._grid.cells[:, 0].sqrt() / 12
+
+    @property
+    def _per_actor(self) -> float:
+        """Turns a mean over positions into one over actors, as the imitation loss is."""
+        return len(self._frame) / max(len(self._frame.actors.seat), len(self._frame))
+
+
+def _row_places(frame: Frame) -> np.ndarray:
+    """[row, 2] the actor's cell and the one that its action leads to, as `2 * place + team`."""
+    areas, actors, actor = frame.shapes.prod(axis=1), frame.actors, frame.row_actors
+    position, team = np.divmod(actors.seat, 2)
+    width = frame.shapes[position, 1]
+    here = (2 * ((areas.cumsum() - areas)[position] + actors.y * width + actors.x) + team)[actor]
+    step = _DOWN[frame.row_actions] * width[actor] + _ACROSS[frame.row_actions]
+    return np.stack([here, here + 2 * step], axis=1)
+
+
+def _for_team_0(by_team: Tensor) -> Tensor:
+    return torch.stack([by_team[:, 0], -by_team[:, 1]], dim=1)
+
+
+def _cross_entropy(logits: Tensor, chances: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, chances, reduction="none")
+
+
+def _usual_size(errors: Tensor, scales: Tensor, least: float) -> Tensor:
+    """The errors' root mean square, taken to grow with the map's width.
+
+    Dividing by it keeps the losses in balance while the errors grow with the horizon.
+    """
+    mean_square = (errors / scales).square().sum() / max(len(errors), 1)
+    return scales * (mean_square.sqrt() + least)

@@ -4,9 +4,8 @@ A trunk holds a row of channels for each cell, and moves them about only through
 knows of a direction, so a trunk gives the same result under all eight symmetries of a board.
 """
 
-import functools
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -42,8 +41,8 @@ class Grid(NamedTuple):
     """The sum over each game."""
     cells: Tensor
     """[game, 1] how many each has."""
-    shapes: Sequence[tuple[int, int]] = ()
-    """Those that a `table_grid` was made for."""
+    on_images: Callable[[Move, Tensor], Tensor]
+    """Applies a function on [game, y, x, channel] images to [cell, channel]."""
 
 
 def image_grid(planes: Tensor) -> Grid:
@@ -54,7 +53,12 @@ def image_grid(planes: Tensor) -> Grid:
         for at in range(SCALES)
     ]
     (total,) = _image_scale(games, height, width, True).coarser.parts
-    return Grid(scales, total, total(torch.ones_like(planes[..., 0], dtype=torch.float32)))
+
+    def on_images(function: Move, cells: Tensor) -> Tensor:
+        return function(cells.reshape(games, height, width, cells.shape[1])).flatten(0, 2)
+
+    areas = total(torch.ones_like(planes[..., 0], dtype=torch.float32))
+    return Grid(scales, total, areas, on_images)
 
 
 def _image_scale(games: int, height: int, width: int, is_last: bool) -> Scale:
@@ -82,99 +86,8 @@ def _image_scale(games: int, height: int, width: int, is_last: bool) -> Scale:
             x = x[:, :height, :width]
         return x.reshape(-1, blocks.shape[1])
 
-    return Scale(Reach((_same,)), Reach((_same, around)), Reach((coarser,)), finer)
+    return Scale(Reach((same,)), Reach((same, around)), Reach((coarser,)), finer)
 
 
-def _same(cells: Tensor) -> Tensor:
+def same(cells: Tensor) -> Tensor:
     return cells
-
-
-@functools.lru_cache(maxsize=256)
-def table_grid(shapes: Sequence[tuple[int, int]], device: torch.device) -> Grid:
-    """For boards of these heights and widths, end to end, so that one pass serves all sizes."""
-    scales = [
-        _table_scale((np.array(shapes) - 1) // 2**at + 1, at == SCALES - 1, device)
-        for at in range(SCALES)
-    ]
-    game = _places(np.array(shapes))[0]
-    cells = torch.tensor(np.prod(shapes, axis=1, keepdims=True), dtype=torch.float32)
-    return Grid(scales, _sums_over(game, device)[0], cells.to(device), shapes)
-
-
-def _table_scale(shapes: np.ndarray, is_last: bool, device: torch.device) -> Scale:
-    game, y, x = _places(shapes)
-    (height, width), cell, halves = shapes[game].T, np.arange(len(game)), (shapes + 1) // 2
-    on_map = np.stack([y > 0, x > 0, x < width - 1, y < height - 1], axis=1)
-    beside = np.stack([cell - width, cell - 1, cell + 1, cell + width], axis=1)
-    around = _Bags.of(on_map.nonzero()[0], beside[on_map], device)
-    block = game if is_last else _firsts(halves)[game] + y // 2 * halves[game, 1] + x // 2
-    coarser, finer = _sums_over(block, device)
-    near = np.concatenate(
-        [cell[:, None], np.full((len(cell), 3), -1), np.where(on_map, beside, -1)], 1
-    )
-    return Scale(
-        Reach((_same,), cell.astype(np.int32).reshape(-1, 1, 1)),
-        Reach((_same, lambda cells: _Sums.apply(cells, around, around)), _sources(near, 2)),
-        Reach((coarser,), _sources(_members(block), 1)),
-        finer,
-    )
-
-
-def _sources(cells: np.ndarray, parts: int) -> np.ndarray:
-    return -np.sort(-cells.astype(np.int32).reshape(len(cells), parts, -1))
-
-
-def _members(block: np.ndarray) -> np.ndarray:
-    """[block, any] its cells, and then -1s."""
-    counts = np.bincount(block)
-    members = np.full((len(counts), counts.max()), -1)
-    members[np.arange(counts.max()) < counts[:, None]] = np.argsort(block, kind="stable")
-    return members
-
-
-def _places(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """[cell] its game, y and x."""
-    game = np.repeat(np.arange(len(shapes)), shapes.prod(axis=1))
-    y, x = np.divmod(np.arange(len(game)) - _firsts(shapes)[game], shapes[game, 1])
-    return game, y, x
-
-
-def _firsts(shapes: np.ndarray) -> np.ndarray:
-    return shapes.prod(axis=1).cumsum() - shapes.prod(axis=1)
-
-
-def _sums_over(block: np.ndarray, device: torch.device) -> tuple[Move, Move]:
-    """From cells to the [cell] blocks that they are in, and back."""
-    cell = np.arange(len(block))
-    up, down = _Bags.of(block, cell, device), _Bags.of(cell, block, device)
-    return lambda cells: _Sums.apply(cells, up, down), lambda blocks: _Sums.apply(blocks, down, up)
-
-
-class _Bags(NamedTuple):
-    """A matrix of ones and zeros: output row i adds up the `members` from `starts[i]` on."""
-
-    members: Tensor
-    starts: Tensor
-
-    @classmethod
-    def of(cls, outputs: np.ndarray, inputs: np.ndarray, device: torch.device) -> Self:
-        counts = np.bincount(outputs)
-        parts = inputs[np.argsort(outputs, kind="stable")], counts.cumsum() - counts
-        return cls(*(torch.from_numpy(part.astype(np.int32)).to(device) for part in parts))
-
-    def add_up(self, rows: Tensor) -> Tensor:
-        rows = rows.detach().contiguous()
-        return functional.embedding_bag(self.members, rows, self.starts, mode="sum")
-
-
-class _Sums(torch.autograd.Function):
-    """The gradient is one more such sum, which is much faster than torch's own."""
-
-    @staticmethod
-    def forward(context: Any, rows: Tensor, bags: _Bags, transposed: _Bags) -> Tensor:
-        context.transposed = transposed
-        return bags.add_up(rows)
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return context.transposed.add_up(*gradients), None, None

@@ -23,6 +23,8 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,), by_shape = self.param_groups, defaultdict(list)
         for weight in group["params"]:
+            if weight.grad is None:
+                continue
             if weight in self._matrices:
                 by_shape[weight.shape].append(weight)
             else:

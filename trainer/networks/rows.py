@@ -3,22 +3,20 @@
 Only the advantage network is exported. Edit `advantage_network` to swap it.
 """
 
-import copy
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from luxkit.arena.env.decisions import Observation
+from luxkit.arena.env.batch import Outcome
 from luxkit.bot.features.names import FEATURE_NAMES
-from luxkit.bot.features.planes import Board
 from luxkit.bot.game.constants import TURNS
-from luxkit.trainer.frames import Frame, RowJudgement
-from luxkit.trainer.networks.arithmetic import pick_device, run_on_rows, wants_bfloat16
-from luxkit.trainer.run.stopwatch import timed
+from luxkit.trainer.frames import Frame, features
+from luxkit.trainer.networks.arithmetic import huber, run_on_rows, to_device
+from luxkit.trainer.networks.interface import Cloning, Credit, Forecast, Network, Output
 from luxkit.trainer.settings import Settings
 
 Activation = Callable[[], nn.Module]
@@ -52,10 +50,10 @@ class Advantage(nn.Module):
         self.body = advantage_network(len(FEATURE_NAMES), settings.hidden, activation)
         self.head = nn.Linear(settings.hidden[-1], 1, bias=False)
         nn.init.normal_(self.head.weight, std=0.01)
-        self.late_scale, self.bfloat16_body = settings.late_scale, False
+        self.late_scale = settings.late_scale
 
-    def forward(self, rows: Tensor) -> Tensor:
-        scores = self.head(run_on_rows(self.body, self.bfloat16_body, rows)).reshape(-1)
+    def forward(self, rows: Tensor, in_bfloat16: bool = False) -> Tensor:
+        scores = self.head(run_on_rows(self.body, in_bfloat16, rows)).reshape(-1)
         return scores * self._scale(rows)
 
     def _scale(self, rows: Tensor) -> Tensor | float:
@@ -64,32 +62,6 @@ class Advantage(nn.Module):
             return _ADVANTAGE_SCALE
         fading = 1 + rows[:, FEATURE_NAMES.index("turn")].float() * (TURNS / _OPENING_TURNS)
         return _ADVANTAGE_SCALE * (self.late_scale + (1 - self.late_scale) / (fading * fading))
-
-    def in_parts(self, rows: Tensor) -> Tensor:
-        """The same scores on the network's device, computed a cacheful of rows at a time."""
-        device = self.head.weight.device
-        return torch.cat([self(part.to(device)) for part in rows.split(_at_once(rows, device))])
-
-    @torch.no_grad()
-    def score(self, rows: Tensor) -> Tensor:
-        """Without gradients, from and to the CPU."""
-        return self.in_parts(rows).cpu()
-
-    def score_array(self, rows: np.ndarray, board: Board | None = None) -> np.ndarray:
-        return self.score(torch.from_numpy(rows)).numpy()
-
-    def score_observed(self, seen: Observation) -> np.ndarray:
-        return self.score_array(seen.rows)
-
-    def table(self, frame: Frame) -> Tensor:
-        """[actor, action] advantages."""
-        return frame.table(self.in_parts(frame.rows).cpu())
-
-    def in_float32(self) -> Self:
-        """A copy that computes as a policy file does."""
-        exact = copy.deepcopy(self).cpu().eval()
-        exact.bfloat16_body = False
-        return exact
 
 
 class Critic(nn.Module):
@@ -103,14 +75,15 @@ class Critic(nn.Module):
         self.contest = nn.Sequential(
             perceptron(2 * width, [width]), nn.Linear(width, 1, bias=False)
         )
-        self.bfloat16_body = False
 
-    def forward(self, rows: Tensor, seat: Tensor, weight: Tensor, positions: int) -> Tensor:
+    def forward(
+        self, rows: Tensor, seat: Tensor, weight: Tensor, positions: int, in_bfloat16: bool
+    ) -> Tensor:
         """Pieces, whose `seat` is `2 * position + team` -> [position]."""
         totals = weight.new_zeros(2 * positions, self.worth.in_features)
-        parts = (part.split(_at_once(rows, rows.device)) for part in (rows, seat, weight))
+        parts = (part.split(_at_once(rows)) for part in (rows, seat, weight))
         for some, seats, weights in zip(*parts, strict=True):
-            outputs = run_on_rows(self.body, self.bfloat16_body, some)
+            outputs = run_on_rows(self.body, in_bfloat16, some)
             totals.index_add_(0, seats, outputs * weights[:, None])
         sizes = weight.new_full((2 * positions,), 4.0).index_add(0, seat, weight)
         compared = self.contest(_with_the_other_team(totals / sizes[:, None]))
@@ -124,52 +97,70 @@ def _with_the_other_team(seats: Tensor) -> Tensor:
     return torch.stack([teams, teams.flip(1)], dim=1).view(len(seats), -1)
 
 
-class Minibatch(NamedTuple):
-    """Q(position) = V(its pieces) + sum of `credit` x advantage over its rows."""
+class RowNetwork(Network):
+    """Its V has one part, and every actor answers for the whole TD error."""
 
-    targets: Tensor
-    weights: Tensor
-    drawn: Tensor
-    """Where the transitions are in the replay buffer."""
-    rows: Tensor
-    row_position: Tensor
-    credit: Tensor
-    piece_rows: Tensor
-    piece_seat: Tensor
-    piece_weight: Tensor
+    reads_pieces, reads_planes, exports_critic = True, False, False
+    cloning = Cloning(
+        (3e-3, 2e-4), updates_per_step=40, reuse=6, auxiliary_period=1, value_weight=1
+    )
+    positions_per_pass = 2**20
 
-
-class QNetwork(nn.Module):
     def __init__(self, settings: Settings) -> None:
-        super().__init__()
+        super().__init__(settings)
         self.advantage = Advantage(settings)
         self.critic = Critic(settings.critic_hidden)
-        self.device = pick_device(settings)
-        self.advantage.bfloat16_body = self.critic.bfloat16_body = wants_bfloat16(
-            settings, self.device
-        )
+        self.part_weights = np.ones(1, np.float32)
         self.to(self.device)
+
+    def predict(self, frame: Frame) -> Output:
+        return _RowOutput(self, frame)
+
+    def split_reward(self, reward: np.ndarray, outcome: Outcome) -> np.ndarray:
+        return reward[:, None].astype(np.float32)
+
+    def split_forecast(self, forecast: Forecast, games: np.ndarray) -> np.ndarray:
+        gained = forecast.owners.sum(axis=(1, 2)) - games["tile_count"]
+        return (gained[:, 0] - gained[:, 1] + forecast.other)[:, None].astype(np.float32)
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), betas=(0.9, 0.99), fused=True)
 
-    @timed("acting")
-    def judge(self, seen: Observation) -> RowJudgement:
-        return RowJudgement(self.advantage.score_observed(seen))
+    @property
+    def exported(self) -> nn.Module:
+        return self.advantage
 
-    @timed("learning")
-    def forward(self, batch: Minibatch) -> Tensor:
-        """Q(s, a) of the joint action that was played, for team 0."""
-        pieces = batch.piece_rows, batch.piece_seat, batch.piece_weight
-        advantages = batch.credit * self.advantage.in_parts(batch.rows)
-        return self.critic(*pieces, len(batch.targets)).index_add(0, batch.row_position, advantages)
-
-    @torch.no_grad()
-    def state_values(self, frame: Frame, positions: int) -> Tensor:
-        """V(s), from and to the CPU."""
-        pieces = frame.piece_rows, frame.piece_seat, frame.piece_weight
-        return self.critic(*(part.to(self.device) for part in pieces), positions).cpu()
+    def weights_in(self, file_weights: dict[str, Tensor], last_matrix: str) -> dict[str, Tensor]:
+        """The head alone loses its name in a file, where it is also transposed."""
+        head = {"head.weight": file_weights[last_matrix].T} if last_matrix in file_weights else {}
+        return {f"advantage.{name}": weight for name, weight in (file_weights | head).items()}
 
 
-def _at_once(rows: Tensor, device: torch.device) -> int:
-    return _ROWS_IN_CACHE if device.type == "cpu" else max(len(rows), 1)
+class _RowOutput(Output):
+    def __init__(self, network: RowNetwork, frame: Frame) -> None:
+        self._network, self._frame = network, frame
+
+    @cached_property
+    def scores(self) -> Tensor:
+        network, rows = self._network, features(self._frame.rows, self._network.device)
+        parts = rows.split(_at_once(rows))
+        return torch.cat([network.advantage(part, network.in_bfloat16) for part in parts])
+
+    @cached_property
+    def values(self) -> Tensor:
+        network, (seat, weight, rows) = self._network, self._frame.pieces
+        pieces = to_device(network.device, seat.astype(np.int64), weight.astype(np.float32))
+        inputs = features(rows, network.device), *pieces
+        return network.critic(*inputs, len(self._frame), network.in_bfloat16)[:, None]
+
+    def value_loss(self, targets: Tensor, huber_delta: float) -> Tensor:
+        return huber(self.values - targets, huber_delta)[:, 0]
+
+    def credit(self, errors: Tensor) -> Credit:
+        (positions,) = to_device(errors.device, self._frame.actor_positions)
+        return Credit(errors[positions, 0], 1.0)
+
+
+def _at_once(rows: Tensor) -> int:
+    """How many rows to take in one product: on a CPU, as many as its cache holds."""
+    return _ROWS_IN_CACHE if rows.device.type == "cpu" else max(len(rows), 1)

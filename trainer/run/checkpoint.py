@@ -11,36 +11,33 @@ import torch
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
-from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.policy.probes import Probes
-from luxkit.trainer.learner import Learner
-from luxkit.trainer.networks.widening import add_columns, with_new_features
+from luxkit.trainer.learner import NETWORKS, Learner
+from luxkit.trainer.networks.interface import Network
+from luxkit.trainer.networks.widening import Inputs, add_columns, with_new_inputs
 from luxkit.trainer.run.export import feature_card
-from luxkit.trainer.run.migration import checkpoint_from_format_1
-
-CHECKPOINT_FORMAT = 2
+from luxkit.trainer.run.migration import CHECKPOINT_FORMAT, migrated_checkpoint
 
 
 def save_checkpoint(learner: Learner, path: Path) -> None:
     file = io.BytesIO()
-    card = feature_card(learner.settings.network == "board")
+    card = feature_card(learner.online.reads_planes)
     torch.save({"format": CHECKPOINT_FORMAT, **card, **learner.state()}, file)
     write_atomically(path, file.getvalue())
 
 
 def load_checkpoint(learner: Learner, path: Path) -> bool:
-    """True if features were added since it was saved."""
+    """Returns whether features or planes were added since it was saved."""
     with opened_checkpoint(path) as state:
-        known = list(state["features"])
-        if len(known) < len(FEATURE_NAMES):
-            _add_features(state, known, learner)
+        if (known := known_inputs(state)).are_fewer:
+            _add_inputs(state, known, learner.online)
         try:
             learner.restore(state)
         except RuntimeError as error:
             raise LuxkitError(
                 f"{path} holds a network of another shape; use the same one"
             ) from error
-    return len(known) < len(FEATURE_NAMES)
+    return known.are_fewer
 
 
 @contextmanager
@@ -68,11 +65,9 @@ def _read(path: Path) -> dict[str, Any]:
         raise ValueError("a checksum is wrong")
     content.seek(0)
     state = torch.load(content, map_location="cpu", weights_only=True)
-    if state["format"] == 1:
-        state = checkpoint_from_format_1(state)
-    elif state["format"] != CHECKPOINT_FORMAT:
+    if state["format"] not in range(1, CHECKPOINT_FORMAT + 1):
         raise LuxkitError(f"{path} has format {state['format']}; upgrade luxkit")
-    return state
+    return migrated_checkpoint(state)
 
 
 def _check_features(state: dict[str, Any], path: Path) -> None:
@@ -83,11 +78,16 @@ def _check_features(state: dict[str, Any], path: Path) -> None:
         )
 
 
-def _add_features(state: dict[str, Any], known: list[str], learner: Learner) -> None:
-    """Give the features that the checkpoint never saw a weight of zero, changing no score."""
-    for name in ("online", "target", "average", "best"):
-        state[name] = with_new_features(state[name], getattr(learner, name), known)
-    state["league"] = [with_new_features(old, learner.average, known) for old in state["league"]]
-    for number, (name, weight) in enumerate(learner.online.named_parameters()):
+def known_inputs(card: dict[str, Any]) -> Inputs:
+    """Those that a checkpoint, or a policy with this card, was trained on."""
+    return Inputs(list(card["features"]), list(card.get("planes", ())))
+
+
+def _add_inputs(state: dict[str, Any], known: Inputs, network: Network) -> None:
+    """Gives the features and planes that the checkpoint never saw a weight of zero."""
+    for name in NETWORKS:
+        state[name] = with_new_inputs(state[name], network, known)
+    state["league"] = [with_new_inputs(old, network, known) for old in state["league"]]
+    for number, (name, weight) in enumerate(network.named_parameters()):
         moments = state["moments"].get(number, {})
         moments |= {kind: add_columns(name, old, weight, known) for kind, old in moments.items()}

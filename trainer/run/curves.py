@@ -59,6 +59,8 @@ def _evaluated(point: Evaluation, settings: Settings) -> Row:
         "win_rate": point.win_rate,
         "final_tiles": point.tiles,
         "games": point.games,
+        "slope": point.slope,
+        "slope_margin": point.slope_margin,
     }
 
 

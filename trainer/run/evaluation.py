@@ -1,25 +1,27 @@
 """Measures the averaged weights: against the fixed opponent, and against the run's best."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.opponents import outcome_against
 from luxkit.arena.match.players import NetworkPlayer, Player
-from luxkit.arena.match.referee import Standing, both_seats, mean_outcome
-from luxkit.trainer.demos.decisions import agreement
+from luxkit.arena.match.referee import Fixture, Standing, both_seats, mean_outcome
+from luxkit.trainer.imitation.lessons import Lesson, agreement
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.parallel.threads import thread_pool
 from luxkit.trainer.run.progress import Evaluation
+from luxkit.trainer.run.threads import thread_pool
+from luxkit.trainer.slope import SlopeSums
 
 _VALIDATION_SEEDS = 9 * 10**9
 """The first of the maps that pick the best policy, which neither training nor `eval` uses."""
-_GAMES_A_THREAD = 16
+_GAMES_PER_THREAD = 16
 
 
-def evaluate(learner: Learner, opponent: Bot, held_out: Sequence[Any], threads: int) -> Evaluation:
+def evaluate(
+    learner: Learner, opponent: Bot, held_out: Sequence[Lesson], threads: int
+) -> Evaluation:
     """The opponent is always met on the same maps, and the best policy on new ones."""
     settings, counters, maps = learner.settings, learner.counters, learner.settings.evaluation_maps
     win_rate, tiles, lead = _play(learner, opponent, 0, threads)
@@ -29,7 +31,8 @@ def evaluate(learner: Learner, opponent: Bot, held_out: Sequence[Any], threads: 
         against_best = _play(learner, best, maps * (1 + len(counters.history)), threads).score
     agrees = agreement(learner.average, held_out)
     measured = 2 * maps, win_rate, tiles, against_best, agrees, counters.largest_q, lead
-    return Evaluation(counters.seconds, counters.turns, *measured)
+    slope = SlopeSums(*counters.slope_sums).estimate() or (None, None)
+    return Evaluation(counters.seconds, counters.turns, *measured, *slope)
 
 
 def _play(learner: Learner, opponent: Bot | Player, first_map: int, threads: int) -> Standing:
@@ -37,8 +40,15 @@ def _play(learner: Learner, opponent: Bot | Player, first_map: int, threads: int
     ours = NetworkPlayer(learner.average.score_observed, settings.play_temperature)
     seeds = _VALIDATION_SEEDS + first_map + np.arange(settings.evaluation_maps)
     fixtures = both_seats(seeds.tolist(), sorted(set(settings.sizes)))
-    parts = [fixtures[at : at + _GAMES_A_THREAD] for at in range(0, len(fixtures), _GAMES_A_THREAD)]
-    play: Any = outcome_against if isinstance(opponent, Bot) else mean_outcome
+    parts = [
+        fixtures[at : at + _GAMES_PER_THREAD] for at in range(0, len(fixtures), _GAMES_PER_THREAD)
+    ]
+
+    def play(some: list[Fixture]) -> Standing:
+        if isinstance(opponent, Bot):
+            return outcome_against(ours, opponent, some)
+        return mean_outcome(ours, opponent, some)
+
     with thread_pool(threads) as pool:
-        means = list(pool.map(lambda some: play(ours, opponent, some), parts))
+        means = list(pool.map(play, parts))
     return Standing(*np.average(means, axis=0, weights=list(map(len, parts))).tolist())

@@ -1,4 +1,4 @@
-"""Writes the advantage network as a policy file, once it is shown to compute the same scores."""
+"""Writes a network as a policy file, once it is shown to compute the same scores."""
 
 import functools
 import json
@@ -13,10 +13,9 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.bot.policy.file import BOARD_FORMAT, METADATA_KEY, ROWS_FORMAT, PolicyError
+from luxkit.bot.policy.file import BOARD_FORMAT, METADATA_KEY, ROWS_FORMAT, Policy, PolicyError
 from luxkit.bot.policy.probes import Probes
-from luxkit.trainer.learner import Exported
-from luxkit.trainer.networks.board import BoardNetwork
+from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.run.tracing import draft_policy, to_onnx
 
 _PROBES = ((Fixture(7, 12), (4, 33, 111, 186, 275, 352)), (Fixture(3, 16), (69, 228)))
@@ -34,19 +33,31 @@ _AXES = [
 """The four inputs and four outputs of a board network, with their axes that vary in length."""
 
 
-def export_policy(network: Exported, path: Path, temperature: float, about: dict[str, Any]) -> None:
+def export_policy(network: Network, path: Path, temperature: float, about: dict[str, Any]) -> None:
     """It is to be played at `temperature`, and `about` has the rest of its card."""
-    network, sees_board = network.in_float32(), isinstance(network, BoardNetwork)
+    write_atomically(path, _policy_file(network, temperature, about))
+
+
+def check_exports(network: Network) -> None:
+    """Refuses a network that could be trained, and then not played or packed."""
+    _policy_file(network, 0.0, {})
+
+
+def _policy_file(network: Network, temperature: float, about: dict[str, Any]) -> bytes:
+    network, sees_board = network.in_float32(), network.reads_planes
     probes, version = _probes(sees_board), BOARD_FORMAT if sees_board else ROWS_FORMAT
     card = {"format": version, "temperature": temperature, **feature_card(sees_board), **about}
+    expected = probes.scores(network.score_as_file)
     if board := probes.boards[0]:
-        model = to_onnx(network, [probes.rows[0], *board[:3]], _AXES[:4], _AXES[4:], fold=False)
+        inputs = [probes.rows[0], *board[:3]]
+        model = to_onnx(network.exported, inputs, _AXES[:4], _AXES[4:], fold=False)
     else:
-        model = to_onnx(network, probes.rows[:1], _AXES[:1], _AXES[4:5])
+        model = to_onnx(network.exported, probes.rows[:1], _AXES[:1], _AXES[4:5])
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(card)})
     content = model.SerializeToString()
-    _check_agreement(content, probes, probes.scores(network.score_array))
-    write_atomically(path, content)
+    for use_onnxruntime in (True, False):
+        _check_agreement(draft_policy(content, use_onnxruntime), probes, expected)
+    return content
 
 
 def feature_card(sees_board: bool) -> dict[str, Any]:
@@ -54,9 +65,9 @@ def feature_card(sees_board: bool) -> dict[str, Any]:
     return {**_probes(sees_board).signatures(), "probes": _positions()}
 
 
-def _check_agreement(content: bytes, probes: Probes, expected: np.ndarray) -> None:
+def _check_agreement(policy: Policy, probes: Probes, expected: np.ndarray) -> None:
     try:
-        gap = np.abs(probes.scores(draft_policy(content)) - expected).max()
+        gap = np.abs(probes.scores(policy) - expected).max()
     except PolicyError as error:
         raise LuxkitError(f"the exported policy {error}; check the network") from error
     if gap > 1e-4 * max(np.abs(expected).max(), 1):

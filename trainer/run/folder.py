@@ -7,15 +7,13 @@ from typing import Any
 
 from luxkit import bot
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.files import expand_path, write_atomically
+from luxkit.arena.files import write_atomically
 from luxkit.bot.policy.file import PolicyError, open_policy
-from luxkit.trainer.run.migration import FORMAT_1_DEFAULTS, settings_from_format_1
+from luxkit.trainer.run.migration import RUN_FORMAT, migrated_settings
 from luxkit.trainer.settings import Settings, changed_names
 from luxkit.trainer.validation import SETTING_TYPES, typed
 
-RUN_FORMAT = 2
 MAX_CONFIG_BYTES = 2**20
-_NETWORK = ("network", "hidden", "activation", "late_scale", "trunk_width", "trunk_blocks")
 
 
 class RunFolder:
@@ -51,8 +49,8 @@ class RunFolder:
             )
         elif changed := changed_names(stored, settings):
             raise LuxkitError(
-                f"{self.path} is a run with another {', '.join(changed)}; choose a new --out, "
-                f"with --init {self.path} to start from its weights"
+                f"{self.path} is a run with another {', '.join(changed)}; to resume it, give only "
+                f"--out and a budget, or start a new --out with --init {self.path}"
             )
         elif self.policy.exists() and not _is_policy(self.policy):
             raise LuxkitError(f"{self.policy} is not a policy; move it away, and it is restored")
@@ -73,35 +71,16 @@ class RunFolder:
             with self.config.open("rb") as file:
                 document = json.loads(file.read(MAX_CONFIG_BYTES))
             settings, dropped = dict(document["settings"]), dict(document.get("dropped", {}))
-            if document["format"] == 1:
-                settings, dropped = settings_from_format_1(settings)
-            elif document["format"] != RUN_FORMAT:
+            if document["format"] not in range(1, RUN_FORMAT + 1):
                 raise LuxkitError(f"{self.path} has format {document['format']}; upgrade luxkit")
-            return {"settings": settings, "dropped": dropped}
+            settings, gone = migrated_settings(settings, document["format"])
+            return {"settings": settings, "dropped": dropped | gone}
         except json.JSONDecodeError as error:
             raise LuxkitError(f"{self.config} is not valid JSON ({error}); mend it") from error
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise LuxkitError(
                 f"{self.config} is not a run's config; choose another folder"
             ) from error
-
-
-def network_of(init: str) -> dict[str, Any]:
-    """The settings that give the weights of a run, or of a policy file, their meaning."""
-    path = expand_path(init)
-    if path.suffix != ".onnx":
-        if stored := RunFolder(path).stored_settings():
-            return {name: getattr(stored, name) for name in (*_NETWORK, "critic_hidden")}
-        raise LuxkitError(f"{path} is not a run; give --init a run's folder or a .onnx policy")
-    try:
-        recipe = FORMAT_1_DEFAULTS | open_policy(path)[2]["settings"]
-        return typed(
-            {name: recipe[name] for name in _NETWORK if name in recipe}, SETTING_TYPES, f"in {path}"
-        )
-    except PolicyError as error:
-        raise LuxkitError(f"the policy {path} {error}; give --init another") from error
-    except (LookupError, TypeError) as error:
-        raise LuxkitError(f"{path} was not made by luxkit train; give --init another") from error
 
 
 def next_free_folder(parent: Path) -> Path:

@@ -2,7 +2,12 @@
 
 from typing import Any
 
-FORMAT_1_DEFAULTS: dict[str, Any] = {
+from luxkit.trainer.networks.defaults import DEFAULTS
+
+RUN_FORMAT = CHECKPOINT_FORMAT = 3
+
+Table = dict[str, Any]
+_FORMAT_1_DEFAULTS: dict[str, Any] = {
     "network": "rows",
     "activation": "relu",
     "late_scale": 1.0,
@@ -25,11 +30,35 @@ _REMOVED = {
 """Settings of format 1 that are gone, each with the value at which it did nothing."""
 _LOSS_GROWTH = 4
 """Without its weighting, the TD loss is about this many times as large."""
+BOARD_RESCALING = 4.5
+"""In format 2 a board network's advantages were logits, and an action's real effect was this many
+times as large. Scaling them and the temperatures by it gives tiles, and keeps the policy."""
+BOARD_HEAD_FACTOR = BOARD_RESCALING * 0.005 / 0.03
+"""The same for the head's weights, whose unit was 0.005 and is now 0.03."""
+_BOARD_METHOD = (
+    *("gamma", "trace_decay", "minibatches", "learning_rate", "final_learning_rate", "huber"),
+    "averaging",
+)
+"""Settings whose meaning for the board network changed with format 3."""
 
 
-def settings_from_format_1(stored: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def migrated_settings(stored: Table, version: int) -> tuple[Table, Table]:
     """The settings that go on, and those that were in use and are dropped."""
-    stored = FORMAT_1_DEFAULTS | stored
+    dropped: Table = {}
+    for step in (_settings_from_format_1, _settings_from_format_2)[version - 1 :]:
+        stored, gone = step(stored)
+        dropped |= gone
+    return stored, dropped
+
+
+def migrated_checkpoint(state: Table) -> Table:
+    for step in (_checkpoint_from_format_1, _checkpoint_from_format_2)[state["format"] - 1 :]:
+        state = step(state)
+    return state
+
+
+def _settings_from_format_1(stored: Table) -> tuple[Table, Table]:
+    stored = _FORMAT_1_DEFAULTS | stored
     kept = {name: value for name, value in stored.items() if name not in _REMOVED}
     dropped = {name: stored[name] for name, off in _REMOVED.items() if stored.get(name, off) != off}
     if (share := kept.pop("rules_share")) and not kept["offline"]:
@@ -39,7 +68,19 @@ def settings_from_format_1(stored: dict[str, Any]) -> tuple[dict[str, Any], dict
     return kept | {"clip": 5.0 * _LOSS_GROWTH}, dropped
 
 
-def checkpoint_from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+def _settings_from_format_2(stored: Table) -> tuple[Table, Table]:
+    """A board run had a method of its own, and goes on with the settings of Q-learning."""
+    kept = {name: value for name, value in stored.items() if name not in ("drift", "final_drift")}
+    if kept["network"] != "board":
+        return kept, {}
+    defaults = DEFAULTS["board"].from_scratch | DEFAULTS["board"].once_strong
+    kept |= {name: defaults[name] for name in _BOARD_METHOD}
+    kept |= {"chunk_turns": 24, "n_step": 0, "bootstrap": "q", "activation": "relu"}
+    kept |= {name: BOARD_RESCALING * kept[name] for name in ("temperature", "play_temperature")}
+    return kept, {"drift": stored["drift"]} if stored["drift"] else {}
+
+
+def _checkpoint_from_format_1(state: Table) -> Table:
     """Drops the network behind `--weighting spread`, whose weights came last, and SOAP's moments.
 
     Format 1 also held the optimiser's constants.
@@ -51,5 +92,23 @@ def checkpoint_from_format_1(state: dict[str, Any]) -> dict[str, Any]:
         for number, moments in state.pop("optimiser")["state"].items()
         if number < len(state["online"]) and "exp_avg" in moments
     }
-    state["counters"]["rate_scale"] = 1.0
+    return state
+
+
+def _checkpoint_from_format_2(state: Table) -> Table:
+    """A row run's V joins the networks that had none, and a board run's head is rescaled."""
+    critic = {name: it for name, it in state["online"].items() if name.startswith("critic.")}
+    if "planes" in state:
+        networks = [state[name] for name in ("online", "target", "average", "best")]
+        for weights in networks + state["league"]:
+            weights["head"] = weights["head"] * BOARD_HEAD_FACTOR
+    else:
+
+        def whole(policy: Table) -> Table:
+            return {f"advantage.{name}": it for name, it in policy.items()} | critic
+
+        state |= {name: whole(state[name]) for name in ("average", "best")}
+        state["league"] = list(map(whole, state["league"]))
+    added = {"reached": 0.0, "lineage": [], "source": "", "slope_of_best": None, "slope_sums": []}
+    state["counters"] = {"curve": [], **state["counters"], **added}
     return state

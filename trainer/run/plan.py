@@ -2,16 +2,20 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from luxkit.trainer.run.folder import RunFolder, network_of, next_free_folder
-from luxkit.trainer.settings import PRESETS, Settings, changed
+from luxkit.trainer.presets import Preset, refuse_idle, settings_for
+from luxkit.trainer.run.folder import RunFolder, next_free_folder
+from luxkit.trainer.run.origin import inherited_settings, settings_of_source
+from luxkit.trainer.settings import Settings
 from luxkit.trainer.validation import SETTING_TYPES, typed, validate
 
-Preset = Literal["lecture", "quick", "strong"]
+_KIND_OF_RUN = ("network", "init", "teacher", "demos", "offline")
+"""The settings that the defaults of the others depend on."""
 
 
 def plan_run(
@@ -24,14 +28,29 @@ def plan_run(
     typed({"preset": preset or "quick"}, {"preset": Preset}, "to train")
     folder = RunFolder(out or next_free_folder(Path("runs")))
     stored = folder.stored_settings()
-    base = stored if stored and not preset else PRESETS[preset or "quick"]
-    if changes.get("init"):
-        # A run that resumes has its network already, wherever that came from.
-        base = changed(base, network_of(str(folder.path) if stored else changes["init"]))
-    settings = changed(base, {"steps": 0} | changes if "minutes" in changes else changes)
+    if stored and not preset:
+        base = stored
+    elif stored and changes.get("init"):  # It has its network already, wherever that came from.
+        own = inherited_settings(str(folder.path)) | {"first_gamma": stored.first_gamma}
+        base = defaults_for(preset or "quick", changes, own)
+    else:
+        base = defaults_for(preset or "quick", changes, settings_of_source(changes))
+    settings = replace(base, **({"steps": 0} | changes if "minutes" in changes else changes))
     validate(settings)
+    refuse_idle(settings, differing(stored or base, changes))
     folder.check_fits(settings)
     return folder, settings
+
+
+def defaults_for(preset: str, changes: Mapping[str, Any], of_source: Mapping[str, Any]) -> Settings:
+    """The preset's settings for the kind of run that the changes ask for."""
+    kind = {name: changes[name] for name in _KIND_OF_RUN if name in changes}
+    return settings_for(preset, kind, of_source)
+
+
+def differing(base: Settings, changes: Mapping[str, Any]) -> list[str]:
+    """The names of the changes that do change something."""
+    return [name for name, value in changes.items() if value != getattr(base, name)]
 
 
 def _plain(value: Any) -> Any:

@@ -5,14 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 Phase = Literal["cloning", "warming up", "learning"]
-_SHARE_A_POINT = 0.01
-
-
-class Figures(NamedTuple):
-    """What one update shows, beside its loss."""
-
-    largest_q: float = 0.0
-    drift: float = 0.0
+_SHARE_PER_POINT = 0.01
 
 
 @dataclass
@@ -32,6 +25,10 @@ class Evaluation:
     largest_q: float
     lead: float | None = None
     """Our tiles less the opponent's. Runs of format 1 did not keep it."""
+    slope: float | None = None
+    """Of the real effect of actions on their advantages, since the evaluation before."""
+    slope_margin: float | None = None
+    """Half of its 95% interval."""
 
     def describe(self, opponent: str) -> str:
         parts = [f"win rate {self.win_rate:.0%} against {opponent} ({self.games} games)"]
@@ -66,23 +63,28 @@ class Counters:
     turns: int = 0
     largest_q: float = 0.0
     """The largest |Q| of the whole run."""
-    rate_scale: float = 1.0
-    """What the learning rate is multiplied by, to hold the policy's drift."""
+    reached: float = 0.0
+    """The largest share of a budget that was ever spent. Raising the budget does not lower it."""
+    lineage: list[str] = field(default_factory=list)
+    """Sentences on what the run began from."""
+    source: str = ""
+    """A digest of the demonstrations or the teacher, which must not change."""
+    slope_sums: list[float] = field(default_factory=list)
+    """The `SlopeSums` since the last evaluation."""
+    slope_of_best: float | None = None
     history: list[Evaluation] = field(default_factory=list)
     curve: list[list[float]] = field(default_factory=list)
     """Means of `Sample`s, each followed by how many steps it stands for."""
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
-        """A checkpoint need not have a curve."""
-        stored = {"curve": [], **stored}
         counters = cls(**{name: stored[name] for name in vars(cls())})
         counters.history = [Evaluation(**point) for point in stored["history"]]
         return counters
 
     def add_to_curve(self, sample: Sample) -> None:
         """Later points stand for more steps, so that even a long run has few."""
-        if self.curve and self.curve[-1][-1] < self.steps * _SHARE_A_POINT - 1:
+        if self.curve and self.curve[-1][-1] < self.steps * _SHARE_PER_POINT - 1:
             *old, count = self.curve[-1]
             if list(map(math.isnan, old)) == list(map(math.isnan, sample)):
                 means = (a + (b - a) / (count + 1) for a, b in zip(old, sample, strict=True))

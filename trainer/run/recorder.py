@@ -3,31 +3,49 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import filelock
 from torch.utils.tensorboard import SummaryWriter
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.files import write_atomically
+from luxkit.arena.files import expand_path, write_atomically
 from luxkit.arena.match.bots import Bot
-from luxkit.trainer.board import lessons as board_lessons
-from luxkit.trainer.demos.decisions import held_out
-from luxkit.trainer.demos.library import Library
+from luxkit.trainer.imitation.library import Library
+from luxkit.trainer.imitation.recorded import held_out
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run.checkpoint import load_checkpoint, save_checkpoint
+from luxkit.trainer.run.clock import training_clock
 from luxkit.trainer.run.evaluation import evaluate
-from luxkit.trainer.run.export import export_policy
+from luxkit.trainer.run.export import check_exports, export_policy
 from luxkit.trainer.run.folder import RunFolder
-from luxkit.trainer.run.inheritance import inherit
+from luxkit.trainer.run.origin import lineage, new_lineage, settings_card
 from luxkit.trainer.run.progress import Progress
+from luxkit.trainer.run.schedule import Schedule
 from luxkit.trainer.run.sources import CODE, zipped_sources
-from luxkit.trainer.targets import blend
+from luxkit.trainer.run.warm_start import warm_start
+from luxkit.trainer.settings import Settings
+from luxkit.trainer.targets import soft_update
 
 _CHECKPOINT_SECONDS = 20
 _EVALUATION_SHARE = 0.08
+
+
+class Others(NamedTuple):
+    """The bots and recorded games that the settings name."""
+
+    opponent: Bot
+    rivals: list[Bot]
+    teacher: Bot | None
+    library: Library | None
+
+    @property
+    def source(self) -> str:
+        """A digest of what is imitated. A program has none that lasts."""
+        if self.library:
+            return self.library.digest
+        return self.teacher.digest if self.teacher and self.teacher.in_process else ""
 
 
 class Recorder(ExitStack):
@@ -37,29 +55,55 @@ class Recorder(ExitStack):
         self,
         learner: Learner,
         folder: RunFolder,
-        opponent: Bot,
-        library: Library | None,
+        others: Others,
         threads: int,
         say: Callable[[str], None],
     ) -> None:
         super().__init__()
-        self._learner, self.folder, self._threads = learner, folder, threads
-        self._opponent = opponent
-        folder.check_fits(learner.settings)
-        code_is_new = True
-        if folder.checkpoint.exists():
-            code_is_new = load_checkpoint(learner, folder.checkpoint)
-        elif learner.settings.init:
-            say(inherit(learner))
-        self._held_out: list[Any] = []
-        if library and learner.settings.network == "board":
-            self._held_out = board_lessons.held_out(library, learner.settings)
-        elif library:
-            self._held_out = held_out(library)
+        self._learner, self.folder, self._threads, self._others = learner, folder, threads, others
+        folder.check_fits(settings := learner.settings)
+        code_is_new = self._resume() if folder.checkpoint.exists() else self._begin(say)
+        library = others.library
+        self._held_out = held_out(library, learner.online, settings) if library else []
         self._claim_folder(code_is_new, say)
         self._board = SummaryWriter(str(folder.tensorboard), purge_step=learner.counters.steps + 1)
         self.callback(self._board.close)
         self._evaluating, self._steps_at_start = 0.0, learner.counters.steps
+
+    def _begin(self, say: Callable[[str], None]) -> bool:
+        learner, settings = self._learner, self._learner.settings
+        check_exports(learner.online)
+        if settings.init:
+            say(warm_start(learner))
+        if settings.teacher:
+            say(f"Copying {settings.teacher} into a new {settings.network} network.")
+        learner.counters.lineage = new_lineage(settings)
+        learner.counters.source = self._others.source
+        return True
+
+    def _resume(self) -> bool:
+        """Returns whether the network has gained inputs."""
+        has_grown = load_checkpoint(self._learner, self.folder.checkpoint)
+        counters, stored = self._learner.counters, self.folder.stored_settings()
+        assert stored
+        # A checkpoint of format 2 or earlier knows none of these three.
+        counters.reached = max(counters.reached, min(Schedule(stored).done(counters), 1.0))
+        counters.lineage = counters.lineage or lineage(settings_card(stored))
+        counters.source = counters.source or self._earlier_source(stored)
+        is_cloning = Schedule(stored).step(counters.reached).phase == "cloning"
+        if counters.source != self._others.source and (stored.demos or is_cloning):
+            what = "other --demos" if stored.demos else "another --teacher"
+            raise LuxkitError(
+                f"{self.folder.path} learnt from {what}; "
+                f"give it the same, or choose a new --out, with --init {self.folder.path}"
+            )
+        return has_grown
+
+    def _earlier_source(self, stored: Settings) -> str:
+        """The digest of the games at the place that the run last read, if they are still there."""
+        if stored.demos != self._learner.settings.demos and expand_path(stored.demos).exists():
+            return Library(Path(stored.demos), stored.teams).digest
+        return self._others.source
 
     def note(self, progress: Progress) -> None:
         """Log a step, and save a checkpoint if it is time to."""
@@ -81,22 +125,23 @@ class Recorder(ExitStack):
 
     def evaluate(self) -> None:
         """The averaged weights become `policy.onnx` only by beating the policy that is there."""
-        started = time.monotonic()
-        point = evaluate(self._learner, self._opponent, self._held_out, self._threads)
+        started = training_clock()
+        point = evaluate(self._learner, self._others.opponent, self._held_out, self._threads)
         self._learner.counters.history.append(point)
-        names = "win_rate", "tiles", "against_best", "agreement"
+        self._learner.counters.slope_sums = []
+        names = "win_rate", "tiles", "against_best", "agreement", "slope"
         self._log({f"evaluation/{name}": getattr(point, name) for name in names})
         if point.beats_best:
-            self._crown()
+            self._save_best(point.slope)
         self._save()
-        self._evaluating += time.monotonic() - started
+        self._evaluating += training_clock() - started
 
     def finish(self, completed: bool) -> None:
         if completed and self._steps_at_start < self._learner.counters.steps:
             self.evaluate()
             return
         if not self._has_best:
-            self._crown()
+            self._save_best()
         self._save()
 
     @property
@@ -118,13 +163,11 @@ class Recorder(ExitStack):
         if dropped:
             listed = ", ".join(f"{name} = {value}" for name, value in dropped.items())
             say(f"This run goes on without settings that luxkit no longer has: {listed}.")
-        folder.save_settings(settings)
         if code_is_new:
             folder.save_code()
         self._keep_sources()
-        self._saved_at = time.monotonic()
-        if not folder.checkpoint.exists():
-            self._save()
+        self._save()  # Before a new budget is, so that it has how far the old one got.
+        folder.save_settings(settings)
         if self._has_best and not folder.policy.exists():
             self._export()
             if self._learner.counters.steps:
@@ -137,18 +180,18 @@ class Recorder(ExitStack):
             name = f"step-{self._learner.counters.steps:09}-{CODE}.zip"
             write_atomically(self.folder.sources / name, zipped_sources())
 
-    def _crown(self) -> None:
-        blend(self._learner.best, self._learner.average, 1.0)
+    def _save_best(self, slope: float | None = None) -> None:
+        soft_update(self._learner.best, self._learner.average, 1.0)
+        self._learner.counters.slope_of_best = slope
         self._export()
 
     def _export(self) -> None:
-        learner = self._learner
-        recipe = asdict(learner.settings)
-        # A policy is passed around; the user's paths are not.
-        recipe |= {name: Path(recipe[name]).name for name in ("demos", "init", "opponent")}
-        recipe["rivals"] = [Path(name).name for name in recipe["rivals"]]
-        turns = learner.counters.turns_of_best if self._has_best else learner.counters.turns
-        about = {"plans": learner.settings.plans, "settings": recipe, "turns": turns}
+        learner, counters = self._learner, self._learner.counters
+        about = settings_card(learner.settings) | {
+            "turns": counters.turns_of_best if self._has_best else counters.turns,
+            "lineage": counters.lineage,
+            "slope": counters.slope_of_best,
+        }
         export_policy(learner.best, self.folder.policy, learner.settings.play_temperature, about)
 
     def _save(self) -> None:

@@ -5,32 +5,41 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from luxkit.arena.cores import core_count
+from luxkit.arena.env.shared_observer import SharedObserver
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot, find_bot
-from luxkit.trainer.board.lessons import BoardLessons
-from luxkit.trainer.demos.cloning import Lessons, clone
-from luxkit.trainer.demos.library import Library
-from luxkit.trainer.demos.offline import RecordedPlay
 from luxkit.trainer.dqn import dqn
+from luxkit.trainer.imitation.cloning import POOL_BYTES, Imitation, clone
+from luxkit.trainer.imitation.library import Library
+from luxkit.trainer.imitation.offline import RecordedPlay
+from luxkit.trainer.imitation.recorded import recorded_lessons
+from luxkit.trainer.imitation.teacher import teacher_lessons
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks.arithmetic import cuda_problem
-from luxkit.trainer.parallel.ranks import Ranks
-from luxkit.trainer.parallel.threads import Threads
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.progress import Counters, Progress
-from luxkit.trainer.run.recorder import Recorder
+from luxkit.trainer.run.ranks import Ranks
+from luxkit.trainer.run.recorder import Others, Recorder
 from luxkit.trainer.run.steps import Steps
-from luxkit.trainer.run.worker import Worker
+from luxkit.trainer.run.threads import Threads
+from luxkit.trainer.run.training import Training
 from luxkit.trainer.selfplay import SelfPlay
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.validation import validate
 
-_FEWEST_GAMES_A_THREAD = 8
+_FEWEST_GAMES_PER_THREAD = 8
+
+
+class Cores(NamedTuple):
+    threads: Threads
+    """Each runs `dqn`."""
+    observer: SharedObserver | None
 
 
 def train(
@@ -45,38 +54,75 @@ def train(
     `say` is told what the run starts from.
     """
     validate(settings)
+    stop = stop or threading.Event()
+    with Ranks() as ranks, ExitStack() as stack:
+        _check_device(settings, say)
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        count = settings.threads or core_count() // ranks.on_this_machine
+        count = max(min(count, settings.games // _FEWEST_GAMES_PER_THREAD), 1)
+        others, learner, recorder = _find_others(settings, say), Learner(settings), None
+        if ranks.is_leader:
+            recorder = stack.enter_context(Recorder(learner, RunFolder(folder), others, count, say))
+        if ranks.count > 1:
+            learner.restore(ranks.leaders_state(learner.state()))
+        cores = share_cores(count, learner.online.device, stack)
+        steps = Steps(learner, ranks, recorder, report, stop)
+        cores.threads.run(functools.partial(work, steps, cores, others))
+        if recorder:
+            recorder.finish(completed=not stop.is_set())
+    return learner.counters
+
+
+def share_cores(count: int, device: torch.device, stack: ExitStack) -> Cores:
+    """On a CPU, each core plays and learns. On a GPU, a pass is hundreds of small launches however
+    few its games, so one thread makes them all, and the cores share only the features."""
+    if device.type == "cpu" or count == 1:
+        return Cores(Threads(count), None)
+    return Cores(Threads(1), stack.enter_context(SharedObserver(count)))
+
+
+def work(steps: Steps, cores: Cores, others: Others, index: int) -> None:
+    """One thread's share of the run."""
+    learner, run = steps.learner, Training(steps, cores.threads, index)
+    settings, rng, threads = learner.settings, run.rng, cores.threads.count
+    sizes = np.array_split(np.resize(settings.sizes, settings.games), threads)[index].tolist()
+    if others.library and settings.offline:
+        dqn(learner, RecordedPlay(others.library, len(sizes), rng), None, run)
+        return
+    pool, imitation = (settings.temperature, POOL_BYTES // threads, rng), None
+    if others.teacher:
+        with closing(teacher_lessons(others.teacher, learner.online, settings, rng)) as lessons:
+            clone(learner, Imitation(lessons, *pool), run)
+    if others.library:
+        imitation = Imitation(
+            recorded_lessons(others.library, learner.online, settings, rng), *pool
+        )
+        clone(learner, imitation, run)
+    games = SelfPlay(settings, sizes, learner.earlier_self, others.rivals, rng, cores.observer)
+    with closing(games):
+        run.games = games.env.games
+        dqn(learner, games, imitation, run)
+
+
+def _check_device(settings: Settings, say: Callable[[str], None]) -> None:
     if settings.device == "cuda" and cuda_problem():
         raise LuxkitError(
             f"{cuda_problem()}; leave out --device, or install a torch that can use it"
         )
     if settings.device == "auto" and torch.cuda.is_available() and cuda_problem():
         say(f"Training on the CPU, as {cuda_problem()}.")
-    stop = stop or threading.Event()
-    with Ranks() as ranks, ExitStack() as stack:
-        stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(1)
-        cores = settings.threads or core_count() // ranks.on_this_machine
-        threads = Threads(max(min(cores, settings.games // _FEWEST_GAMES_A_THREAD), 1))
-        opponent, *rivals = _find_bots(settings)
-        library = _open_library(settings, say)
-        learner, recorder = Learner(settings), None
-        if ranks.is_leader:
-            recorder = Recorder(learner, RunFolder(folder), opponent, library, threads.count, say)
-            stack.enter_context(recorder)
-        if ranks.count > 1:
-            learner.restore(ranks.leaders_state(learner.state()))
-        steps = Steps(learner, ranks, recorder, report, stop)
-        threads.run(functools.partial(_work, steps, threads, library, rivals))
-        if recorder:
-            recorder.finish(completed=not stop.is_set())
-    return learner.counters
 
 
-def _find_bots(settings: Settings) -> list[Bot]:
-    bots = [find_bot(name) for name in (settings.opponent, *settings.rivals)]
-    for found in bots:
+def _find_others(settings: Settings, say: Callable[[str], None]) -> Others:
+    def able(name: str) -> Bot:
+        found = find_bot(name)
         found.check_plays(settings.sizes)
-    return bots
+        return found
+
+    opponent, *rivals = map(able, (settings.opponent, *settings.rivals))
+    teacher = able(settings.teacher) if settings.teacher else None
+    return Others(opponent, rivals, teacher, _open_library(settings, say))
 
 
 def _open_library(settings: Settings, say: Callable[[str], None]) -> Library | None:
@@ -89,24 +135,3 @@ def _open_library(settings: Settings, say: Callable[[str], None]) -> Library | N
     )
     say(library.summary())
     return library
-
-
-def _work(
-    steps: Steps, threads: Threads, library: Library | None, rivals: list[Bot], index: int
-) -> None:
-    learner, worker = steps.learner, Worker(steps, threads, index)
-    settings, rng = learner.settings, worker.rng
-    sizes = np.array_split(np.resize(settings.sizes, settings.games), threads.count)[index]
-    if library and settings.offline:
-        dqn(learner, RecordedPlay(library, len(sizes), rng), None, worker)
-        return
-    lessons: Lessons | BoardLessons | None = None
-    if library and settings.network == "board":
-        lessons = BoardLessons(library, settings, rng)
-    elif library:
-        lessons = Lessons(library, settings.temperature, threads.count, rng)
-    if lessons:
-        clone(learner, lessons, worker)
-    with closing(SelfPlay(settings, sizes.tolist(), learner.earlier_self, rivals, rng)) as games:
-        worker.games = games.env.games
-        dqn(learner, games, lessons, worker)

@@ -11,26 +11,30 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from luxkit.arena.cores import core_count
 from luxkit.arena.text import counted
-from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.trainer.networks.arithmetic import pick_device, wants_bfloat16
-from luxkit.trainer.networks.trunk import Trunk
-from luxkit.trainer.parallel.threads import thread_pool
+from luxkit.trainer.networks.unet import UNet
+from luxkit.trainer.presets import settings_for
+from luxkit.trainer.run.origin import settings_of_source
 from luxkit.trainer.run.progress import Progress
+from luxkit.trainer.run.threads import thread_pool
 from luxkit.trainer.run.train import train
-from luxkit.trainer.settings import Settings, changed
+from luxkit.trainer.settings import Settings
 from luxkit.tui.bench import Measurement
 
 _SIZE = 12
-_ROWS = Settings(steps=45, sizes=(_SIZE,), evaluations=1, evaluation_maps=1)
-_BOARD = changed(_ROWS, {"network": "board", "steps": 110, "init": str(SHIPPED_POLICY)})
-_RUNS = {"training": (_ROWS, 20), "board training": (_BOARD, 70)}
+_SHARED = {"sizes": (_SIZE,), "evaluations": 1, "evaluation_maps": 1}
+_RUNS: dict[str, tuple[dict[str, object], int]] = {
+    "training": ({"steps": 45}, 20),
+    "board training": ({"steps": 10, "init": "dqn"}, 3),
+}
 """Settings, and how many steps to leave out: at first, the games have barely begun."""
-_COUNTED_STEPS, _PASSES = 3, 4
+_COUNTED_STEPS, _PASSES = 2, 4
 """A turn takes one pass to act, and as much as three to learn."""
 
 
 def measure(folder: Path) -> Iterator[Measurement]:
-    for name, (settings, settling) in _RUNS.items():
+    for name, (changes, settling) in _RUNS.items():
+        settings = settings_for("quick", _SHARED | changes, settings_of_source(changes))
         speed, operations = _train(replace(settings, threads=1), settling, folder / f"{name}-1")
         for cores in sorted({1, core_count()}):
             if cores > 1:
@@ -64,7 +68,7 @@ def _train(settings: Settings, settling: int, folder: Path) -> tuple[float, floa
 
 def _fused_operations(settings: Settings) -> float:
     """For one cell, in the kernel that torch cannot count, where a weight serves both teams."""
-    levels = Trunk(settings.trunk_width, settings.trunk_blocks).levels
+    levels = UNet(settings.trunk_width, settings.trunk_blocks).levels
     return sum(
         2 * weight.numel() / 4 ** (depth + (name in ("down", "up")))
         for depth, level in enumerate(levels)

@@ -44,6 +44,8 @@ def main(args: Sequence[str]) -> None:
         raise LuxkitError(f"{flags.out} was not written; mend the faults above") from error
     if packed.report:
         print_findings(packed.report)
+    for sentence in packed.origin:
+        print(one_line(sentence))
     size = _size(packed.path.stat().st_size)
     print(one_line(f"Wrote {flags.out} ({size}). luxkit check tests it in full."))
 

@@ -8,11 +8,15 @@ from typing import Any
 
 from luxkit.api import train
 from luxkit.arena.text import one_line
-from luxkit.trainer.run.plan import Preset
+from luxkit.trainer.presets import Preset
+from luxkit.trainer.run.origin import settings_of_source
+from luxkit.trainer.run.plan import defaults_for
 from luxkit.trainer.settings import Settings
 from luxkit.tui.flags import parse_flags
 from luxkit.tui.output.text import clock_time, note
 from luxkit.tui.output.training import TrainingDisplay
+
+_HELP = {"-h", "--help"}
 
 
 @dataclass(frozen=True)
@@ -27,14 +31,16 @@ class Train:
 
 
 def main(args: Sequence[str]) -> int:
-    flags = parse_flags(Train, args)
+    flags = parse_flags(Train, [arg for arg in args if arg not in _HELP])
+    asked = _named(flags.settings, args)
+    if not _HELP.isdisjoint(args):  # It shows the defaults that the other flags lead to, and exits.
+        defaults = defaults_for(flags.preset or "quick", asked, settings_of_source(asked))
+        parse_flags(Train, args, Train(preset=flags.preset, settings=defaults))
     with TrainingDisplay() as display:
-        asked = _named(flags.settings, args)
         run = train(flags.out, preset=flags.preset, report=display.show, say=note, **asked)
     if os.environ.get("RANK", "0") != "0":
         return 0
     if not run.finished:
-        note(f"Stopped and saved. Resume with: luxkit train --out {run.path}")
         return 130
     print(f"Trained for {clock_time(run.seconds)} on {run.turns:,} turns.")
     for point in run.history[-1:]:

@@ -324,9 +324,9 @@ class GameScreen(Screen[None]):
         self._pause_at(turn)
         self.playhead.select(actor)
         self.action_panel("Inspect")
-        self._say(
-            f"Dispute {self._dispute_rank + 1} of {len(disputes)} with {name}: {regret:.2f} tiles"
-        )
+        insight, rank = self.query_one(Inspector).insight, self._dispute_rank + 1
+        unit = "tiles" if insight and insight.judges[self.playhead.team].in_tiles else "in score"
+        self._say(f"Dispute {rank} of {len(disputes)} with {name}: {regret:.2f} {unit}")
 
     def _say(self, text: str) -> None:
         self.query_one(Status).say(one_line(text))

@@ -125,7 +125,8 @@ def labels_report(labels: Iterable[Label], cell: int) -> list[Text]:
 
 
 def q_heading(judge: Judge) -> Text:
-    text = Text.assemble((one_line(f"Q in tiles, by {judge.policy.name}"), "dim"))
+    what = "Q in tiles" if judge.in_tiles else "Scores"
+    text = Text.assemble((one_line(f"{what}, by {judge.policy.name}"), "dim"))
     return text.append(f"\n{one_line(judge.caveat)}", "#f0c060") if judge.caveat else text
 
 

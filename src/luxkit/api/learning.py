@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from luxkit.arena.files import PathLike, expand_path
 from luxkit.arena.jit.warm_up import warm_up
-from luxkit.trainer.demos.library import Library
+from luxkit.trainer.imitation.library import Library
 from luxkit.trainer.run.plan import plan_run
 from luxkit.trainer.run.progress import Evaluation, Progress
 from luxkit.trainer.settings import Settings
 
 if TYPE_CHECKING:
-    from luxkit.trainer.demos.dataset import Positions
+    from luxkit.trainer.imitation.dataset import Positions
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,13 +32,19 @@ class Run(os.PathLike[str]):
     history: list[Evaluation]
     """The learning curve, which pandas takes as it is."""
     finished: bool
-    """False if it was interrupted. The same call resumes it."""
+    """False if it was interrupted, and your own signal handler let the program go on."""
 
     def __fspath__(self) -> str:
         return str(self.path)
 
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether its policy is still that of `init`, which no later weights have beaten."""
+        return bool(self.settings.init) and not any(point.beats_best for point in self.history)
+
     def __repr__(self) -> str:
         parts = [f"{self.turns:,} turns in {self.seconds / 60:.1f} minutes"]
+        parts += [f"its policy is still {self.settings.init}"] * self.is_unchanged
         parts += [point.describe(self.settings.opponent) for point in self.history[-1:]]
         return f"<run {self.path}{'' if self.finished else ', stopped'}: {'; '.join(parts)}>"
 
@@ -54,6 +60,7 @@ def train(
     """Any flag of `luxkit train` can be given by name. A folder that holds this run resumes it.
 
     `report` is called after each step; without it, each evaluation is a line for `say`.
+    Ctrl-C and SIGTERM save the run, and then have their usual effect.
     """
     folder, planned = plan_run(expand_path(out) if out else None, preset, settings)
     from luxkit.trainer.run.train import train
@@ -64,7 +71,15 @@ def train(
     say(f"{'Resuming' if folder.checkpoint.exists() else 'Training in'} {folder.path}")
     with _stop_on_signal() as stop:
         done = train(planned, folder.path, report or _announcer(planned, say), stop, say)
-    return Run(folder.path, planned, done.seconds, done.turns, done.history, not stop.is_set())
+        run = Run(folder.path, planned, done.seconds, done.turns, done.history, not stop.is_set())
+        if run.is_unchanged:
+            say(
+                f"{folder.policy} is still the policy of {planned.init}, which this run has not "
+                "beaten: none of your training is in it."
+            )
+        if not run.finished:
+            say(f"Stopped and saved. Resume with: luxkit train --out {run.path}")
+    return run
 
 
 def export(
@@ -91,7 +106,7 @@ def dataset(
 
     One game in 20 is left out of it, and `held_out` gives those instead.
     """
-    from luxkit.trainer.demos.dataset import Positions
+    from luxkit.trainer.imitation.dataset import Positions
 
     warm_up()
     library = Library(expand_path(path), [teams] if isinstance(teams, str) else teams)
@@ -113,12 +128,14 @@ def _announcer(settings: Settings, say: Callable[[str], None]) -> Callable[[Prog
 
 @contextmanager
 def _stop_on_signal() -> Iterator[threading.Event]:
-    """The first Ctrl-C lets the step end and saves. A second one leaves at once."""
-    stop = threading.Event()
+    """The first Ctrl-C lets the step end and saves, and is then passed on. A second one leaves at
+    once."""
+    stop, heard = threading.Event(), list[int]()
 
-    def handle(*_: object) -> None:
+    def handle(number: int, _: object) -> None:
         if stop.is_set():
             raise KeyboardInterrupt
+        heard.append(number)
         stop.set()
 
     hears = threading.current_thread() is threading.main_thread()
@@ -129,3 +146,5 @@ def _stop_on_signal() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+    for first in heard:
+        signal.raise_signal(first)

@@ -16,6 +16,7 @@ from luxkit.submission.check import Report, check_archive
 from luxkit.submission.contents import Contents
 from luxkit.submission.pack import gather
 from luxkit.submission.trial import Trial
+from luxkit.trainer.run.origin import origin_of
 
 
 class FailedCheck(LuxkitError):
@@ -34,6 +35,8 @@ class Packed(os.PathLike[str]):
     left_out: dict[str, str]
     """Why, by name."""
     report: Report | None
+    origin: list[str]
+    """Sentences on what a policy was started from, for giving credit."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -52,12 +55,12 @@ def pack(
 ) -> Packed:
     """With `check`, it plays a few short games first, and writes only an archive that passes."""
     check_destination(path := expand_path(out))
-    contents = gather(find_bot(os.fspath(bot)))
+    contents = gather(found := find_bot(os.fspath(bot)))
     on_gathered(contents)
     content = archive_bytes(contents.files, path.name)
     report = _quick_check(content, path) if check else None
     write_archive(path, content)
-    return Packed(path, sorted(contents.files), contents.left_out, report)
+    return Packed(path, sorted(contents.files), contents.left_out, report, origin_of(found))
 
 
 def check(

@@ -9,10 +9,10 @@ from luxkit.arena.env.imitation import recognise
 from luxkit.arena.replay import Replay
 from luxkit.bot.game.record import records
 from luxkit.bot.game.state import Game
-from luxkit.trainer.demos.decisions import recorded_moves
-from luxkit.trainer.demos.library import Library
-from luxkit.trainer.frames import Judgement, Turn
-from luxkit.trainer.run.stopwatch import timed
+from luxkit.trainer.frames import Frame, Turn
+from luxkit.trainer.imitation.library import Library
+from luxkit.trainer.imitation.recorded import recorded_moves
+from luxkit.trainer.stopwatch import timed
 
 
 class _Tape:
@@ -31,14 +31,14 @@ class RecordedPlay:
         self._tapes = [self._insert(index, staggered=True) for index in range(games)]
 
     @timed("features")
-    def observe(self) -> Observation:
-        return observe(self._games, np.arange(2 * len(self._games)), with_pieces=True)
+    def observe(self, with_pieces: bool) -> Observation:
+        return observe(self._games, np.arange(2 * len(self._games)), with_pieces)
 
     @timed("acting")
-    def choose(self, seen: Observation, judgement: Judgement, noise: np.ndarray) -> Turn:
+    def choose(self, seen: Observation, frame: Frame, noise: np.ndarray) -> Turn:
         played = [recorded_moves(tape.replay, [tape.turn]) for tape in self._tapes]
         moves = join_moves([Moves(rows, game + at) for at, (rows, game) in enumerate(played)])
-        return Turn(judgement.frame(seen, *recognise(self._games, seen, moves)), moves)
+        return Turn(frame.played(*recognise(self._games, seen, moves)), moves)
 
     def _insert(self, index: int, staggered: bool) -> _Tape:
         replay = self._library.draw(self._rng).replay

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import chain
 from typing import Any, TypeVar
 
 import torch
 
 T = TypeVar("T")
+_SECONDS_PER_WAIT = 0.1
 
 
 class Threads:
@@ -32,11 +33,16 @@ class Threads:
 
         with thread_pool(self.count) as pool:
             try:
-                list(pool.map(guarded, range(self.count)))
+                jobs = [pool.submit(guarded, index) for index in range(self.count)]
+                # On Windows, a wait with no timeout never hears Ctrl-C.
+                while wait(jobs, _SECONDS_PER_WAIT).not_done:
+                    pass
+                for job in jobs:
+                    job.result()
             finally:
                 self._barrier.abort()
 
-    def meet(self, index: int, job: Callable[[list[Any]], T], value: Any = None) -> T:
+    def barrier(self, index: int, job: Callable[[list[Any]], T], value: Any = None) -> T:
         """Wait for the others. `job` runs once, on all of their values, and all get its result."""
         self._brought[index], self._job = value, job
         self._barrier.wait()
@@ -44,7 +50,7 @@ class Threads:
 
     def share(self, index: int, turns: int) -> Iterator[int]:
         """Half of the turns go to whichever thread is free, so that none waits for another."""
-        shared = self.meet(index, lambda _: iter(range(turns // 2 * self.count)))
+        shared = self.barrier(index, lambda _: iter(range(turns // 2 * self.count)))
         return chain(range(turns - turns // 2), shared)
 
     def _do_job(self) -> None:

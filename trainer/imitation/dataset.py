@@ -13,8 +13,8 @@ from luxkit.arena.env.cells import NO_LABEL, CellView
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.replay import Replay
 from luxkit.bot.features.cells import PLANES, team_view
-from luxkit.trainer.demos.decisions import recorded_moves
-from luxkit.trainer.demos.library import Library
+from luxkit.trainer.imitation.library import Library
+from luxkit.trainer.imitation.recorded import recorded_moves
 
 
 class Positions(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):

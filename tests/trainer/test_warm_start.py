@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import luxkit
 from luxkit.arena.errors import LuxkitError
-from luxkit.bot.policy.file import SHIPPED_POLICY
+from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
 from luxkit.trainer.networks import rows
 from luxkit.trainer.run.plan import plan_run
+from luxkit.tui.cli import run
 from tests.helpers import SMALL_POLICY
 from tests.trainer.helpers import same, scores_of, tiny_run
 
@@ -24,9 +26,11 @@ def test_a_run_gives_its_best_policy_not_its_last_and_its_critic(challenges):
         scores_of("run/policy.onnx"), scores_of("old/policy.onnx"), atol=1e-7
     )
     for name in ("online", "target"):
-        np.testing.assert_allclose(new[name]["advantage.head.weight"], old["best"]["head.weight"])
         np.testing.assert_allclose(
-            *(run["critic.worth.weight"] for run in (new[name], old["online"]))
+            new[name]["advantage.head.weight"], old["best"]["advantage.head.weight"]
+        )
+        np.testing.assert_allclose(
+            *(run["critic.worth.weight"] for run in (new[name], old["best"]))
         )
     assert same(new["league"][0], old["best"])
 
@@ -45,7 +49,7 @@ def test_a_policy_file_gives_its_scores_and_then_only_v_learns_for_a_while(chall
     state = tiny_run(**network, init=str(SMALL_POLICY), clone_share=1.0, steps=2)
     assert [progress.phase for progress in state["progress"]] == ["warming up"] * 2
     np.testing.assert_allclose(scores_of("run/policy.onnx"), scores_of(SMALL_POLICY), atol=1e-5)
-    assert state["best"]["body.2.weight"][-1].abs().min() > 0  # A new unit can learn.
+    assert state["best"]["advantage.body.2.weight"][-1].abs().min() > 0  # A new unit can learn.
 
 
 def test_the_command_takes_the_network_of_init_unless_told_otherwise():
@@ -57,10 +61,31 @@ def test_the_command_takes_the_network_of_init_unless_told_otherwise():
 
 @pytest.mark.slow
 def test_training_goes_on_from_the_shipped_policy(challenges):
-    _, settings = plan_run(None, None, {"init": SHIPPED_POLICY, "games": 2, "steps": 1})
+    _, settings = plan_run(None, None, {"init": "dqn", "games": 2, "steps": 1})
+    challenges.append(0.0)
     tiny_run(base=settings)
     assert settings.network == "board"
     np.testing.assert_allclose(scores_of("run/policy.onnx"), scores_of(SHIPPED_POLICY), atol=1e-6)
+    ours, theirs = Policy(Path("run/policy.onnx")), Policy(SHIPPED_POLICY)
+    assert (ours.temperature, ours.plans) == (theirs.temperature, theirs.plans)
+    assert ours.card["lineage"][0] == "It began with the weights of dqn."
+    assert any(line.startswith("dqn ") and "Toad Brigade" in line for line in ours.card["lineage"])
+
+
+@pytest.mark.parametrize("init", ["dqn-small", str(SMALL_POLICY)])
+@pytest.mark.parametrize(("score", "is_unchanged"), [(0.4, True), (0.6, False)])
+def test_a_policy_plays_as_its_source_and_says_so_until_it_is_beaten(
+    challenges, capsys, init, score, is_unchanged
+):
+    challenges.append(score)
+    result = luxkit.train("run", init=init, steps=1, games=2, evaluations=1)
+    assert Policy(Path("run/policy.onnx")).temperature == Policy(SMALL_POLICY).temperature
+    assert ("none of your training" in capsys.readouterr().err) == is_unchanged
+    assert ("still" in repr(result)) == is_unchanged
+    assert run(["pack", "run", "--no-check"]) == 0
+    printed = capsys.readouterr().out
+    assert "It began with the weights of dqn-small." in printed and "Toad Brigade" in printed
+    assert ("no training of yours" in printed) == is_unchanged
 
 
 @pytest.mark.parametrize("change", [{"hidden": (4,)}, {"hidden": (8, 8)}, {"late_scale": 0.5}])

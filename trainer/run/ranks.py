@@ -17,7 +17,7 @@ class Ranks:
         self.index = int(os.environ.get("RANK", "0")) if self.count > 1 else 0
         self.on_this_machine = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
         if self.count > 1:
-            if torch.cuda.device_count():
+            if torch.cuda.is_available():  # With too old a driver, devices are still counted.
                 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
             distributed.init_process_group("gloo")
 

@@ -56,6 +56,12 @@ class Library:
         held = max(len(entries) // _HELD_OUT_ONE_IN, min(len(entries) - 1, 1))
         self._held_out, self._training = entries[:held], entries[held:]
 
+    @property
+    def digest(self) -> str:
+        """Of the games and the teams that are imitated, wherever the files lie."""
+        contents = sorted((key, entry.teams) for key, entry in self._entries.items())
+        return hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
+
     def draw(self, rng: np.random.Generator) -> Demonstration:
         """A random training game."""
         return self._take(self._training[rng.integers(len(self._training))])

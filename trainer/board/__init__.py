@@ -1,1 +1,0 @@
-"""What `dqn.py` needs to train the board network: its frames, targets and loss."""

@@ -1,1 +1,0 @@
-"""Learning from recorded games: reading them, cloning, and offline fitted Q iteration."""

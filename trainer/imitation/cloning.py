@@ -1,0 +1,72 @@
+"""Behavioural cloning: alone at first and, for recorded games, then beside Q-learning."""
+
+import itertools
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+from torch import Tensor
+
+from luxkit.trainer.imitation.lessons import Lesson, imitation_loss
+from luxkit.trainer.learner import Learner
+from luxkit.trainer.networks.interface import Network
+from luxkit.trainer.run.training import Training
+from luxkit.trainer.stopwatch import timed
+from luxkit.trainer.targets import soft_update
+
+POOL_BYTES = 600 * 2**20
+_AUXILIARY_REUSE = 3
+"""Beside Q-learning, a lesson is drawn this many times as often as in cloning."""
+
+
+class Imitation:
+    """Draws lessons from a rolling pool, which mixes those of many games and times."""
+
+    def __init__(
+        self,
+        source: Iterator[list[Lesson]],
+        temperature: float,
+        most_bytes: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self._source, self._temperature, self._most_bytes = source, temperature, most_bytes
+        self._rng, self._pool, self._updates = rng, deque[Lesson](), itertools.count()
+        self._bytes = self._draws_left = 0
+
+    @timed("imitation")
+    def cloning_loss(self, network: Network) -> Tensor:
+        return imitation_loss(network, self._draw(network.cloning.reuse), self._temperature)
+
+    @timed("imitation")
+    def auxiliary_loss(self, network: Network) -> Tensor | float:
+        """V is left alone, as it now predicts the learner's own games.
+
+        A pass has a fixed cost, so a network may take one only now and then, at a larger weight.
+        """
+        period = network.cloning.auxiliary_period
+        if next(self._updates) % period:
+            return 0.0
+        lesson = self._draw(_AUXILIARY_REUSE * network.cloning.reuse)._replace(values=None)
+        return period * imitation_loss(network, lesson, self._temperature)
+
+    def _draw(self, reuse: int) -> Lesson:
+        while self._draws_left <= 0:
+            lessons = next(self._source)
+            self._pool.extend(lessons)
+            self._draws_left += reuse * len(lessons)
+            self._bytes += sum(lesson.nbytes for lesson in lessons)
+            while self._bytes > self._most_bytes and len(self._pool) > len(lessons):
+                self._bytes -= self._pool.popleft().nbytes
+        self._draws_left -= 1
+        return self._pool[self._rng.integers(len(self._pool))]
+
+
+def clone(learner: Learner, imitation: Imitation, run: Training) -> None:
+    """Spends the share of the budget that is for cloning, if any of it is left."""
+    online = learner.online
+    for step in run.steps(cloning=True):
+        for _ in range(online.cloning.updates_per_step):
+            loss = imitation.cloning_loss(online)
+            run.log_imitation(loss)
+            run.optimiser_step(loss, step)
+        run.after_updates(lambda: soft_update(learner.target, online, 1.0))

@@ -1,0 +1,149 @@
+"""Lessons from a BOT that plays itself.
+
+A policy is copied by its softmax (policy distillation: Rusu et al., 2016) and by its critic, if it
+has one. Any other bot is copied by its moves. Where the teacher has no critic, V learns the lambda
+returns of the teacher's games.
+"""
+
+import math
+from collections.abc import Generator
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from luxkit.arena.env.batch import BatchEnv
+from luxkit.arena.env.boards import draw_boards
+from luxkit.arena.env.decisions import Moves, Observation, choose, to_moves
+from luxkit.arena.env.imitation import recognise
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.opponents import Opponent
+from luxkit.arena.match.players import NetworkPlayer
+from luxkit.bot.policy.choice import legal_mask, score_table
+from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.trainer.exploration import explore
+from luxkit.trainer.frames import Frame
+from luxkit.trainer.imitation.lessons import Lesson, certain
+from luxkit.trainer.networks.interface import Forecast, Network
+from luxkit.trainer.q_values import QValues, policy
+from luxkit.trainer.reward import reward
+from luxkit.trainer.settings import Settings
+from luxkit.trainer.targets import lambda_returns
+
+_GAMES, _GAMES_OF_A_PROGRAM = 64, 4
+"""Side by side in each thread. A program takes a process for each team of each."""
+_TURNS_PER_LOAD, _POSITIONS_PER_LESSON = 24, 64
+_EPSILON = 0.01
+"""A policy strays this often, so that its pupil sees how it recovers from a mistake."""
+_TRACE_DECAY = 0.9
+
+
+class _Shown(NamedTuple):
+    """What the teacher makes of one turn of every game."""
+
+    moves: Moves
+    policy: np.ndarray
+    considered: np.ndarray
+    """[actor, action] the actions that `policy` is spread over."""
+    forecast: Forecast | None
+
+
+def teacher_lessons(
+    teacher: Bot, network: Network, settings: Settings, rng: np.random.Generator
+) -> Generator[list[Lesson], None, None]:
+    """Some lessons at a time, without end. Close it to stop a program's processes."""
+    count = min(_GAMES if teacher.in_process else _GAMES_OF_A_PROGRAM, settings.games)
+    env = BatchEnv(np.resize(rng.permutation(settings.sizes), count).tolist(), rng)
+    if teacher.in_process:  # A program counts turns for itself.
+        env.stagger()
+    with closing(Opponent(teacher, env.seats)) as player:
+        while True:
+            yield _play(env, teacher, player, network, settings, rng)
+
+
+def _play(
+    env: BatchEnv,
+    teacher: Bot,
+    player: Opponent,
+    network: Network,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> list[Lesson]:
+    frames, policies, forecasts, rewards, dones = [], [], [], [], []
+    for _ in range(_TURNS_PER_LOAD):
+        seen = env.observe(network.reads_pieces)
+        shown = (
+            _by_values(teacher, seen, rng) if teacher.kind == "policy" else _by_moves(player, seen)
+        )
+        frame = Frame.of(seen, network.reads_planes)
+        frames.append(frame.played(shown.policy.argmax(1), shown.considered))
+        policies.append(shown.policy)
+        if shown.forecast:
+            forecasts.append(network.split_forecast(shown.forecast, env.games))
+        outcome = env.step(shown.moves)
+        rewards.append(network.split_reward(reward(outcome, settings), outcome))
+        dones.append(outcome.done)
+    frame = Frame.join(frames)
+    if forecasts:
+        values = np.concatenate(forecasts)
+    else:
+        values = _returns(frame, np.stack(rewards), np.stack(dones), network, settings.gamma)
+    chances, count = np.concatenate(policies), math.ceil(len(values) / _POSITIONS_PER_LESSON)
+    return [
+        Lesson(frame.take(chosen), chances[frame.actors_at(chosen)], values[chosen])
+        for chosen in np.array_split(rng.permutation(len(values)), count)
+    ]
+
+
+def _by_moves(player: Opponent, seen: Observation) -> _Shown:
+    moves = player.moves(seen.games)
+    actions, was_open = recognise(seen.games, seen, moves)
+    return _Shown(moves, certain(actions), was_open, None)
+
+
+def _by_values(teacher: Bot, seen: Observation, rng: np.random.Generator) -> _Shown:
+    file = teacher.policy()
+    try:
+        scores, forecast = scores_and_forecast(file, seen)
+    except PolicyError as error:
+        raise LuxkitError(f"the teacher {teacher.name} {error}; name another") from error
+    table = score_table(seen.legal, scores)
+    noisy = score_table(seen.legal, scores + explore(seen, _EPSILON, file.temperature, rng))
+    actions, _ = choose(seen.games, seen, table, noisy)
+    chances = policy(torch.from_numpy(table), softmax_temperature(file)).numpy()
+    moves = to_moves(seen.games, seen.seat, seen.actor, actions)
+    return _Shown(moves, chances, legal_mask(seen.legal), forecast)
+
+
+def softmax_temperature(file: Policy) -> float:
+    """The one that it was trained at. A user's model gives logits, whose temperature is 1."""
+    if "settings" not in file.card:
+        return file.temperature or 1.0
+    return float(file.card["settings"]["temperature"]) or Settings.temperature
+
+
+def scores_and_forecast(file: Policy, seen: Observation) -> tuple[np.ndarray, Forecast | None]:
+    """[row] advantages and, if the policy has a critic, what it expects of every game."""
+    if not file.has_critic:
+        return NetworkPlayer.of(file).score(seen), None
+    count, side = len(seen.games), int(seen.games["width"].max())
+    scores, owners = np.empty(len(seen.rows), np.float32), np.zeros((count, side, side, 2))
+    forecast = Forecast(owners, np.empty(count), np.empty(count))
+    for games, _, rows, board in draw_boards(seen, every_game=True):
+        scores[rows], critic = file.scores_and_critic(seen.rows[rows], board)
+        owners[games, : critic.owners.shape[1], : critic.owners.shape[2]] = critic.owners
+        forecast.other[games], forecast.win[games] = critic.bonus, critic.win
+    return scores, forecast
+
+
+def _returns(
+    frame: Frame, rewards: np.ndarray, dones: np.ndarray, network: Network, gamma: float
+) -> np.ndarray:
+    """[position, part] for all turns but the last, which only lends its V."""
+    reward, goes_on = torch.from_numpy(rewards[:-1]), torch.from_numpy(~dones[:-1, :, None])
+    next_value = QValues(frame, 0.0, network).value.view(rewards.shape)[1:]
+    discount = network.discounts(gamma) * goes_on
+    returns = lambda_returns(reward, discount, next_value, next_value, _TRACE_DECAY)
+    return returns.flatten(0, 1).numpy()

@@ -1,0 +1,123 @@
+"""The board network's V, which has a part for each team on each cell.
+
+A cell's reward is +1 when the team gains a tile there, and -1 when it loses it. The discounted sum
+of those is the chance of holding the cell at a random later turn, less whether it is held now. So
+the critic predicts a chance, which teaches the trunk far more than one number would, and a unit
+can be credited with what changes near it.
+
+The parts are: all other reward; the verdict, which is no part of V; and [y, x, team] on a square
+that the map fits in. All are from team 0's side, so team 1's are negated.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from luxkit.bot.game.state import STRIDE
+from luxkit.bot.policy.file import CELLS_A_BONUS
+from luxkit.trainer.frames import Frame
+from luxkit.trainer.networks.arithmetic import to_device
+from luxkit.trainer.networks.grid import Grid
+from luxkit.trainer.networks.interface import Forecast
+from luxkit.trainer.networks.unet import mix, new_weights
+
+OTHER, VERDICT, FIRST_CELL = 0, 1, 2
+_REACH, _FAR_SHARE = 8, 0.25
+"""A unit answers for all that changes within about this many cells, and this share of the rest."""
+_STEEPEST_BONUS = 3.0
+
+
+class CriticOutput(NamedTuple):
+    owners: Tensor
+    """[cell, team] logits of the team holding a tile there."""
+    bonus: Tensor
+    """[game] the reward to come beside the lead in tiles, in units of `bonus_unit`."""
+    win: Tensor
+    """[game] the logit of team 0 winning."""
+    bonus_slope: Tensor
+    """[game] the tiles of bonus that one more tile of lead would bring."""
+
+
+class Critic(nn.Module):
+    """Predicts each cell. The lead that these add up to, on a learnt scale, is the win's logit."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.owner = new_weights(1, 2, width, gain=0.1)
+        self.owner_bias = nn.Parameter(torch.full((1,), -2.0))
+        self.judge = new_weights(2 * width, 2, 2 * width, gain=1)
+        self.judge_bias = nn.Parameter(torch.zeros(2 * width))
+        self.verdict = new_weights(4, 2 * width, gain=0.01)
+
+    def forward(self, cells: Tensor, whole: Tensor, grid: Grid) -> CriticOutput:
+        owners = mix(cells, self.owner, self.owner_bias)
+        held = grid.total(owners.detach().sigmoid())
+        first, second = functional.silu(mix(whole, self.judge, self.judge_bias)).chunk(2, dim=1)
+        shared = functional.linear(first + second, self.verdict[:2])
+        opposed = functional.linear(first - second, self.verdict[2:])
+        logit_scale, prize = shared[:, 0].exp() * 3 / grid.cells[:, 0].sqrt(), 1 + shared[:, 1]
+        win = logit_scale * (held[:, 0] - held[:, 1]) + opposed[:, 0]
+        result = (win.detach() / 2).tanh()
+        slope = bonus_unit(grid) * prize * (1 - result * result) / 2 * logit_scale
+        return CriticOutput(owners, prize * result + opposed[:, 1], win, slope)
+
+
+def bonus_unit(grid: Grid) -> Tensor:
+    """[game] the city tiles that 1 of the critic's `bonus` stands for."""
+    return grid.cells[:, 0] / CELLS_A_BONUS
+
+
+def part_weights(side: int) -> np.ndarray:
+    return (np.arange(FIRST_CELL + 2 * side**2) != VERDICT).astype(np.float32)
+
+
+def tiles_held(games: np.ndarray, side: int) -> np.ndarray:
+    """[game, y, x, team] 1 where the team has a tile."""
+    owner = games["owner"].reshape(-1, STRIDE, STRIDE)[:, 1 : side + 1, 1 : side + 1]
+    line = np.arange(side)
+    rows, columns = (line < games[name][:, None] for name in ("height", "width"))
+    on_map = rows[:, :, None] & columns[:, None]
+    return np.stack([on_map & (owner == team) for team in range(2)], axis=3).astype(np.float32)
+
+
+def forecast_parts(forecast: Forecast, games: np.ndarray, side: int) -> np.ndarray:
+    """[game, part] for a forecast whose square is at most `side` wide."""
+    gained, known = -tiles_held(games, side), forecast.owners.shape[1]
+    gained[:, :known, :known] += forecast.owners
+    gained[..., 1] *= -1
+    scalars = np.stack([forecast.other, 2 * forecast.win - 1], axis=1)
+    return np.concatenate([scalars, gained.reshape(len(games), -1)], axis=1, dtype=np.float32)
+
+
+def cell_slots(shapes: np.ndarray, side: int) -> np.ndarray:
+    """[cell] the index of each cell of those maps in a flat [game, side, side]."""
+    line = np.arange(side)
+    rows, columns = (line < shapes[:, axis, None] for axis in range(2))
+    return np.flatnonzero(rows[:, :, None] & columns[:, None])
+
+
+def local_credit(errors: Tensor, frame: Frame, bonus_slope: Tensor) -> Tensor:
+    """[actor] A unit gets mostly the errors near it. A tile's choices bear on the whole board.
+
+    Tiles gained far away count twice: in the lead, and through the bonus that they bring.
+    """
+    side, actors = math.isqrt((errors.shape[1] - FIRST_CELL) // 2), frame.actors
+    field = errors[:, FIRST_CELL:].reshape(-1, side, side, 2).sum(3)
+    places = (frame.actor_positions * side + actors.y) * side + actors.x
+    is_unit = (~actors.is_tile).astype(np.float32)
+    position, place, unit = to_device(errors.device, frame.actor_positions, places, is_unit)
+    fading, lead = _fading(side, errors.device), field.sum((1, 2))
+    far = lead[position] - (fading @ field @ fading).flatten()[place]
+    far = far * (1 + bonus_slope.clamp(0, _STEEPEST_BONUS))[position]
+    return (lead + errors[:, OTHER])[position] - unit * (1 - _FAR_SHARE) * far
+
+
+@functools.cache
+def _fading(side: int, device: torch.device) -> Tensor:
+    line = torch.arange(side)
+    return torch.exp(-(((line[:, None] - line) / _REACH) ** 4)).to(device)

@@ -1,0 +1,62 @@
+"""The settings that each network has, and those that suit it. Nothing here needs torch."""
+
+from typing import NamedTuple
+
+Changes = dict[str, object]
+
+
+class Defaults(NamedTuple):
+    own: tuple[str, ...]
+    """The settings that no other network reads."""
+    from_scratch: Changes
+    """Where they differ from those of `Settings`."""
+    for_hours: Changes
+    """What the preset `strong` changes in those."""
+    once_strong: Changes
+    """For a run that begins from a policy, a teacher or demonstrations, which large steps spoil."""
+    critic_needs_fitting: bool
+    """Whether a policy file, or cloning recorded games, leaves the network without a V."""
+
+
+DEFAULTS = {
+    "rows": Defaults(
+        own=("activation", "late_scale", "critic_hidden"),
+        from_scratch={},
+        for_hours={},
+        once_strong={},
+        critic_needs_fitting=True,
+    ),
+    "board": Defaults(
+        own=("trunk_width", "trunk_blocks", "plans"),
+        from_scratch={
+            "epsilon": 0.0,
+            "plans": 6,
+            "win_bonus": 3.0,
+            "first_gamma": 0.95,
+            "gamma": 0.993,
+            "trace_decay": 0.8,
+            "minibatches": 24,
+            "learning_rate": 8e-3,
+            "final_learning_rate": 1.5e-3,
+            "huber": 10.0,
+            "clip": 0.0,
+            "averaging": 0.4,
+        },
+        for_hours={
+            "hidden": (192, 96),
+            "win_bonus": 6.0,
+            "gamma": 0.999,
+            "final_learning_rate": 3e-4,
+            "averaging": 0.1,
+        },
+        once_strong={
+            "win_bonus": 6.0,
+            "first_gamma": 0.0,
+            "gamma": 0.9995,
+            "learning_rate": 3e-4,
+            "final_learning_rate": 1e-4,
+            "averaging": 0.05,
+        },
+        critic_needs_fitting=False,
+    ),
+}

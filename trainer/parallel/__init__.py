@@ -1,1 +1,0 @@
-"""Spreads a run over threads and, under torchrun, over processes."""

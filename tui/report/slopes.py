@@ -1,0 +1,40 @@
+"""The report on whether a policy's scores are Q-values."""
+
+from collections.abc import Sequence
+
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.replay.privacy import public_name
+from luxkit.bot.policy.file import TRUE_SLOPES
+from luxkit.tui.output.text import note
+from luxkit.tui.report.document import Section, Table
+
+MEANING = (
+    "The slope is that of what actions turned out to be worth (their lambda return less V) on "
+    "their predicted advantages, with its 95% margin. It is 1 for a true Q-function, and scores "
+    f"count as city tiles from {TRUE_SLOPES[0]} to {TRUE_SLOPES[1]}."
+)
+
+
+def slope_text(slope: float | None, margin: float | None) -> str:
+    return "-" if slope is None or margin is None else f"{slope:.2f} ± {margin:.2f}"
+
+
+def slopes_section(policies: Sequence[Bot]) -> Section:
+    from luxkit.trainer.run.policy_slope import measure_slope  # It needs torch.
+
+    warm_up()
+    rows = [["Policy", "Map", "Turns", "Critic", "Slope"]]
+    for found in policies:
+        note(f"Playing {found.name} against itself (a minute or so)...")
+        sums, size, turns, has_own_critic = measure_slope(found)
+        rows.append(
+            [
+                public_name(found.name),
+                f"{size}x{size}",
+                f"{turns:,}",
+                "its own" if has_own_critic else "dqn's",
+                slope_text(*sums.estimate() or (None, None)),
+            ]
+        )
+    return Section("Are the scores Q-values?", [Table(rows), MEANING])
