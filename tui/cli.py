@@ -17,7 +17,7 @@ COMMANDS = {
     "eval": "measure bots against each other",
     "watch": "watch a game or a replay in the terminal",
     "replay": "summarise replay files, or write a table or a web page",
-    "report": "curves of runs, or what sets lost games apart",
+    "report": "curves of runs, a check of Q-values, or what sets lost games apart",
     "bot": "speak the protocol on stdin and stdout",
     "pack": "build a submission archive",
     "check": "prove that a submission will play",

@@ -12,7 +12,7 @@ from luxkit.arena.files import checksum, expand_path
 from luxkit.arena.match.bots import BUILT_IN_NAMES, POLICIES, find_bot, name_of
 from luxkit.trainer.settings import Settings
 
-_FILES, _BOTS = ("init", "demos"), ("opponent",)
+_FILES, _BOTS = ("init", "demos"), ("opponent", "teacher")
 """The settings that name one file or folder, and one BOT. `rivals` names several."""
 
 

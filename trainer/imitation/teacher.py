@@ -1,6 +1,6 @@
 """Lessons from a BOT that plays itself.
 
-A policy is copied by its softmax (policy distillation: Rusu et al., 2016) and by its critic, if it
+A trained policy is copied by its softmax (policy distillation: Rusu et al., 2016) and by its critic, if it
 has one. Any other bot is copied by its moves. Where the teacher has no critic, V learns the lambda
 returns of the teacher's games.
 """
@@ -29,6 +29,7 @@ from luxkit.trainer.imitation.lessons import Lesson, certain
 from luxkit.trainer.networks.interface import Forecast, Network
 from luxkit.trainer.q_values import QValues, policy
 from luxkit.trainer.reward import reward
+from luxkit.trainer.run.origin import has_values
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import lambda_returns
 
@@ -74,9 +75,7 @@ def _play(
     frames, policies, forecasts, rewards, dones = [], [], [], [], []
     for _ in range(_TURNS_PER_LOAD):
         seen = env.observe(network.reads_pieces)
-        shown = (
-            _by_values(teacher, seen, rng) if teacher.kind == "policy" else _by_moves(player, seen)
-        )
+        shown = _by_values(teacher, seen, rng) if has_values(teacher) else _by_moves(player, seen)
         frame = Frame.of(seen, network.reads_planes)
         frames.append(frame.played(shown.policy.argmax(1), shown.considered))
         policies.append(shown.policy)

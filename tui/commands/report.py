@@ -7,6 +7,7 @@ from pathlib import Path
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import check_replaceable, has_receipt
 from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.match.bots import POLICIES, find_bot
 from luxkit.arena.text import counted
 from luxkit.trainer.run.curves import find_runs
 from luxkit.tui.flags import Positional, parse_flags
@@ -15,16 +16,17 @@ from luxkit.tui.report.document import Section, save, show
 from luxkit.tui.report.games import games_section
 from luxkit.tui.report.honesty import honesty_section
 from luxkit.tui.report.runs import runs_section
+from luxkit.tui.report.slopes import slopes_section
 from luxkit.tui.report.sources import Games
 from luxkit.tui.report.survey import Survey
 
 
 @dataclass(frozen=True)
 class Report:
-    """Draw the curves of runs, or find what sets a bot's lost games apart."""
+    """Draw the curves of runs, check a policy's Q-values, or find what sets a bot's lost games apart."""
 
     paths: Positional[tuple[Path, ...]]
-    """Runs, files of luxkit eval, replays, or folders and archives of those."""
+    """Runs, policies, files of luxkit eval, replays, or folders and archives of those."""
     out: Path | None = None
     """Write report.md in this folder, with its pictures, CSV tables and games."""
     bot: str | None = None
@@ -38,12 +40,15 @@ class Report:
 def main(args: Sequence[str]) -> int:
     flags = parse_flags(Report, args)
     if not flags.paths:
-        raise LuxkitError("name one or more runs, evaluation files or replays")
+        raise LuxkitError("name one or more runs, policies, evaluation files or replays")
     if flags.out:
         check_replaceable(flags.out / "report.md", has_receipt)
-    by_path = {path: find_runs(path) for path in flags.paths}
+    policies = [path for path in flags.paths if _is_policy(path)]
+    bots = [find_bot(str(path)) for path in policies]
+    by_path = {path: find_runs(path) for path in flags.paths if path not in policies}
     runs = {run.resolve(): run for found in by_path.values() for run in found}
     sections = [runs_section(list(runs.values()))] if runs else []
+    sections += [slopes_section(bots)] if bots else []
     is_whole = True
     if others := [path for path, found in by_path.items() if not found]:
         warm_up()
@@ -52,6 +57,10 @@ def main(args: Sequence[str]) -> int:
     if flags.out and sections:
         note(f"Wrote {', '.join(save(sections, flags.out))} in {flags.out}")
     return int(not is_whole)
+
+
+def _is_policy(path: Path) -> bool:
+    return path.suffix.lower() == ".onnx" or (str(path) in POLICIES and not path.exists())
 
 
 def _add_games(games: Games, flags: Report, sections: list[Section]) -> bool:

@@ -14,6 +14,7 @@ from luxkit.trainer.figures import Curve, Figure, Row, save_figures, save_rows
 from luxkit.trainer.run.curves import StoredRun, read_run
 from luxkit.tui.output.text import clock_time
 from luxkit.tui.report.document import Picture, Section, Table
+from luxkit.tui.report.slopes import MEANING, slope_text
 
 _TITLES = {
     "win_rate": "Win rate against the opponent",
@@ -23,8 +24,11 @@ _TITLES = {
     "imitation_loss": "Imitation loss",
     "loss": "TD loss",
     "largest_q": "Largest |Q|",
+    "slope": "Slope of the real effect on the advantage",
 }
-_HEADINGS = ("Run", "Time", "Turns", "Opponent", "Games", "Win rate", "Return", "Largest |Q|")
+_HEADINGS = (
+    *("Run", "Time", "Turns", "Opponent", "Games", "Win rate", "Return", "Largest |Q|", "Slope"),
+)
 _METHOD = (
     "The return is the final lead in city tiles, plus or minus the bonus for winning, undiscounted."
     " Runs that differ only in their seed are averaged, in a band from the lowest to the highest."
@@ -34,7 +38,7 @@ _METHOD = (
 def runs_section(folders: Sequence[Path]) -> Section:
     runs = list(map(read_run, folders))
     groups, previewed = _by_recipe(runs), False
-    section = Section("Training runs", [Table([_HEADINGS, *map(_summary, runs)]), _METHOD])
+    section = Section("Training runs", [Table([_HEADINGS, *map(_summary, runs)]), _METHOD, MEANING])
     for key, title in _TITLES.items():
         axes = ["minutes"] if key == "imitation_loss" else ["turns", "minutes"]
         figures, name = [_figure(groups, key, x) for x in axes], f"{key.replace('_', '-')}.png"
@@ -65,6 +69,7 @@ def _summary(run: StoredRun) -> list[str]:
             for key, style in (("games", "d"), ("win_rate", ".0%"), ("return", "+.1f"))
         ),
         f"{run.counters.largest_q:.1f}",
+        slope_text(last.get("slope"), last.get("slope_margin")),
     ]
 
 
