@@ -1,8 +1,8 @@
 """Lessons from a BOT that plays itself.
 
-A trained policy is copied by its softmax (policy distillation: Rusu et al., 2016) and by its critic, if it
-has one. Any other bot is copied by its moves. Where the teacher has no critic, V learns the lambda
-returns of the teacher's games.
+A trained policy is copied by its softmax (policy distillation: Rusu et al., 2016) and by its
+critic, if it has one. Any other bot is copied by its moves. Where the teacher has no critic, V
+learns the lambda returns of the teacher's games.
 """
 
 import math

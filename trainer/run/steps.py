@@ -94,9 +94,10 @@ class Steps:
         counters.seconds = now - self._epoch
         earlier = SlopeSums(*counters.slope_sums)
         counters.slope_sums = list(SlopeSums.total([earlier, *(log.slope_sums for log in logs)]))
-        learnt = (math.nan, math.nan) if cloning else (loss, largest_q)
-        tiles, imitated = fmean(log.tiles for log in logs), loss if cloning else math.nan
-        counters.add_to_curve(Sample(counters.seconds, counters.turns, imitated, *learnt, tiles))
+        tiles, nan = fmean(log.tiles for log in logs), math.nan
+        sample = Sample(counters.seconds, counters.turns, nan, loss, largest_q, tiles)
+        imitated = sample._replace(imitation_loss=loss, loss=nan, largest_q=nan)
+        counters.add_to_curve(imitated if cloning else sample)
         spent: Counter[str] = sum((Counter(log.seconds) for log in logs), Counter())
         return Progress(
             phase=self._step.phase,

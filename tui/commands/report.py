@@ -23,7 +23,7 @@ from luxkit.tui.report.survey import Survey
 
 @dataclass(frozen=True)
 class Report:
-    """Draw the curves of runs, check a policy's Q-values, or find what sets a bot's lost games apart."""
+    """Draw the curves of runs, check a policy's Q-values, or find what sets lost games apart."""
 
     paths: Positional[tuple[Path, ...]]
     """Runs, policies, files of luxkit eval, replays, or folders and archives of those."""
