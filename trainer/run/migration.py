@@ -30,9 +30,9 @@ _REMOVED = {
 """Settings of format 1 that are gone, each with the value at which it did nothing."""
 _LOSS_GROWTH = 4
 """Without its weighting, the TD loss is about this many times as large."""
-BOARD_RESCALING = 4.5
-"""In format 2 a board network's advantages were logits, and an action's real effect was this many
-times as large. Scaling them and the temperatures by it gives tiles, and keeps the policy."""
+BOARD_RESCALING = 3.6
+"""In format 2 a board network's advantages were logits, and an action's real effect was about this
+many times as large. Scaling them and the temperatures by it gives tiles, and keeps the policy."""
 BOARD_HEAD_FACTOR = BOARD_RESCALING * 0.005 / 0.03
 """The same for the head's weights, whose unit was 0.005 and is now 0.03."""
 _BOARD_METHOD = (
