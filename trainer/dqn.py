@@ -30,7 +30,7 @@ def dqn(
     def act(epsilon: float) -> Turn:
         """a = argmax_a Q(s, a), for every unit and tile, give or take the noise of exploring."""
         state = games.observe(online.reads_pieces)
-        frame = evaluated(Frame.of(state, online.reads_planes), online)
+        frame = evaluated(Frame.of(state, online.reads_planes).stored(), online)
         return games.choose(state, frame, explore(state, epsilon, settings.temperature, rng))
 
     def update_target() -> None:

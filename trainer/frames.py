@@ -53,7 +53,7 @@ class Frame:
 
     @classmethod
     def of(cls, seen: Observation, with_planes: bool) -> Self:
-        """Every game of the observation, whose memory it shares until `played` is called."""
+        """Every game of the observation, whose memory it shares until `stored` is called."""
         games, legal = seen.games, legal_mask(seen.legal)
         (y, x), undecided = np.divmod(actor_cells(seen), STRIDE), np.zeros_like(seen.legal)
         return cls(
@@ -66,14 +66,14 @@ class Frame:
             values=np.zeros((len(games), 0), np.float32),
         )
 
+    def stored(self) -> Self:
+        """A copy with memory of its own, in which the features are rounded to bfloat16."""
+        pieces = self.pieces._replace(rows=_compact(self.pieces.rows))
+        return replace(self, rows=_compact(self.rows), pieces=pieces)
+
     def played(self, actions: np.ndarray, was_open: np.ndarray) -> Self:
-        """A copy to be stored, with the actions that were taken."""
-        return replace(
-            self,
-            actors=self.actors._replace(action=actions, was_open=was_open),
-            rows=_compact(self.rows),
-            pieces=self.pieces._replace(rows=_compact(self.pieces.rows)),
-        )
+        """With the actions that were taken."""
+        return replace(self, actors=self.actors._replace(action=actions, was_open=was_open))
 
     @classmethod
     def join(cls, frames: Sequence[Self], recycle: Self | None = None) -> Self:

@@ -56,7 +56,7 @@ def buffer_of_play(settings, count, most_bytes=10**9):
 
     def act():
         state = games.observe(online.reads_pieces)
-        frame = evaluated(Frame.of(state, online.reads_planes), online)
+        frame = evaluated(Frame.of(state, online.reads_planes).stored(), online)
         return games.choose(
             state, frame, explore(state, settings.epsilon, settings.temperature, rng)
         )

@@ -69,7 +69,7 @@ def test_more_cores_make_no_more_transfers(transfers):
 
 
 def test_features_are_the_same_when_the_cores_share_them(game):
-    games = game.states([3, 40, 90, 200, 300])
+    games = game.states([3, 40, 90, 120, 150])
     with SharedObserver(3) as observer:
         shared, alone = observer.observe(games, True), observe(games, np.arange(10), True)
     for name in ("seat", "actor", "legal", "rows", "pieces"):

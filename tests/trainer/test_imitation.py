@@ -165,7 +165,7 @@ def test_a_run_resumes_with_its_demos_moved_but_not_with_others(demos, no_files)
 @on_both_networks
 @pytest.mark.parametrize("name", ["dqn", "dqn-small", "rules"])
 def test_a_new_network_comes_to_agree_with_any_teacher(no_files, base, name):
-    settings = replace(base, teacher=name, clone_share=1.0, steps=2, hidden=(32,))
+    settings = replace(base, games=2, teacher=name, clone_share=1.0, steps=5, hidden=(32,))
     learner, rng = Learner(settings), np.random.default_rng(1)
     with closing(teacher.teacher_lessons(find_bot(name), learner.online, settings, rng)) as source:
         (unseen, *_), first = next(source), learner.online.critic.state_dict()

@@ -44,11 +44,8 @@ def test_positions_keep_their_outputs_however_they_are_taken_and_joined(base):
     joined = Frame.join([frame.take(order[:9]), *frame.take(order[9:]).split(8)])
     output = learner.online.predict(joined)
     np.testing.assert_allclose(joined.values, frame.values[order])
-    # The rows were rounded to bfloat16 after they were played.
-    np.testing.assert_allclose(output.values.detach(), joined.values, atol=0.02)
-    np.testing.assert_allclose(
-        output.scores.detach(), joined.scores, atol=0.02 * joined.scores.std()
-    )
+    np.testing.assert_allclose(output.values.detach(), joined.values, atol=1e-4)
+    np.testing.assert_allclose(output.scores.detach(), joined.scores, atol=1e-5)
     for new, old in enumerate(order):
         ours, theirs = joined.actor_positions == new, frame.actor_positions == old
         assert joined.actors.action[ours].tolist() == frame.actors.action[theirs].tolist()

@@ -70,8 +70,11 @@ def test_an_interrupted_run_resumes_with_its_own_settings(how):
 
 SEEDS = """
 import luxkit, signal
+def report(progress):
+    if progress.counters.steps == 1:
+        signal.raise_signal({})
 for seed in range(2):
-    luxkit.train(str(seed), games=2, steps=9, report=lambda _: signal.raise_signal({}))
+    luxkit.train(str(seed), games=2, steps=999, evaluations=1, report=report)
 """
 
 
@@ -79,7 +82,7 @@ for seed in range(2):
 def test_a_signal_saves_the_run_and_then_ends_a_loop_over_seeds(how):
     done = subprocess.run([sys.executable, "-c", SEEDS.format(int(how))], capture_output=True)
     assert done.returncode and b"Stopped and saved" in done.stderr
-    assert counters("0")["steps"] < 9 and not Path("1").exists()
+    assert counters("0")["steps"] < 999 and not Path("1").exists()
 
 
 @pytest.mark.parametrize(("network", "sittings"), [("rows", (2, 4)), ("board", (4,))])

@@ -67,7 +67,7 @@ def lessons_from(
         if network.exports_critic:
             rest_of_game = Outcome.of(positions, ended, np.ones(len(games), bool))
             values = network.split_reward(reward(rest_of_game, settings), rest_of_game)
-        frame = Frame.of(seen, network.reads_planes).played(actions, was_open)
+        frame = Frame.of(seen, network.reads_planes).stored().played(actions, was_open)
         yield Lesson(frame.take(np.arange(len(games)), was_open), certain(actions), values)
 
 

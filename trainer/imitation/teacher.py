@@ -76,7 +76,7 @@ def _play(
     for _ in range(_TURNS_PER_LOAD):
         seen = env.observe(network.reads_pieces)
         shown = _by_values(teacher, seen, rng) if has_values(teacher) else _by_moves(player, seen)
-        frame = Frame.of(seen, network.reads_planes)
+        frame = Frame.of(seen, network.reads_planes).stored()
         frames.append(frame.played(shown.policy.argmax(1), shown.considered))
         policies.append(shown.policy)
         if shown.forecast:
