@@ -59,11 +59,11 @@ def settings_for(
     named = {"network": Settings.network, **of_teacher, **PRESETS[preset], **inherited, **changes}
     defaults = DEFAULTS[named["network"]]
     imitates = changes.get("demos") and not changes.get("offline")
-    begins_strong = changes.get("init") or changes.get("teacher") or imitates
     layers = [
         defaults.from_scratch,
         defaults.for_hours if preset == "strong" else {},
-        defaults.once_strong if begins_strong else {},
+        defaults.from_moves if (imitates or changes.get("teacher")) and not of_source else {},
+        defaults.from_policy if of_source or changes.get("init") else {},
         of_teacher,
         PRESETS[preset],
         inherited,

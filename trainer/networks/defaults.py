@@ -12,18 +12,24 @@ class Defaults(NamedTuple):
     """Where they differ from those of `Settings`."""
     for_hours: Changes
     """What the preset `strong` changes in those."""
-    once_strong: Changes
-    """For a run that begins from a policy, a teacher or demonstrations, which large steps spoil."""
+    from_moves: Changes
+    """For a run that begins by cloning moves, whose values are still to be learnt."""
+    from_policy: Changes
+    """For a run that begins with a policy's weights or values, which large steps would spoil."""
     critic_needs_fitting: bool
     """Whether a policy file, or cloning recorded games, leaves the network without a V."""
 
+
+_TO_THE_END: Changes = {"win_bonus": 6.0, "first_gamma": 0.0, "gamma": 0.9995}
+"""A policy that can already play is trained for the whole game from the start."""
 
 DEFAULTS = {
     "rows": Defaults(
         own=("activation", "late_scale", "critic_hidden"),
         from_scratch={},
         for_hours={},
-        once_strong={},
+        from_moves={},
+        from_policy={},
         critic_needs_fitting=True,
     ),
     "board": Defaults(
@@ -49,10 +55,16 @@ DEFAULTS = {
             "final_learning_rate": 3e-4,
             "averaging": 0.1,
         },
-        once_strong={
-            "win_bonus": 6.0,
-            "first_gamma": 0.0,
-            "gamma": 0.9995,
+        from_moves={
+            **_TO_THE_END,
+            "temperature": 0.018,
+            "play_temperature": 0.007,
+            "learning_rate": 2e-3,
+            "final_learning_rate": 3e-4,
+            "averaging": 0.15,
+        },
+        from_policy={
+            **_TO_THE_END,
             "learning_rate": 3e-4,
             "final_learning_rate": 1e-4,
             "averaging": 0.05,

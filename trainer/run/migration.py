@@ -73,7 +73,7 @@ def _settings_from_format_2(stored: Table) -> tuple[Table, Table]:
     kept = {name: value for name, value in stored.items() if name not in ("drift", "final_drift")}
     if kept["network"] != "board":
         return kept, {}
-    defaults = DEFAULTS["board"].from_scratch | DEFAULTS["board"].once_strong
+    defaults = DEFAULTS["board"].from_scratch | DEFAULTS["board"].from_policy
     kept |= {name: defaults[name] for name in _BOARD_METHOD}
     kept |= {"chunk_turns": 24, "n_step": 0, "bootstrap": "q", "activation": "relu"}
     kept |= {name: BOARD_RESCALING * kept[name] for name in ("temperature", "play_temperature")}
