@@ -15,6 +15,7 @@ from luxkit.arena.env.decisions import Moves, Observation, Pieces
 from luxkit.bot.game.actions import ACTIONS, TILE
 from luxkit.bot.game.state import STRIDE
 from luxkit.bot.policy.choice import legal_mask
+from luxkit.trainer.networks.arithmetic import to_device
 
 Indices = np.ndarray | slice
 
@@ -132,8 +133,7 @@ class Frame:
 
     def table(self, scores: Tensor) -> Tensor:
         """[row] -> [actor, action], with minus infinity for the actions that were not open."""
-        slots = torch.from_numpy(self._slots).to(scores.device)
-        closed = torch.from_numpy(~self.actors.was_open).to(scores.device)
+        slots, closed = to_device(scores.device, self._slots, ~self.actors.was_open)
         table = scores.new_zeros(closed.numel()).scatter(0, slots, scores)
         return table.view(-1, ACTIONS).masked_fill(closed, -torch.inf)
 
@@ -190,8 +190,8 @@ _NO_PLANES = np.zeros((0, 0), np.int8)
 
 def features(rows: np.ndarray, device: torch.device) -> Tensor:
     """Rows as a tensor. Stored ones are bfloat16, which numpy holds as int16."""
-    tensor = torch.from_numpy(rows)
-    return (tensor.view(torch.bfloat16) if rows.dtype == np.int16 else tensor).to(device)
+    (tensor,) = to_device(device, rows)
+    return tensor.view(torch.bfloat16) if rows.dtype == np.int16 else tensor
 
 
 def _compact(rows: np.ndarray) -> np.ndarray:

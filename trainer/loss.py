@@ -50,16 +50,16 @@ def td_loss(network: Network, batch: Minibatch, settings: Settings) -> Loss:
     actions in them. An actor's error is therefore taken against V as it was in play.
     """
     frame, device = batch.frame, network.device
-    output, targets = network.predict(frame), batch.targets.to(device)
-    by_row = to_device(device, batch.centring, frame.row_actors)
+    output, targets = network.predict(frame), batch.targets.to(device, non_blocking=True)
+    centring, row_actors = to_device(device, batch.centring, frame.row_actors)
     positions, signs, weights = to_device(device, frame.actor_positions, frame.signs, batch.weights)
 
-    advantages = torch.zeros_like(signs).index_add(0, by_row[1], by_row[0] * output.scores)
+    advantages = torch.zeros_like(signs).index_add(0, row_actors, centring * output.scores)
     joint = torch.zeros_like(weights).index_add(0, positions, signs * advantages.detach())
     value_targets, values = with_advantages(targets, -joint), output.values.detach()
     value_loss = (weights * output.value_loss(value_targets, settings.huber)).sum()
 
-    baseline = values if batch.baseline is None else batch.baseline.to(device)
+    baseline = values if batch.baseline is None else batch.baseline.to(device, non_blocking=True)
     credit = output.credit(value_targets - baseline)
     errors = advantages - (advantages.detach() + signs * credit.errors)
     advantage_loss = (weights[positions] * credit.weights * huber(errors, settings.huber)).sum()

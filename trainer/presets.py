@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.bots import POLICIES
 from luxkit.trainer.networks.defaults import DEFAULTS, Changes
 from luxkit.trainer.settings import Settings
 
@@ -80,7 +81,7 @@ def has_cloning(settings: Settings) -> bool:
 
 def has_warm_up(settings: Settings) -> bool:
     """Whether the run has a policy before it has a V, which it must then fit first."""
-    from_file = settings.init.endswith(".onnx") or settings.init in ("dqn", "dqn-small")
+    from_file = settings.init.endswith(".onnx") or settings.init in POLICIES
     lacks_values = from_file or (has_cloning(settings) and not settings.teacher)
     return lacks_values and DEFAULTS[settings.network].critic_needs_fitting
 

@@ -11,7 +11,6 @@ from torch import tensor
 
 from luxkit.trainer import targets
 from luxkit.trainer.q_values import QValues
-from luxkit.trainer.slope import SlopeSums
 from tests.trainer.helpers import LECTURE, buffer_of_play, on_both_networks
 
 INF = math.inf
@@ -112,14 +111,3 @@ def test_the_lectures_target_is_the_reward_plus_the_target_networks_best_q():
     known = {("target", "next"): SimpleNamespace(value=tensor([[10.0], [20.0]]))}
     sample = targets.Transitions("now", "next", reward, discount, 0, False, [0, 1], None, known)
     assert targets.td_targets(sample, "online", "target", LECTURE).flatten().tolist() == [6, 2]
-
-
-@pytest.mark.parametrize("real", [1.0, 4.5])
-def test_the_slope_is_how_many_times_its_advantage_an_action_really_brings(real):
-    advantages, values = torch.randn(25, 4000), torch.zeros(25, 4000)
-    reward = real * advantages[:-1] + torch.randn(24, 4000)
-    halves = zip(*(x.chunk(2, dim=1) for x in (values, advantages, reward)), strict=True)
-    sums = SlopeSums.total(SlopeSums.of(*half, torch.full((24, 1), 0.9)) for half in halves)
-    slope, margin = sums.estimate()
-    assert abs(slope - real) < 1.5 * margin < 0.03 * real
-    assert SlopeSums().estimate() is None

@@ -12,6 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from luxkit.arena.cores import core_count
 from luxkit.arena.text import counted
 from luxkit.trainer.networks.arithmetic import pick_device, wants_bfloat16
+from luxkit.trainer.networks.kinds import NETWORKS
 from luxkit.trainer.networks.unet import UNet
 from luxkit.trainer.presets import settings_for
 from luxkit.trainer.run.origin import settings_of_source
@@ -61,7 +62,7 @@ def _train(settings: Settings, settling: int, folder: Path) -> tuple[float, floa
     operations = counter.get_total_flops() / (
         _COUNTED_STEPS * settings.games * settings.chunk_turns
     )
-    if settings.network == "board" and pick_device(settings).type == "cpu":
+    if NETWORKS[settings.network].reads_planes and pick_device(settings).type == "cpu":
         operations += _PASSES * _SIZE**2 * _fused_operations(settings)
     return harmonic_mean(step.turns_per_second for step in steps[settling:counting]), operations
 
