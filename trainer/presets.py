@@ -43,7 +43,7 @@ PRESETS: dict[str, Changes] = {
         "evaluation_maps": 48,
     },
 }
-_WITH_A_TEACHER: Changes = {"sizes": _ALL_SIZES, "clone_share": 0.8}
+_WITH_A_TEACHER: Changes = {"sizes": _ALL_SIZES, "clone_share": 0.9, "evaluations": 1}
 
 
 def settings_for(

@@ -36,6 +36,9 @@ from luxkit.trainer.targets import lambda_returns
 _GAMES, _GAMES_OF_A_PROGRAM = 64, 4
 """Side by side in each thread. A program takes a process for each team of each."""
 _TURNS_PER_LOAD, _POSITIONS_PER_LESSON = 24, 64
+_RESTART_CHANCE, _ACTORS_PER_TEAM = 0.12, 8
+"""Games are decided early and by few units, and a crowded late turn costs much more. So a game may
+be given up after any load, and only about this many of a team's actors are learnt from."""
 _EPSILON = 0.01
 """A policy strays this often, so that its pupil sees how it recovers from a mistake."""
 _TRACE_DECAY = 0.9
@@ -57,11 +60,10 @@ def teacher_lessons(
     """Some lessons at a time, without end. Close it to stop a program's processes."""
     count = min(_GAMES if teacher.in_process else _GAMES_OF_A_PROGRAM, settings.games)
     env = BatchEnv(np.resize(rng.permutation(settings.sizes), count).tolist(), rng)
-    if teacher.in_process:  # A program counts turns for itself.
-        env.stagger()
     with closing(Opponent(teacher, env.seats)) as player:
         while True:
             yield _play(env, teacher, player, network, settings, rng)
+            env.restart(rng.random(count) < _RESTART_CHANCE)
 
 
 def _play(
@@ -76,9 +78,10 @@ def _play(
     for _ in range(_TURNS_PER_LOAD):
         seen = env.observe(network.reads_pieces)
         shown = _by_values(teacher, seen, rng) if has_values(teacher) else _by_moves(player, seen)
-        frame = Frame.of(seen, network.reads_planes).stored()
-        frames.append(frame.played(shown.policy.argmax(1), shown.considered))
-        policies.append(shown.policy)
+        kept = rng.random(len(seen.seat)) * np.bincount(seen.seat)[seen.seat] < _ACTORS_PER_TEAM
+        frame = Frame.of(seen.only(kept)[0], network.reads_planes).stored()
+        frames.append(frame.played(shown.policy[kept].argmax(1), shown.considered[kept]))
+        policies.append(shown.policy[kept])
         if shown.forecast:
             forecasts.append(network.split_forecast(shown.forecast, env.games))
         outcome = env.step(shown.moves)

@@ -40,7 +40,7 @@ class BoardNetwork(Network):
 
     reads_pieces, reads_planes, exports_critic = False, True, True
     cloning = Cloning(
-        (1.2e-2, 4e-4), updates_per_step=16, reuse=2, auxiliary_period=6, value_weight=0.08
+        (1.2e-2, 4e-4), updates_per_step=16, reuse=3, auxiliary_period=6, value_weight=0.08
     )
     positions_per_pass = 128
 
