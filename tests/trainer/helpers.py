@@ -48,6 +48,7 @@ def tiny_run(folder="run", base=TINY, **changes):
 def buffer_of_play(settings, count, most_bytes=10**9):
     """A learner whose two networks disagree, a buffer of its play, and the chunks that went in."""
     learner, rng = Learner(settings), np.random.default_rng(0)
+    torch.manual_seed(0)
     for parameter in (*learner.online.parameters(), *learner.target.parameters()):
         torch.nn.init.normal_(parameter, std=0.2)
     sizes, online = np.resize(settings.sizes, settings.games).tolist(), learner.online

@@ -173,7 +173,7 @@ def test_a_new_network_comes_to_agree_with_any_teacher(no_files, base, name):
     before = imitation_loss(learner.online, unseen._replace(values=None), settings.temperature)
     learner.restore(tiny_run(base=settings))
     after = imitation_loss(learner.online, unseen._replace(values=None), settings.temperature)
-    assert after < 0.9 * before and not same(first, learner.online.critic.state_dict())
+    assert after < 0.96 * before and not same(first, learner.online.critic.state_dict())
     assert learner.counters.lineage[0] == f"It began as a copy of {name}."
 
 

@@ -124,7 +124,8 @@ def test_runs_that_differ_only_in_their_seed_get_a_band(run_folder, monkeypatch,
 @pytest.mark.slow
 def test_a_run_of_other_features_and_with_no_curve_has_its_loss_from_the_log(run_folder):
     state = torch.load(shutil.copytree(run_folder, Path("old")) / "checkpoint.pt")
-    del state["counters"]["curve"], state["counters"]["history"][0]["lead"]
+    state["counters"]["curve"].clear()
+    del state["counters"]["history"][0]["lead"]
     state["features"]["a feature that has gone"] = 0
     torch.save(state, "old/checkpoint.pt")
     old, new = (
