@@ -26,7 +26,7 @@ class Minibatch(NamedTuple):
     targets: Tensor
     """[position, part]"""
     baseline: Tensor | None
-    """V(s) from before the step's first update, if the turns were just played."""
+    """V(s) as it was in play, if the actors' errors are to be taken against that."""
     weights: np.ndarray
     drawn: np.ndarray
 
@@ -45,9 +45,6 @@ def td_loss(network: Network, batch: Minibatch, settings: Settings) -> Loss:
 
     Each of them is moved by the TD error while the others stand still. With one part, and every
     actor answering for all of it, their gradients add up to exactly that of the squared error.
-
-    Turns that were just played share most of their return, so V soon learns the luck of the
-    actions in them. An actor's error is therefore taken against V as it was in play.
     """
     frame, device = batch.frame, network.device
     output, targets = network.predict(frame), batch.targets.to(device, non_blocking=True)
@@ -83,7 +80,8 @@ def minibatches(
         with timed("targets"):
             weights = centring[frame.actors_at(chosen)]
             part = frame.take(chosen, matters := weights != 0)
-        baseline = torch.from_numpy(part.values) if sample.is_fresh else None
+        is_frozen = sample.is_fresh and online.freezes_baseline
+        baseline = torch.from_numpy(part.values) if is_frozen else None
         in_buffer = sample.weights[chosen], sample.drawn[chosen]
         yield Minibatch(part, weights[matters], targets[chosen], baseline, *in_buffer)
 

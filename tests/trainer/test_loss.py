@@ -74,18 +74,20 @@ def test_where_q_meets_its_targets_there_is_no_gradient(base):
     assert length(q.expected(q.played)) < 1e-3 * length(q.value)
 
 
-def test_in_fresh_turns_an_actors_error_is_against_v_as_it_was_in_play():
-    settings = replace(TINY, **GREEDY, minibatches=1)
+@on_both_networks
+def test_only_the_board_network_takes_an_actors_error_against_v_as_it_was_in_play(base):
+    settings = replace(base, **GREEDY, minibatches=1)
     online, sample = sampled(settings, 1)
     (batch,) = minibatches(sample, sample.reward, online, settings, np.random.default_rng(0))
-
-    def gradient():
-        loss = td_loss(online, batch, settings).loss
-        return torch.autograd.grad(loss, online.advantage.head.weight)[0]
-
-    before = gradient()
-    online.critic.worth.weight.data += 1
-    assert before.equal(gradient()) and before.any()
+    weights = dict(online.named_parameters())
+    head = weights.get("head", weights.get("advantage.head.weight"))
+    before = torch.autograd.grad(td_loss(online, batch, settings).loss, head)[0]
+    if base is TINY:
+        online.critic.worth.weight.data += 1
+    else:
+        online.critic.verdict.data[3] += 1  # It moves V, and not the slope of the bonus.
+    after = torch.autograd.grad(td_loss(online, batch, settings).loss, head)[0]
+    assert before.any() and before.equal(after) == (base is not TINY)
 
 
 def test_v_changes_sign_when_the_teams_are_swapped():

@@ -38,7 +38,7 @@ _LEAST_ACTOR_ERROR, _LEAST_LEAD_ERROR = 0.05, 0.5
 class BoardNetwork(Network):
     """Its V has a part for each cell, and a unit answers mostly for those near it."""
 
-    reads_pieces, reads_planes, exports_critic = False, True, True
+    reads_pieces, reads_planes, exports_critic, freezes_baseline = False, True, True, True
     cloning = Cloning(
         (1.2e-2, 4e-4), updates_per_step=16, reuse=3, auxiliary_period=6, value_weight=0.08
     )

@@ -80,6 +80,10 @@ class Network(nn.Module, ABC):
     reads_planes: ClassVar[bool]
     exports_critic: ClassVar[bool]
     """Whether V shares the policy's layers, and so is cloned and exported with it."""
+    freezes_baseline: ClassVar[bool]
+    """Whether, in turns that were just played, an actor's TD error is taken against V as it was in
+    play. Such turns share most of their return, so a critic that learns quickly would otherwise
+    absorb what the action did before the advantage could."""
     cloning: ClassVar[Cloning]
     positions_per_pass: ClassVar[int]
     """How many positions to take at once when no gradient is needed."""

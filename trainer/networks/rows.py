@@ -100,7 +100,7 @@ def _with_the_other_team(seats: Tensor) -> Tensor:
 class RowNetwork(Network):
     """Its V has one part, and every actor answers for the whole TD error."""
 
-    reads_pieces, reads_planes, exports_critic = True, False, False
+    reads_pieces, reads_planes, exports_critic, freezes_baseline = True, False, False, False
     cloning = Cloning(
         (3e-3, 2e-4), updates_per_step=40, reuse=6, auxiliary_period=1, value_weight=1
     )
