@@ -43,7 +43,13 @@ PRESETS: dict[str, Changes] = {
         "evaluation_maps": 48,
     },
 }
-_WITH_A_TEACHER: Changes = {"sizes": _ALL_SIZES, "clone_share": 0.9, "evaluations": 1}
+_WITH_A_TEACHER: Changes = {
+    "sizes": _ALL_SIZES,
+    "clone_share": 0.9,
+    "evaluations": 1,
+    "demo_weight": 0.1,
+    "final_demo_weight": 0.02,
+}
 
 
 def settings_for(
@@ -64,7 +70,7 @@ def settings_for(
         defaults.from_scratch,
         defaults.for_hours if preset == "strong" else {},
         defaults.from_moves if (imitates or changes.get("teacher")) and not of_source else {},
-        defaults.from_policy if of_source or changes.get("init") else {},
+        defaults.from_policy if changes.get("teacher") or changes.get("init") else {},
         of_teacher,
         PRESETS[preset],
         inherited,
@@ -125,7 +131,11 @@ def idle_settings(s: Settings) -> dict[str, str]:
         (s.offline, acting, "an offline run plays no games; leave one of them out"),
         (not s.rivals, "rivals_share", "no rival is named; add --rivals BOT"),
         (not s.demo_weight, "final_demo_weight demo_share", "--demo-weight is 0; raise it"),
-        (not s.demos or s.offline, imitation, "no games are imitated; add --demos, not --offline"),
+        (
+            not (s.demos or s.teacher) or s.offline,
+            imitation,
+            "nothing is imitated; add --demos, not --offline",
+        ),
         (
             not (has_cloning(s) or has_warm_up(s)),
             "clone_share",

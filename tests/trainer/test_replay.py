@@ -82,6 +82,7 @@ def test_the_buffer_drops_old_chunks_past_its_size_but_never_the_last():
 def test_the_buffer_never_writes_over_a_chunk_that_it_keeps():
     few, many = (buffer_of_play(replace(TINY, replay_chunks=most), 8)[2] for most in (3, 8))
     assert any(np.shares_memory(old.frame.rows, few[-1].frame.rows) for old in few[:-3])
+    assert not any(np.shares_memory(many[0].frame.rows, new.frame.rows) for new in many[1:])
     assert all(np.array_equal(few[at].frame.rows, many[at].frame.rows) for at in (5, 6, 7))
 
 

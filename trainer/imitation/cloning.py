@@ -1,4 +1,4 @@
-"""Behavioural cloning: alone at first and, for recorded games, then beside Q-learning."""
+"""Behavioural cloning: alone at first, and then beside Q-learning."""
 
 import itertools
 from collections import deque

@@ -15,7 +15,7 @@ class Defaults(NamedTuple):
     from_moves: Changes
     """For a run that begins by cloning moves, whose values are still to be learnt."""
     from_policy: Changes
-    """For a run that begins with a policy's weights or values, which large steps would spoil."""
+    """For a run that begins with a policy's weights or a teacher, which large steps would spoil."""
     critic_needs_fitting: bool
     """Whether a policy file, or cloning recorded games, leaves the network without a V."""
 

@@ -19,6 +19,8 @@ Card = Mapping[str, Any]
 SHAPE = ("network", "hidden", "activation", "late_scale", "trunk_width", "trunk_blocks")
 """The settings that give a policy's weights their meaning."""
 _PLAY = ("temperature", "play_temperature", "plans")
+_NO_IMITATION = {"demo_weight": 0.0}
+"""A copy of a policy's values holds up under Q-learning with no imitation loss beside it."""
 
 
 def init_path(init: str) -> Path:
@@ -34,7 +36,7 @@ def settings_of_source(changes: Mapping[str, Any]) -> dict[str, Any]:
     if not (teacher and has_values(teacher)):
         return {}
     theirs = card_settings(teacher.policy().card)
-    return {name: getattr(theirs, name) for name in ("network", "hidden", *_PLAY)}
+    return {name: getattr(theirs, name) for name in ("network", "hidden", *_PLAY)} | _NO_IMITATION
 
 
 def has_values(found: Bot) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot, find_bot
 from luxkit.trainer.dqn import dqn
 from luxkit.trainer.imitation.cloning import POOL_BYTES, Imitation, clone
+from luxkit.trainer.imitation.lessons import Lesson
 from luxkit.trainer.imitation.library import Library
 from luxkit.trainer.imitation.offline import RecordedPlay
 from luxkit.trainer.imitation.recorded import recorded_lessons
@@ -90,18 +91,19 @@ def work(steps: Steps, cores: Cores, others: Others, index: int) -> None:
     if others.library and settings.offline:
         dqn(learner, RecordedPlay(others.library, len(sizes), rng), None, run)
         return
-    pool, imitation = (settings.temperature, POOL_BYTES // threads, rng), None
-    if others.teacher:
-        with closing(teacher_lessons(others.teacher, learner.online, settings, rng)) as lessons:
-            clone(learner, Imitation(lessons, *pool), run)
-    if others.library:
-        imitation = Imitation(
-            recorded_lessons(others.library, learner.online, settings, rng), *pool
-        )
-        clone(learner, imitation, run)
-    games = SelfPlay(settings, sizes, learner.earlier_self, others.rivals, rng, cores.observer)
-    with closing(games):
-        run.games = games.env.games
+    with ExitStack() as stack:
+        lessons: Iterator[list[Lesson]] | None = None
+        if others.teacher:
+            taught = teacher_lessons(others.teacher, learner.online, settings, rng)
+            lessons = stack.enter_context(closing(taught))
+        elif others.library:
+            lessons = recorded_lessons(others.library, learner.online, settings, rng)
+        imitation = None
+        if lessons:
+            imitation = Imitation(lessons, settings.temperature, POOL_BYTES // threads, rng)
+            clone(learner, imitation, run)
+        games = SelfPlay(settings, sizes, learner.earlier_self, others.rivals, rng, cores.observer)
+        run.games = stack.enter_context(closing(games)).env.games
         dqn(learner, games, imitation, run)
 
 
