@@ -11,6 +11,9 @@ from luxkit.bot.agent import FALLBACK_NOTICE
 from luxkit.bot.game.constants import COAL, RESEARCH_NEEDED, RESOURCE_NAMES, URANIUM
 from luxkit.bot.game.state import Game
 
+FELL_BACK = "fell back: "
+"""How the only event that quotes stderr begins."""
+
 
 class Event(NamedTuple):
     turn: int
@@ -63,6 +66,6 @@ def bot_events(rejections: Sequence[Rejection], remarks: Sequence[Remark]) -> It
         for line in remark.text.splitlines():
             if FALLBACK_NOTICE in line:
                 yield Event(
-                    remark.turn, remark.team, "fell back: " + line.removeprefix("luxkit: ")[:150]
+                    remark.turn, remark.team, FELL_BACK + line.removeprefix("luxkit: ")[:150]
                 )
                 break

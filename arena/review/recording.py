@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from luxkit.arena.match.results import Failures, Result
 from luxkit.arena.replay import Replay
 from luxkit.arena.replay.record import Command, Rejection, Remark
-from luxkit.arena.review.events import Event, board_events, bot_events
+from luxkit.arena.review.events import FELL_BACK, Event, board_events, bot_events
 from luxkit.bot.game.record import to_plain
 from luxkit.bot.game.state import Game
 
@@ -66,6 +66,12 @@ class Recording:
         for played, state in zip(self.turns[:turn], self.states[1:], strict=False):
             earlier.extend(played, state, (None, None))
         return earlier
+
+    def without_stderr(self) -> "Recording":
+        """Return the same game, less all that the bots wrote to stderr."""
+        turns = [Turn(played.commands, played.rejections) for played in self.turns]
+        events = [event for event in self.events if not event.text.startswith(FELL_BACK)]
+        return replace(self, turns=turns, events=events)
 
     @property
     def last_turn(self) -> int:

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from luxkit.arena.replay.record import Remark
+from luxkit.arena.review.page import Page, write_player
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
+from luxkit.bot.agent import FALLBACK_NOTICE
 from luxkit.bot.game.state import x_of, y_of
 from luxkit.tui.cli import run
 from tests.conftest import unavailable
@@ -37,7 +39,7 @@ def visit(browser):
     page, trouble = browser.new_page(), []
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("console", lambda said: trouble.append(said.text))
-    page.on("request", lambda asked: asked.is_navigation_request() or trouble.append(asked.url))
+    page.on("request", lambda asked: is_own(asked) or trouble.append(asked.url))
 
     def visit(name, anchor=""):
         page.goto(Path(name).absolute().as_uri() + anchor)
@@ -48,6 +50,10 @@ def visit(browser):
     yield visit
     page.close()
     assert not trouble
+
+
+def is_own(request):
+    return request.is_navigation_request() or "/our%20player/player." in request.url
 
 
 def hover(frame, x, y, size=12):
@@ -129,3 +135,15 @@ def test_a_page_is_one_game_and_replaces_only_a_page(game, capsys):
     assert run(["replay", "game.json", "game.json", "--html", "two.html"]) == 1
     assert "several" in capsys.readouterr().err
     assert notes.read_text() == "mine" and not Path("two.html").exists()
+
+
+def test_pages_can_share_one_player_and_leave_out_stderr(game, visit):
+    recording = Recording.of(replace(game, remarks=[Remark(0, 1, f"secret {FALLBACK_NOTICE}")]))
+    write_player(Path("site/our player"))
+    for name, stderr in (("loud", True), ("quiet", False)):
+        page = Page.of(recording, player="../our player", stderr=stderr)
+        page.save(f"site/games/{name}.html")
+        assert "addEventListener" not in page.html
+        frame = visit(f"site/games/{name}.html")
+        assert ("secret" in frame.text_content("main")) == stderr
+        assert frame.evaluate("getComputedStyle(document.body).margin") == "0px"
