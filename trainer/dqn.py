@@ -8,7 +8,7 @@ Q is the online network, and Q' the target network.
 """
 
 from luxkit.trainer.exploration import explore
-from luxkit.trainer.frames import Frame, Turn
+from luxkit.trainer.frames import Turn
 from luxkit.trainer.imitation.cloning import Imitation
 from luxkit.trainer.imitation.offline import RecordedPlay
 from luxkit.trainer.learner import Learner
@@ -29,8 +29,8 @@ def dqn(
 
     def act(epsilon: float) -> Turn:
         """a = argmax_a Q(s, a), for every unit and tile, give or take the noise of exploring."""
-        state = games.observe(online.reads_pieces)
-        frame = evaluated(Frame.of(state, online.reads_planes).stored(), online)
+        state, frame = games.observe(online)
+        frame = evaluated(frame, online)
         return games.choose(state, frame, explore(state, epsilon, settings.temperature, rng))
 
     def update_target() -> None:
@@ -43,6 +43,8 @@ def dqn(
     turn = act(settings.epsilon)
     for step in run.steps():
         # Act in every game for some turns, and store each (s, a, r, s').
+        if games.restart_some():
+            turn = act(step.epsilon)
         played = []
         for _ in run.turns(settings.chunk_turns):
             outcome = games.step(turn.moves)

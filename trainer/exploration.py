@@ -17,5 +17,5 @@ def explore(
     """
     at_random = rng.random(len(state.legal)) < epsilon
     scale = np.where(at_random, _DROWNING, temperature).astype(np.float32)
-    gumbel = -np.log(rng.standard_exponential(len(state.rows), np.float32) + 1e-20)
-    return np.repeat(scale, np.bitwise_count(state.legal)) * gumbel
+    scales = np.repeat(scale, np.bitwise_count(state.legal))
+    return scales * -np.log(rng.standard_exponential(len(scales), np.float32) + 1e-20)

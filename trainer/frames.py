@@ -11,13 +11,14 @@ import torch
 from torch import Tensor
 
 from luxkit.arena.env.boards import actor_cells, draw_end_to_end
-from luxkit.arena.env.decisions import Moves, Observation, Pieces
+from luxkit.arena.env.decisions import Moves, Observation
 from luxkit.bot.game.actions import ACTIONS, TILE
 from luxkit.bot.game.state import STRIDE
 from luxkit.bot.policy.choice import legal_mask
-from luxkit.trainer.networks.arithmetic import to_device
+from luxkit.trainer.networks.arithmetic import CPU, staging, to_device
 
 Indices = np.ndarray | slice
+_TENSORS = ("rows", "piece_rows", "planes", "scores", "values")
 
 
 class Actors(NamedTuple):
@@ -36,41 +37,55 @@ class Actors(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """A batch of positions. Each has its own number of actors, rows, pieces and cells."""
+    """A batch of positions. Each has its own number of actors, rows, pieces and cells.
+
+    The tensors, which are nearly all of its bytes, stay on the network's device. The arrays say
+    what belongs to whom, and stay with the processor.
+    """
 
     shapes: np.ndarray
     """[position, 2] each map's height and width."""
     actors: Actors
-    rows: np.ndarray
-    """[row, feature] one for each legal action of each actor. See `features` for the type."""
-    pieces: Pieces
-    """Empty unless they were observed."""
-    planes: np.ndarray
+    rows: Tensor
+    """[row, feature] one for each legal action of each actor."""
+    piece_seats: np.ndarray
+    piece_weights: np.ndarray
+    piece_rows: Tensor
+    """These three are the columns of `Pieces`, and are empty unless they were observed."""
+    planes: Tensor
     """[cell, plane], over positions, then y, then x. Empty unless they were asked for."""
-    scores: np.ndarray
+    scores: Tensor
     """[row] the advantages by the network that played, before centring."""
-    values: np.ndarray
+    values: Tensor
     """[position, part] V by the network that played."""
 
     @classmethod
-    def of(cls, seen: Observation, with_planes: bool) -> Self:
-        """Every game of the observation, whose memory it shares until `stored` is called."""
+    def of(
+        cls,
+        seen: Observation,
+        with_planes: bool,
+        device: torch.device = CPU,
+        precision: torch.dtype = torch.bfloat16,
+    ) -> Self:
+        """Every game of the observation, with its features rounded to that precision."""
         games, legal = seen.games, legal_mask(seen.legal)
         (y, x), undecided = np.divmod(actor_cells(seen), STRIDE), np.zeros_like(seen.legal)
+        planes = draw_end_to_end(games, np.arange(len(games) if with_planes else 0))
         return cls(
             shapes=np.stack([games["height"], games["width"]], axis=1),
             actors=Actors(seen.seat, y - 1, x - 1, seen.actor >= TILE, legal, legal, undecided),
-            rows=seen.rows,
-            pieces=seen.pieces,
-            planes=draw_end_to_end(games, np.arange(len(games))) if with_planes else _NO_PLANES,
-            scores=np.zeros(len(seen.rows), np.float32),
-            values=np.zeros((len(games), 0), np.float32),
+            rows=_rounded(seen.rows, device, precision),
+            piece_seats=seen.pieces.seat,
+            piece_weights=seen.pieces.weight,
+            piece_rows=_rounded(seen.pieces.rows, device, precision),
+            planes=to_device(device, planes)[0],
+            scores=torch.empty(len(seen.rows), device=device),
+            values=torch.empty(len(games), 0, device=device),
         )
 
-    def stored(self) -> Self:
-        """A copy with memory of its own, in which the features are rounded to bfloat16."""
-        pieces = self.pieces._replace(rows=_compact(self.pieces.rows))
-        return replace(self, rows=_compact(self.rows), pieces=pieces)
+    @property
+    def device(self) -> torch.device:
+        return self.rows.device
 
     def played(self, actions: np.ndarray, was_open: np.ndarray) -> Self:
         """With the actions that were taken."""
@@ -84,18 +99,21 @@ class Frame:
         fresh memory costs more to touch than to fill.
         """
         first_seats = 2 * _starts(np.array([len(frame) for frame in frames]))
-        actors, pieces = [], []
+        actors, piece_seats = [], []
         for frame, first in zip(frames, first_seats.tolist(), strict=False):
             actors.append(frame.actors._replace(seat=frame.actors.seat + first))
-            pieces.append(frame.pieces._replace(seat=frame.pieces.seat + first))
+            piece_seats.append(frame.piece_seats + first)
+
+        def joined(name: str) -> Tensor:
+            parts = [getattr(frame, name) for frame in frames]
+            return _concatenated(parts, getattr(recycle, name)) if recycle else torch.cat(parts)
+
         return cls(
             shapes=np.concatenate([frame.shapes for frame in frames]),
             actors=Actors(*map(np.concatenate, zip(*actors, strict=True))),
-            rows=_concatenated([frame.rows for frame in frames], recycle.rows if recycle else None),
-            pieces=Pieces(*map(np.concatenate, zip(*pieces, strict=True))),
-            planes=np.concatenate([frame.planes for frame in frames]),
-            scores=np.concatenate([frame.scores for frame in frames]),
-            values=np.concatenate([frame.values for frame in frames]),
+            piece_seats=np.concatenate(piece_seats),
+            piece_weights=np.concatenate([frame.piece_weights for frame in frames]),
+            **{name: joined(name) for name in _TENSORS},
         )
 
     def take(self, positions: Indices, actions: np.ndarray | None = None) -> Self:
@@ -107,7 +125,6 @@ class Frame:
             _entries(starts, positions) for starts in self._position_starts
         )
         its_actors = Actors(*(_take(column, actors) for column in self.actors))
-        its_pieces = Pieces(*(_take(column, pieces) for column in self.pieces))
         if actions is not None:
             rows = np.r_[rows][actions[its_actors.legal]]
             its_actors = its_actors._replace(legal=actions, was_open=its_actors.was_open & actions)
@@ -115,11 +132,13 @@ class Frame:
             self,
             shapes=self.shapes[positions],
             actors=its_actors._replace(seat=2 * actor_at + its_actors.seat % 2),
-            rows=_take(self.rows, rows),
-            pieces=its_pieces._replace(seat=2 * piece_at + its_pieces.seat % 2),
-            planes=_take(self.planes, cells),
-            scores=self.scores[rows],
-            values=self.values[positions],
+            rows=take_rows(self.rows, rows),
+            piece_seats=2 * piece_at + self.piece_seats[pieces] % 2,
+            piece_weights=self.piece_weights[pieces],
+            piece_rows=take_rows(self.piece_rows, pieces),
+            planes=take_rows(self.planes, cells),
+            scores=take_rows(self.scores, rows),
+            values=take_rows(self.values, positions),
         )
 
     def split(self, most: int) -> list[Self]:
@@ -158,8 +177,8 @@ class Frame:
 
     @property
     def nbytes(self) -> int:
-        columns = *self.actors, self.rows, *self.pieces, self.planes, self.scores, self.values
-        return sum(column.nbytes for column in columns)
+        arrays = *self.actors, self.piece_seats, self.piece_weights
+        return sum(each.nbytes for each in (*arrays, *(getattr(self, name) for name in _TENSORS)))
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -173,7 +192,7 @@ class Frame:
         """[position + 1] where each one's actors, pieces, rows and cells begin."""
         first_seats = 2 * np.arange(len(self) + 1)
         actors = np.searchsorted(self.actors.seat, first_seats)
-        pieces = np.searchsorted(self.pieces.seat, first_seats)
+        pieces = np.searchsorted(self.piece_seats, first_seats)
         cells = _starts(self.shapes.prod(axis=1) * bool(len(self.planes)))
         return actors, pieces, np.searchsorted(self._slots, ACTIONS * actors), cells
 
@@ -185,26 +204,24 @@ class Turn(NamedTuple):
     moves: Moves
 
 
-_NO_PLANES = np.zeros((0, 0), np.int8)
+def take_rows(tensor: Tensor, entries: Indices) -> Tensor:
+    """`tensor[entries]`, without waiting for its device."""
+    if isinstance(entries, slice):
+        return tensor[entries]
+    return tensor.index_select(0, to_device(tensor.device, entries)[0])
 
 
-def features(rows: np.ndarray, device: torch.device) -> Tensor:
-    """Rows as a tensor. Stored ones are bfloat16, which numpy holds as int16."""
-    (tensor,) = to_device(device, rows)
-    return tensor.view(torch.bfloat16) if rows.dtype == np.int16 else tensor
+def _rounded(rows: np.ndarray, device: torch.device, precision: torch.dtype) -> Tensor:
+    """A copy on the device. It is rounded first, so that half as many bytes travel."""
+    rounded = staging(rows.shape, precision, device).copy_(torch.from_numpy(rows))
+    return rounded.to(device, non_blocking=True)
 
 
-def _compact(rows: np.ndarray) -> np.ndarray:
-    stored = np.empty(rows.shape, np.int16)
-    torch.from_numpy(stored).view(torch.bfloat16).copy_(torch.from_numpy(rows))
-    return stored
-
-
-def _concatenated(parts: list[np.ndarray], old: np.ndarray | None) -> np.ndarray:
-    count, memory = sum(map(len, parts)), None if old is None else old.base
-    if memory is None or len(memory) < count:
-        memory = np.empty((count + count // 4, *parts[0].shape[1:]), parts[0].dtype)
-    return np.concatenate(parts, out=memory[:count])
+def _concatenated(parts: list[Tensor], old: Tensor) -> Tensor:
+    size = sum(part.numel() for part in parts)
+    if old.untyped_storage().nbytes() < size * old.itemsize:
+        old = old.new_empty(size + size // 4)
+    return torch.cat(parts, out=old[:0])  # An empty tensor grows into the memory behind it.
 
 
 def _starts(counts: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from luxkit.arena.env.decisions import Judge
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.networks.kinds import new_network
 from luxkit.trainer.run.progress import Counters
@@ -60,12 +59,12 @@ class Learner:
         if len(self.league) > _LEAGUE_SIZE:
             del self.league[1]
 
-    def earlier_self(self) -> Judge | None:
+    def earlier_self(self) -> Network | None:
         """The member of the league that plays now."""
         if not self.league:
             return None
         rng = np.random.default_rng(self.counters.steps // _STEPS_PER_MEMBER)
-        return self.league[rng.integers(len(self.league))].score_observed
+        return self.league[rng.integers(len(self.league))]
 
     def state(self) -> dict[str, Any]:
         return {

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from luxkit.trainer.frames import Frame
+from luxkit.trainer.frames import Frame, take_rows
 from luxkit.trainer.networks.arithmetic import huber, to_device
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.q_values import QValues, with_advantages
@@ -47,7 +47,7 @@ def td_loss(network: Network, batch: Minibatch, settings: Settings) -> Loss:
     actor answering for all of it, their gradients add up to exactly that of the squared error.
     """
     frame, device = batch.frame, network.device
-    output, targets = network.predict(frame), batch.targets.to(device, non_blocking=True)
+    output, targets = network.predict(frame), batch.targets
     centring, row_actors = to_device(device, batch.centring, frame.row_actors)
     positions, signs, weights = to_device(device, frame.actor_positions, frame.signs, batch.weights)
 
@@ -56,7 +56,7 @@ def td_loss(network: Network, batch: Minibatch, settings: Settings) -> Loss:
     value_targets, values = with_advantages(targets, -joint), output.values.detach()
     value_loss = (weights * output.value_loss(value_targets, settings.huber)).sum()
 
-    baseline = values if batch.baseline is None else batch.baseline.to(device, non_blocking=True)
+    baseline = values if batch.baseline is None else batch.baseline
     credit = output.credit(value_targets - baseline)
     errors = advantages - (advantages.detach() + signs * credit.errors)
     advantage_loss = (weights[positions] * credit.weights * huber(errors, settings.huber)).sum()
@@ -75,24 +75,31 @@ def minibatches(
     """The transitions in random order. Like the targets, the centring policy is fixed for them."""
     with timed("targets"):
         centring = _centring(sample.q_values(online, sample.frame, is_online=True))
+    turns, games, _ = targets.shape
     frame, targets = sample.frame, targets.flatten(0, 1)
-    for chosen in _shuffled(len(targets), settings.minibatches, rng):
+    for chosen in _shuffled(turns, games, settings.minibatches, rng):
         with timed("targets"):
             weights = centring[frame.actors_at(chosen)]
             part = frame.take(chosen, matters := weights != 0)
         is_frozen = sample.is_fresh and online.freezes_baseline
-        baseline = torch.from_numpy(part.values) if is_frozen else None
+        baseline = part.values if is_frozen else None
         in_buffer = sample.weights[chosen], sample.drawn[chosen]
-        yield Minibatch(part, weights[matters], targets[chosen], baseline, *in_buffer)
+        yield Minibatch(part, weights[matters], take_rows(targets, chosen), baseline, *in_buffer)
 
 
-def _shuffled(count: int, batches: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Always that many batches of indices: with too few transitions, some are used again."""
-    parts = np.array_split(rng.permutation(count), min(batches, count))
-    return [np.sort(parts[index % len(parts)]) for index in range(batches)]
+def _shuffled(turns: int, games: int, batches: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Always that many batches of indices: with too few transitions, some are used again.
+
+    If the turns divide evenly, each batch has as many of every game, in one order. A game's turns
+    are much alike, so that makes for steadier gradients, and all batches have the same map sizes.
+    """
+    order = np.arange(turns * games).reshape(turns, games)
+    order = rng.permutation(order.ravel()) if turns % batches else rng.permuted(order, axis=0)
+    parts = np.array_split(order.ravel(), min(batches, order.size))
+    return [parts[index % len(parts)] for index in range(batches)]
 
 
 def _centring(q: QValues) -> np.ndarray:
     """[actor, action] 1 for the action taken, less the policy's chance of each."""
     pi = q.policy * (q.policy >= _NEGLIGIBLE)
-    return (q.played - pi / pi.sum(dim=1, keepdim=True)).numpy()
+    return (q.played - pi / pi.sum(dim=1, keepdim=True)).cpu().numpy()

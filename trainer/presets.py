@@ -102,7 +102,7 @@ def refuse_idle(settings: Settings, changed: Collection[str]) -> None:
 def idle_settings(s: Settings) -> dict[str, str]:
     """The settings that have no effect beside the others, each with the cause and the fix."""
     imitation = "demo_weight final_demo_weight demo_share"
-    acting = "epsilon first_epsilon epsilon_share league_share"
+    acting = "epsilon first_epsilon epsilon_share league_share restart_chance"
     rules: list[tuple[object, str, str]] = [
         (
             s.target_update == "periodic",

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from luxkit.trainer.frames import Frame
+from luxkit.trainer.networks.arithmetic import to_device
 from luxkit.trainer.networks.interface import Network, Output
 from luxkit.trainer.stopwatch import timed
 
@@ -35,7 +36,7 @@ def with_advantages(values: Tensor, advantages: Tensor) -> Tensor:
 def evaluated(frame: Frame, network: Network) -> Frame:
     """The frame with the network's advantages and values recorded in it."""
     output = network.predict(frame)
-    return replace(frame, scores=output.scores.cpu().numpy(), values=output.values.cpu().numpy())
+    return replace(frame, scores=output.scores, values=output.values)
 
 
 @dataclass(eq=False)
@@ -52,16 +53,16 @@ class QValues:
     def value(self) -> Tensor:
         """[position, part] V(s), which is what the network's own policy expects of Q(s, a)."""
         if not self.network:
-            return torch.from_numpy(self.frame.values)
-        return torch.cat([output.values for output in self._outputs]).cpu()
+            return self.frame.values
+        return torch.cat([output.values for output in self._outputs])
 
     @cached_property
     @torch.no_grad()
     def scores(self) -> Tensor:
         """[actor, action] advantages before centring, with minus infinity for closed actions."""
         if not self.network:
-            return self.frame.table(torch.from_numpy(self.frame.scores))
-        return self.frame.table(torch.cat([output.scores for output in self._outputs]).cpu())
+            return self.frame.table(self.frame.scores)
+        return self.frame.table(torch.cat([output.scores for output in self._outputs]))
 
     @cached_property
     def policy(self) -> Tensor:
@@ -70,8 +71,8 @@ class QValues:
     @cached_property
     def played(self) -> Tensor:
         """The policy that is sure to take the actions that were taken."""
-        actions = torch.from_numpy(self.frame.actors.action).long()
-        return torch.zeros_like(self.scores).scatter_(1, actions[:, None], 1.0)
+        (actions,) = to_device(self.frame.device, self.frame.actors.action)
+        return torch.zeros_like(self.scores).scatter_(1, actions.long()[:, None], 1.0)
 
     @cached_property
     def played_advantage(self) -> Tensor:
@@ -81,8 +82,8 @@ class QValues:
     def advantage(self, pi: Tensor) -> Tensor:
         """[position] the mean of Q(s, a) - V(s), when each actor follows `pi`."""
         gains = ((pi - self.policy) * self.scores.nan_to_num(neginf=0.0)).sum(dim=1)
-        positions, signs = map(torch.from_numpy, (self.frame.actor_positions, self.frame.signs))
-        return torch.zeros(len(self.frame)).index_add_(0, positions, signs * gains)
+        positions, signs = to_device(pi.device, self.frame.actor_positions, self.frame.signs)
+        return gains.new_zeros(len(self.frame)).index_add_(0, positions, signs * gains)
 
     def expected(self, pi: Tensor) -> Tensor:
         """[position, part] the mean of Q(s, a), when each actor follows `pi`."""

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from luxkit.trainer.frames import Frame
+from luxkit.trainer.networks.arithmetic import to_device
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.q_values import QValues
 from luxkit.trainer.settings import Settings
@@ -23,7 +24,7 @@ class PlayedTurn(NamedTuple):
     """One turn of every game."""
 
     frame: Frame
-    reward: np.ndarray
+    reward: Tensor
     """[game, part]"""
     done: np.ndarray
 
@@ -67,7 +68,7 @@ class ReplayBuffer:
         frames, rewards, dones = zip(*turns, strict=True)
         oldest = self._chunks[0].frame if len(self) == self._chunks.maxlen else None
         frame = Frame.join([*frames, last], recycle=oldest)
-        reward, done = (torch.from_numpy(np.stack(each)) for each in (rewards, dones))
+        reward, (done,) = torch.stack(rewards), to_device(frame.device, np.stack(dones))
         chunk = Chunk(frame, reward, done, QValues(frame, self._settings.temperature))
         self._chunks.append(chunk)
         while len(self) > 1 and sum(each.nbytes for each in self._chunks) > self._most_bytes:
@@ -131,10 +132,7 @@ def _n_step_transitions(
     turns, games = chunk.done.shape
     window = positions + games * np.arange(n)[:, None]
     inside = window < turns * games
-    steps, counts = (
-        torch.from_numpy(np.where(inside, window, 0)),
-        torch.from_numpy(inside[..., None]),
-    )
+    steps, counts = to_device(gammas.device, np.where(inside, window, 0), inside[..., None])
     reward = chunk.reward.flatten(0, 1)[steps] * counts
     discount = (gammas * ~chunk.done.flatten()[steps][..., None]).where(counts, 1.0)
     later = positions + games * inside.sum(axis=0)

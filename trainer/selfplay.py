@@ -1,18 +1,20 @@
 """The games that the learner learns from."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 
 import numpy as np
+import torch
 
 from luxkit.arena.env.batch import BatchEnv, Outcome
-from luxkit.arena.env.decisions import Judge, Moves, Observation, choose, join_moves, to_moves
+from luxkit.arena.env.decisions import Moves, Observation, join_moves, to_moves
 from luxkit.arena.env.imitation import recognise
-from luxkit.arena.env.shared_observer import SharedObserver
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.opponents import Opponent
-from luxkit.bot.policy.choice import score_table
 from luxkit.trainer.frames import Frame, Turn
+from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.settings import Settings
+from luxkit.trainer.shards import Shards
 from luxkit.trainer.stopwatch import timed
 
 
@@ -27,14 +29,18 @@ class SelfPlay:
         self,
         settings: Settings,
         sizes: Sequence[int],
-        earlier_self: Callable[[], Judge | None],
+        earlier_self: Callable[[], Network | None],
         rivals: Sequence[Bot],
         rng: np.random.Generator,
-        helpers: SharedObserver | None = None,
+        cores: Executor | None = None,
     ) -> None:
-        self._earlier_self, self._helpers = earlier_self, helpers
+        self._earlier_self = earlier_self
+        self._restart_chance, self._rng = settings.restart_chance, rng
+        self._rivals_moves: Moves | None = None
+        """For this turn, once they have been asked: a program answers only once."""
         self.env = BatchEnv(rng.permutation(sizes).tolist(), rng)
         self.env.stagger()
+        self._shards = Shards(self.env.games, cores)
         rounding = rng.random()  # At random, so that small shares survive many small threads.
         for_rivals = settings.rivals_share * bool(rivals)
         self._first_rival, self._first_league = (
@@ -50,21 +56,29 @@ class SelfPlay:
             self.env.games["turn"][self._first_rival :] = 0
 
     @timed("features")
-    def observe(self, with_pieces: bool) -> Observation:
-        if self._helpers:
-            return self._helpers.observe(self.env.games, with_pieces)
-        return self.env.observe(with_pieces)
+    def observe(self, network: Network) -> tuple[Observation, Frame]:
+        """Who has a choice in each game, and the positions as the network reads them."""
+        return self._shards.observe(network)
+
+    @timed("engine")
+    def restart_some(self) -> bool:
+        """Gives up some games for new ones, and returns whether it did. Call it between chunks."""
+        if not self._restart_chance:
+            return False
+        self.env.restart(self._rng.random(self._first_rival) < self._restart_chance)
+        return True
 
     @timed("acting")
     def choose(self, seen: Observation, frame: Frame, noise: np.ndarray) -> Turn:
         """Each actor takes its best open action, with the [row] `noise` added to the advantages."""
-        scores = self._with_earlier_self(seen, frame.scores)
-        table, noisy = score_table(seen.legal, scores), score_table(seen.legal, scores + noise)
-        actions, was_open = choose(seen.games, seen, table, noisy)
+        scores = self._with_earlier_self(frame)
+        actions, was_open = self._shards.choose(scores, scores + noise)
         ours = ~_team_1_from(seen.seat, self._first_rival)
         moves = to_moves(seen.games, seen.seat[ours], seen.actor[ours], actions[ours])
         if self._rivals:
-            theirs = join_moves([rival.moves(seen.games) for rival in self._rivals])
+            theirs = self._rivals_moves = self._rivals_moves or join_moves(
+                [rival.moves(seen.games) for rival in self._rivals]
+            )
             their_actions, their_open = recognise(seen.games, seen, theirs)
             actions[~ours], was_open[~ours] = their_actions[~ours], their_open[~ours]
             moves = join_moves([moves, theirs])
@@ -72,18 +86,24 @@ class SelfPlay:
 
     @timed("engine")
     def step(self, moves: Moves) -> Outcome:
-        return self.env.step(moves)
+        outcome, self._rivals_moves = self._shards.play_turn(moves), None
+        self.env.restart(outcome.done)
+        return outcome
 
     def close(self) -> None:
         for rival in self._rivals:
             rival.close()
 
-    def _with_earlier_self(self, seen: Observation, scores: np.ndarray) -> np.ndarray:
-        theirs = _team_1_from(seen.seat, self._first_league) & (seen.seat < 2 * self._first_rival)
-        if not theirs.any() or not (earlier_self := self._earlier_self()):
+    @torch.no_grad()
+    def _with_earlier_self(self, frame: Frame) -> np.ndarray:
+        """[row] the learner's scores, but for the league's player in its own seats."""
+        scores, games = frame.scores.cpu().numpy(), slice(self._first_league, self._first_rival)
+        if games.start >= games.stop or not (earlier_self := self._earlier_self()):
             return scores
-        scores, (their_view, their_rows) = scores.copy(), seen.only(theirs)
-        scores[their_rows] = earlier_self(their_view)
+        seat, its_games = frame.actors.seat[frame.row_actors], frame.take(games)
+        its_scores = earlier_self.predict(its_games).scores.cpu().numpy()
+        in_league, scores = (games.start <= seat // 2) & (seat // 2 < games.stop), scores.copy()
+        scores[in_league] = np.where(seat[in_league] % 2, its_scores, scores[in_league])
         return scores
 
 

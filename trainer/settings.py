@@ -34,6 +34,8 @@ class Settings:
     """Games played side by side."""
     chunk_turns: int = setting(PLAY, 24, 1, 3600)
     """Turns played in every game between rounds of learning. Both together are a step."""
+    restart_chance: float = setting(PLAY, 0.0, 0, 1)
+    """Chance that a game is given up after a step, so that more of the play is openings."""
     epsilon: float = setting(PLAY, 0.02, 0, 1)
     """Chance that an actor takes a uniformly random legal action."""
     first_epsilon: float = setting(PLAY, 0.0, 0, 1)

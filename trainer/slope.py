@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from luxkit.trainer.targets import lambda_returns
@@ -31,7 +32,7 @@ class SlopeSums(NamedTuple):
         next_q = values[1:] + advantages[1:]
         returns = lambda_returns(reward, discount, values[1:], next_q, TRACE_DECAY)
         x, y = advantages[:-1].double(), (returns - values[:-1]).double()
-        return cls(*(it.sum().item() for it in (x * x, x * y, x**4, x**3 * y, (x * y) ** 2)))
+        return cls(*torch.stack([x * x, x * y, x**4, x**3 * y, (x * y) ** 2]).sum((1, 2)).tolist())
 
     @classmethod
     def total(cls, parts: Iterable[Self]) -> Self:

@@ -12,7 +12,7 @@ from luxkit.arena.jit.kernel import Kernel
 from luxkit.bot.features.planes import PLANE_NAMES, Board, draw_background, draw_cells, locate_rows
 from luxkit.bot.game.actions import TILE
 from luxkit.bot.game.record import member
-from luxkit.bot.game.state import Game
+from luxkit.bot.game.state import Game, x_of, y_of
 from luxkit.bot.policy.choice import legal_mask
 
 _PLANES = len(PLANE_NAMES)
@@ -60,8 +60,25 @@ def draw_games(games: np.ndarray, which: np.ndarray) -> np.ndarray:
 def draw_end_to_end(games: np.ndarray, which: np.ndarray) -> np.ndarray:
     """[cell, plane] for games of any sizes. The cells run over games, then y, then x."""
     planes = np.empty(((games["height"] * games["width"])[which].sum(), _PLANES), np.int8)
-    planes_kernel(games, which.astype(np.int64), planes)
+    if len(which):  # A run that needs no planes never compiles their kernel.
+        planes_kernel(games, which.astype(np.int64), planes)
     return planes
+
+
+def tiles_held(games: np.ndarray, side: int) -> np.ndarray:
+    """[game, y, x, team] 1 where the team has a city tile, on a square that every map fits in."""
+    held = np.zeros((len(games), side, side, 2), np.int8)
+    _mark_tiles(games, held)
+    return held
+
+
+@Kernel
+def _mark_tiles(games: np.ndarray, held: np.ndarray) -> None:
+    for index in range(len(games)):
+        game = member(games, index)
+        for tile in range(game.n_tiles):
+            cell = game.tile_cell[tile]
+            held[index, y_of(cell), x_of(cell), game.owner[cell]] = 1
 
 
 @functools.partial(Kernel, before_compiling=check_features)

@@ -7,7 +7,6 @@ import torch
 
 from luxkit.bot.policy.file import Policy
 from luxkit.trainer.exploration import explore
-from luxkit.trainer.frames import Frame
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.presets import settings_for
 from luxkit.trainer.q_values import evaluated
@@ -56,8 +55,8 @@ def buffer_of_play(settings, count, most_bytes=10**9):
     games.env.games["turn"][:2] = 0, 357  # So that one game ends.
 
     def act():
-        state = games.observe(online.reads_pieces)
-        frame = evaluated(Frame.of(state, online.reads_planes).stored(), online)
+        state, frame = games.observe(online)
+        frame = evaluated(frame, online)
         return games.choose(
             state, frame, explore(state, settings.epsilon, settings.temperature, rng)
         )

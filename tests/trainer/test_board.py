@@ -24,7 +24,6 @@ from luxkit.bot.policy.file import OtherFeatures, Policy
 from luxkit.submission.check import check_archive
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.networks.board import BoardNetwork
 from luxkit.trainer.networks.board_value import FIRST_CELL, OTHER, VERDICT, local_credit
 from luxkit.trainer.networks.muon import Muon
 from luxkit.trainer.networks.table_grid import table_grid
@@ -96,7 +95,7 @@ def test_the_file_gives_the_networks_advantages_and_forecasts(
 ):
     policy = Policy(policy_file, use_onnxruntime)
     seen = observe(new_games([1, 2, 3], [24, 12, 24]), np.arange(6))
-    output = network.predict(Frame.of(seen, with_planes=True))
+    output = network.predict(Frame.of(seen, with_planes=True, precision=torch.float32))
     np.testing.assert_allclose(NetworkPlayer.of(policy).score(seen), output.scores, atol=1e-6)
     planes, values = draw_games(seen.games, np.array([0, 2])), output.values[::2]
     win, owners = policy.forecast(planes)
@@ -199,10 +198,10 @@ def test_muon_takes_an_even_step_in_every_direction_of_a_matrix():
 @pytest.mark.slow
 def test_it_trains_in_threads_with_a_league_and_resumes(no_files, monkeypatch):
     settings = replace(BOARD, games=16, threads=2, sizes=(12, 16), league_share=0.5)
-    rivals = spy(monkeypatch, BoardNetwork, "score_observed")
+    rivals = spy(monkeypatch, Learner, "earlier_self")
     before = tiny_run(base=settings, steps=4, evaluations=2)
     after = tiny_run(base=settings, steps=7, evaluations=2)
-    assert rivals and not same(before["online"], after["online"])
+    assert rivals[-1][-1] and not same(before["online"], after["online"])
     assert (before["moments"][0]["step"], after["moments"][0]["step"]) == (8, 14)
 
 

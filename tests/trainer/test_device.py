@@ -7,18 +7,17 @@ from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import Mock
 
-import numpy as np
 import pytest
 import torch
 
-from luxkit.arena.env.decisions import observe
-from luxkit.arena.env.shared_observer import SharedObserver
+from luxkit.trainer import shards
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run import train
 from luxkit.trainer.run.ranks import Ranks
 from luxkit.trainer.run.recorder import Others
 from luxkit.trainer.run.steps import Steps
-from tests.trainer.helpers import BOARD
+from luxkit.trainer.run.threads import Threads, thread_pool
+from tests.trainer.helpers import BOARD, on_both_networks, same
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +34,10 @@ def transfers(monkeypatch):
     def reader(real):
         def read(self):
             counts["read"] += self.is_meta
-            return real(torch.ones(self.shape, dtype=self.dtype) if self.is_meta else self)
+            made_up = torch.ones(self.shape, dtype=self.dtype)
+            if self.dim() == 2:  # Of an [actor, action] table, only staying is sure to be legal.
+                made_up[:, 1:] = 0
+            return real(made_up if self.is_meta else self)
 
         return read
 
@@ -50,6 +52,7 @@ def transfers(monkeypatch):
 
 def transfers_of_a_step(transfers, cores=1, **changes):
     learner, totals = Learner(replace(BOARD, steps=2, games=8, **changes)), []
+    learner.join_league()
     report = Mock(side_effect=lambda _: totals.append(transfers.copy()))
     steps = Steps(learner, Ranks(), Mock(), report, threading.Event())
     with ExitStack() as stack:
@@ -58,22 +61,37 @@ def transfers_of_a_step(transfers, cores=1, **changes):
     return totals[-1] - totals[-2]
 
 
-def test_a_step_reads_twice_a_turn_and_never_between_its_updates(transfers):
+def test_a_step_reads_once_a_turn_and_never_between_its_updates(transfers):
     few, many = (transfers_of_a_step(transfers, minibatches=count) for count in (1, 4))
-    assert few["read"] == many["read"] == 2 * BOARD.chunk_turns + 2
+    assert few["read"] == many["read"] == BOARD.chunk_turns + 4
 
 
-def test_more_cores_make_no_more_transfers(transfers):
+@pytest.mark.parametrize(
+    "changes", [{"n_step": 2, "replay_chunks": 2, "bootstrap": "double"}, {"league_share": 0.5}]
+)
+def test_replay_and_the_league_keep_to_the_device(transfers, changes):
+    assert transfers_of_a_step(transfers, 2, **changes)["read"] >= BOARD.chunk_turns
+
+
+def test_more_cores_make_no_more_transfers(transfers, monkeypatch):
+    monkeypatch.setattr(shards, "GAMES_PER_SHARD", 3)
     transfers_of_a_step(transfers)  # Tables are sent once, and kept.
-    assert transfers_of_a_step(transfers, cores=3) == transfers_of_a_step(transfers)
+    assert transfers_of_a_step(transfers, cores=8) == transfers_of_a_step(transfers, cores=2)
 
 
-def test_features_are_the_same_when_the_cores_share_them(game):
-    games = game.states([3, 40, 90, 120, 150])
-    with SharedObserver(3) as observer:
-        shared, alone = observer.observe(games, True), observe(games, np.arange(10), True)
-    for name in ("seat", "actor", "legal", "rows", "pieces"):
-        np.testing.assert_equal(getattr(shared, name), getattr(alone, name))
+@on_both_networks
+def test_training_is_the_same_when_the_cores_share_the_games(monkeypatch, base):
+    monkeypatch.setattr(shards, "GAMES_PER_SHARD", 3)
+
+    def weights(helpers):
+        learner = Learner(replace(base, games=8, sizes=(12, 16), restart_chance=0.2))
+        steps = Steps(learner, Ranks(), Mock(), Mock(), threading.Event())
+        cores = train.Cores(Threads(1), helpers)
+        cores.threads.run(lambda at: train.work(steps, cores, Others(None, [], None, None), at))
+        return learner.online.state_dict()
+
+    with thread_pool(3) as helpers:
+        assert same(weights(helpers), weights(None))
 
 
 def test_ranks_leave_alone_a_gpu_whose_driver_is_too_old(monkeypatch):

@@ -74,8 +74,8 @@ def test_every_turn_that_is_played_is_stored_with_its_reward(monkeypatch, base):
     rewards = Learner(base).online.total(torch.cat([chunk.reward for chunk in chunks]))
     assert np.array_equal(rewards, expected)
     assert np.array_equal(torch.cat([c.done for c in chunks]), [o.done for o in outcomes])
-    rows = np.concatenate([call[-1].frame.rows for call in turns[6:13]])
-    assert np.array_equal(chunks[1].frame.rows, rows)
+    rows = torch.cat([call[-1].frame.rows for call in turns[6:13]])
+    assert chunks[1].frame.rows.equal(rows)
 
 
 @pytest.mark.parametrize(

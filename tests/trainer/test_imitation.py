@@ -20,7 +20,6 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot
 from luxkit.bot.policy.choice import score_table
 from luxkit.trainer import dqn
-from luxkit.trainer.frames import Frame
 from luxkit.trainer.imitation import cloning, recorded, teacher
 from luxkit.trainer.imitation.lessons import Lesson, imitation_loss
 from luxkit.trainer.imitation.library import Demonstration
@@ -64,7 +63,7 @@ def test_only_the_teachers_decisions_are_imitated(game, team):
 def test_the_board_network_is_taught_how_a_recorded_game_ended(game):
     frame, _, values = first_lesson(game, 1, BOARD)
     now = frame.planes.reshape(8, 144, -1)[..., [0, 24]].sum(1) / 120
-    gained = values[:, 2:].reshape(8, 144, 2).sum(1) * [1, -1]
+    gained = values[:, 2:].reshape(8, 144, 2).sum(1) * torch.tensor([1, -1])
     assert (now + gained).tolist() == [list(game.result.tiles)] * 8
     verdict = 2 * game.result.score(0) - 1
     assert values[:, :2].tolist() == [[BOARD.win_bonus * verdict, verdict]] * 8
@@ -73,7 +72,7 @@ def test_the_board_network_is_taught_how_a_recorded_game_ended(game):
 def test_the_imitation_loss_is_the_cross_entropy_of_the_softmax():
     frame = SimpleNamespace(table=lambda _: torch.tensor([[0, 0.5 * math.log(3), -math.inf]]))
     lesson = Lesson(frame, np.array([[0.5, 0.5, 0]], np.float32), None)
-    loss = imitation_loss(Mock(device="cpu"), lesson, 0.5)
+    loss = imitation_loss(Mock(device=torch.device("cpu")), lesson, 0.5)
     assert loss.item() == pytest.approx((math.log(4) + math.log(4 / 3)) / 2)
 
 
@@ -117,10 +116,10 @@ def test_a_team_that_is_in_no_game_is_refused_with_the_names_there_are(demos):
 def test_recorded_play_follows_the_recording_whatever_the_scores(game):
     library = SimpleNamespace(draw=lambda _: Demonstration(game, [0]))
     games, texts = RecordedPlay(library, 1, np.random.default_rng(0)), list(game.state_texts())
+    network = Learner(TINY).online
     start, lead, outcome = texts.index(format_state(games._games)), 0, None
     while not (outcome and outcome.done[0]):
-        seen = games.observe(with_pieces=False)
-        outcome = games.step(games.choose(seen, Frame.of(seen, False), None).moves)
+        outcome = games.step(games.choose(*games.observe(network), None).moves)
         lead += outcome.lead_gained[0]
     counts = game.states([start, game.result.turns])["tile_count"]
     assert lead == (counts[1] - counts[0]) @ [1, -1]
@@ -182,7 +181,7 @@ def test_a_teachers_critic_is_the_target_of_v(game, base):
     games, file = game.states([50, 200]), find_bot("dqn").policy()
     _, forecast = teacher.scores_and_forecast(file, observe(games, np.arange(4)))
     network = Learner(base).online
-    values = network.total(torch.from_numpy(network.split_forecast(forecast, games)))
+    values = network.total(network.split_forecast(forecast, games))
     expected = file.value(draw_games(games, np.arange(2))) - games["tile_count"] @ [1, -1]
     np.testing.assert_allclose(values, expected, atol=1e-3)
 

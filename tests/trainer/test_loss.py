@@ -92,9 +92,9 @@ def test_only_the_board_network_takes_an_actors_error_against_v_as_it_was_in_pla
 
 def test_v_changes_sign_when_the_teams_are_swapped():
     learner, _, (chunk,) = buffer_of_play(TINY, 1)
-    frame, pieces = chunk.frame, chunk.frame.pieces
+    frame = chunk.frame
     values = learner.online.predict(frame).values
-    swapped = learner.online.predict(replace(frame, pieces=pieces._replace(seat=pieces.seat ^ 1)))
+    swapped = learner.online.predict(replace(frame, piece_seats=frame.piece_seats ^ 1))
     assert values.abs().max() > 0.01
     torch.testing.assert_close(swapped.values, -values)
 

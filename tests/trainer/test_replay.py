@@ -15,13 +15,13 @@ def filled(settings, count):
     """Each position's value now says which turn of which game it is from, as does the reward."""
     _, buffer, chunks = buffer_of_play(settings, count)
     for number, chunk in enumerate(chunks):
-        names = (100.0 * np.arange(4) + 6 * number + np.arange(7)[:, None])[..., None]
-        chunk.frame.values[:], chunk.reward[:] = names.reshape(-1, 1), torch.tensor(names[:-1])
+        names = (100.0 * torch.arange(4) + 6 * number + torch.arange(7)[:, None])[..., None]
+        chunk.frame.values[:], chunk.reward[:] = names.reshape(-1, 1), names[:-1]
     return buffer, chunks
 
 
 def labels(frame):
-    return torch.tensor(frame.values[:, 0])
+    return frame.values[:, 0]
 
 
 def test_the_lectures_buffer_gives_random_transitions_from_all_of_its_chunks():
@@ -81,9 +81,9 @@ def test_the_buffer_drops_old_chunks_past_its_size_but_never_the_last():
 
 def test_the_buffer_never_writes_over_a_chunk_that_it_keeps():
     few, many = (buffer_of_play(replace(TINY, replay_chunks=most), 8)[2] for most in (3, 8))
-    assert any(np.shares_memory(old.frame.rows, few[-1].frame.rows) for old in few[:-3])
-    assert not any(np.shares_memory(many[0].frame.rows, new.frame.rows) for new in many[1:])
-    assert all(np.array_equal(few[at].frame.rows, many[at].frame.rows) for at in (5, 6, 7))
+    assert any(old.frame.rows.data_ptr() == few[-1].frame.rows.data_ptr() for old in few[:-3])
+    assert len({chunk.frame.rows.data_ptr() for chunk in many}) == len(many)
+    assert all(few[at].frame.rows.equal(many[at].frame.rows) for at in (5, 6, 7))
 
 
 @pytest.mark.parametrize("correction", [0.0, 1.0])
@@ -102,5 +102,5 @@ def test_new_transitions_get_the_highest_priority_and_old_ones_keep_theirs():
     buffer, chunks = filled(replace(LECTURE, priority=1.0, replay_chunks=2), 2)
     buffer.update_priorities(np.arange(48), torch.arange(48.0))
     *frames, last = chunks[1].frame.split(4)
-    buffer.add([(frame, np.zeros((4, 1)), np.zeros(4, bool)) for frame in frames], last)
+    buffer.add([(frame, torch.zeros(4, 1), np.zeros(4, bool)) for frame in frames], last)
     assert buffer._errors.round().tolist() == [*range(24, 48), *[47] * 24]

@@ -1,15 +1,22 @@
 """Starting a run from another run, or from a policy file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import luxkit
+from luxkit.arena.env.decisions import observe
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.maps import new_games
 from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
+from luxkit.trainer.frames import Frame
+from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks import rows
 from luxkit.trainer.run.plan import plan_run
+from luxkit.trainer.run.warm_start import warm_start
 from luxkit.tui.cli import run
 from tests.helpers import SMALL_POLICY
 from tests.trainer.helpers import same, scores_of, tiny_run
@@ -57,6 +64,18 @@ def test_the_command_takes_the_network_of_init_unless_told_otherwise():
     assert (settings.hidden, settings.activation, settings.late_scale) == ((192, 96), "silu", 0.08)
     _, settings = plan_run(None, None, {"init": SMALL_POLICY, "hidden": [256, 96]})
     assert settings.hidden == (256, 96)
+
+
+def test_a_wider_board_network_starts_with_the_same_advantages_and_values():
+    _, same = plan_run(None, None, {"init": "dqn", "precision": "float32"})
+    wider = replace(same, trunk_width=same.trunk_width + 4, hidden=[n + 8 for n in same.hidden])
+    frame, outputs = Frame.of(observe(new_games([1, 2], [12, 16]), np.arange(4)), True), []
+    for learner in map(Learner, (same, wider)):
+        warm_start(learner)
+        outputs.append(learner.online.predict(frame))
+    torch.testing.assert_close(outputs[0].scores, outputs[1].scores)
+    torch.testing.assert_close(outputs[0].values, outputs[1].values, atol=1e-4, rtol=0)
+    assert learner.online.trunk.stem[-1].abs().min() > 0  # A new channel can learn.
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ class Lesson(NamedTuple):
     frame: Frame
     policy: np.ndarray
     """[actor, action] the demonstrator's chance of each."""
-    values: np.ndarray | None
+    values: Tensor | None
     """[position, part] targets for V, if it is to be learnt too."""
 
     @property
@@ -41,8 +41,7 @@ def imitation_loss(network: Network, lesson: Lesson, temperature: float) -> Tens
     loss = -(wanted * logits.log_softmax(1).nan_to_num(neginf=0.0)).sum() / max(len(wanted), 1)
     if lesson.values is None:
         return loss
-    (targets,) = to_device(network.device, lesson.values)
-    return loss + network.cloning.value_weight * output.value_loss(targets, 0.0).mean()
+    return loss + network.cloning.value_weight * output.value_loss(lesson.values, 0.0).mean()
 
 
 @torch.no_grad()

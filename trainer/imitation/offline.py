@@ -12,6 +12,7 @@ from luxkit.bot.game.state import Game
 from luxkit.trainer.frames import Frame, Turn
 from luxkit.trainer.imitation.library import Library
 from luxkit.trainer.imitation.recorded import recorded_moves
+from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.stopwatch import timed
 
 
@@ -31,8 +32,13 @@ class RecordedPlay:
         self._tapes = [self._insert(index, staggered=True) for index in range(games)]
 
     @timed("features")
-    def observe(self, with_pieces: bool) -> Observation:
-        return observe(self._games, np.arange(2 * len(self._games)), with_pieces)
+    def observe(self, network: Network) -> tuple[Observation, Frame]:
+        seen = observe(self._games, np.arange(2 * len(self._games)), network.reads_pieces)
+        return seen, network.frame_of(seen)
+
+    def restart_some(self) -> bool:
+        """A recorded game is always played back to its end."""
+        return False
 
     @timed("acting")
     def choose(self, seen: Observation, frame: Frame, noise: np.ndarray) -> Turn:

@@ -9,7 +9,6 @@ from luxkit.arena.env.batch import Outcome
 from luxkit.arena.env.decisions import Moves, join_moves, observe
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.replay import Replay
-from luxkit.trainer.frames import Frame
 from luxkit.trainer.imitation.lessons import Lesson, certain
 from luxkit.trainer.imitation.library import Demonstration, Library
 from luxkit.trainer.networks.interface import Network
@@ -67,7 +66,7 @@ def lessons_from(
         if network.exports_critic:
             rest_of_game = Outcome.of(positions, ended, np.ones(len(games), bool))
             values = network.split_reward(reward(rest_of_game, settings), rest_of_game)
-        frame = Frame.of(seen, network.reads_planes).stored().played(actions, was_open)
+        frame = network.frame_of(seen).played(actions, was_open)
         yield Lesson(frame.take(np.arange(len(games)), was_open), certain(actions), values)
 
 

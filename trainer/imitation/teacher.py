@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from luxkit.arena.env.batch import BatchEnv
 from luxkit.arena.env.boards import draw_boards
@@ -24,8 +25,9 @@ from luxkit.arena.match.players import NetworkPlayer
 from luxkit.bot.policy.choice import legal_mask, score_table
 from luxkit.bot.policy.file import Policy, PolicyError
 from luxkit.trainer.exploration import explore
-from luxkit.trainer.frames import Frame
+from luxkit.trainer.frames import Frame, take_rows
 from luxkit.trainer.imitation.lessons import Lesson, certain
+from luxkit.trainer.networks.arithmetic import to_device
 from luxkit.trainer.networks.interface import Forecast, Network
 from luxkit.trainer.q_values import QValues, policy
 from luxkit.trainer.reward import reward
@@ -79,22 +81,23 @@ def _play(
         seen = env.observe(network.reads_pieces)
         shown = _by_values(teacher, seen, rng) if has_values(teacher) else _by_moves(player, seen)
         kept = rng.random(len(seen.seat)) * np.bincount(seen.seat)[seen.seat] < _ACTORS_PER_TEAM
-        frame = Frame.of(seen.only(kept)[0], network.reads_planes).stored()
+        frame = network.frame_of(seen.only(kept)[0])
         frames.append(frame.played(shown.policy[kept].argmax(1), shown.considered[kept]))
         policies.append(shown.policy[kept])
         if shown.forecast:
             forecasts.append(network.split_forecast(shown.forecast, env.games))
         outcome = env.step(shown.moves)
-        rewards.append(network.split_reward(reward(outcome, settings), outcome))
-        dones.append(outcome.done)
+        if not shown.forecast:
+            rewards.append(network.split_reward(reward(outcome, settings), outcome))
+            dones.append(outcome.done)
     frame = Frame.join(frames)
     if forecasts:
-        values = np.concatenate(forecasts)
+        values = torch.cat(forecasts)
     else:
-        values = _returns(frame, np.stack(rewards), np.stack(dones), network, settings.gamma)
+        values = _returns(frame, torch.stack(rewards), np.stack(dones), network, settings.gamma)
     chances, count = np.concatenate(policies), math.ceil(len(values) / _POSITIONS_PER_LESSON)
     return [
-        Lesson(frame.take(chosen), chances[frame.actors_at(chosen)], values[chosen])
+        Lesson(frame.take(chosen), chances[frame.actors_at(chosen)], take_rows(values, chosen))
         for chosen in np.array_split(rng.permutation(len(values)), count)
     ]
 
@@ -141,11 +144,11 @@ def scores_and_forecast(file: Policy, seen: Observation) -> tuple[np.ndarray, Fo
 
 
 def _returns(
-    frame: Frame, rewards: np.ndarray, dones: np.ndarray, network: Network, gamma: float
-) -> np.ndarray:
+    frame: Frame, rewards: Tensor, dones: np.ndarray, network: Network, gamma: float
+) -> Tensor:
     """[position, part] for all turns but the last, which only lends its V."""
-    reward, goes_on = torch.from_numpy(rewards[:-1]), torch.from_numpy(~dones[:-1, :, None])
+    reward, (goes_on,) = rewards[:-1], to_device(network.device, ~dones[:-1, :, None])
     next_value = QValues(frame, 0.0, network).value.view(rewards.shape)[1:]
     discount = network.discounts(gamma) * goes_on
     returns = lambda_returns(reward, discount, next_value, next_value, _TRACE_DECAY)
-    return returns.flatten(0, 1).numpy()
+    return returns.flatten(0, 1)

@@ -1,7 +1,7 @@
 """Where a network runs, and in what precision."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from luxkit.trainer.settings import Settings
 
+CPU = torch.device("cpu")
 _ROW_MULTIPLE = 256
 
 
@@ -30,12 +31,21 @@ def cuda_problem() -> str | None:
 
 def pick_device(settings: Settings) -> torch.device:
     wanted = settings.device != "cpu" and not cuda_problem()
-    return torch.device("cuda", torch.cuda.current_device()) if wanted else torch.device("cpu")
+    return torch.device("cuda", torch.cuda.current_device()) if wanted else CPU
 
 
 def to_device(device: torch.device, *arrays: np.ndarray) -> list[Tensor]:
     """The arrays as tensors. On the CPU they share the arrays' memory."""
-    return [torch.from_numpy(array).to(device, non_blocking=True) for array in arrays]
+    tensors = list(map(torch.from_numpy, arrays))
+    if device.type == "cpu":
+        return tensors
+    staged = (staging(each.shape, each.dtype, device).copy_(each) for each in tensors)
+    return [each.to(device, non_blocking=True) for each in staged]
+
+
+def staging(shape: Sequence[int], kind: torch.dtype, device: torch.device) -> Tensor:
+    """Memory from which the device can copy while the processor goes on: on CUDA, it is pinned."""
+    return torch.empty(shape, dtype=kind, pin_memory=device.type == "cuda")
 
 
 def wants_bfloat16(settings: Settings, device: torch.device) -> bool:

@@ -8,11 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from luxkit.arena.env.batch import Outcome
+from luxkit.arena.env.boards import tiles_held
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.features.planes import PLANE_NAMES, PLANE_SCALE
 from luxkit.bot.game.actions import ACTIONS, target_of
 from luxkit.bot.game.state import MAX_SIZE, cell_at, x_of, y_of
-from luxkit.trainer.frames import Frame, features
+from luxkit.trainer.frames import Frame
 from luxkit.trainer.networks import board_value
 from luxkit.trainer.networks.arithmetic import run_on_rows, to_device
 from luxkit.trainer.networks.board_value import FIRST_CELL, OTHER, VERDICT, CriticOutput, bonus_unit
@@ -58,13 +59,16 @@ class BoardNetwork(Network):
     def predict(self, frame: Frame) -> Output:
         return _BoardOutput(self, frame, max(self._side, int(frame.shapes.max())))
 
-    def split_reward(self, reward: np.ndarray, outcome: Outcome) -> np.ndarray:
-        owners = board_value.tiles_held(outcome.after, self._side_for(outcome.before))
+    def split_reward(self, reward: np.ndarray, outcome: Outcome) -> Tensor:
+        side = self._side_for(outcome.before)
+        owners = tiles_held(outcome.games, side)
+        owners[outcome.done] = tiles_held(outcome.ended, side)
         happened = Forecast(owners, reward - outcome.lead_gained, (outcome.verdict + 1) / 2)
         return self.split_forecast(happened, outcome.before)
 
-    def split_forecast(self, forecast: Forecast, games: np.ndarray) -> np.ndarray:
-        return board_value.forecast_parts(forecast, games, self._side_for(games))
+    def split_forecast(self, forecast: Forecast, games: np.ndarray) -> Tensor:
+        held = tiles_held(games, self._side_for(games))
+        return board_value.forecast_parts(forecast, held, self.device)
 
     def _side_for(self, games: np.ndarray) -> int:
         """Only a recorded game that is imitated can be larger than the maps of the run."""
@@ -117,15 +121,14 @@ class _BoardOutput(Output):
 
     def __init__(self, network: BoardNetwork, frame: Frame, side: int) -> None:
         self._network, self._frame, self._side = network, frame, side
-        self._grid = table_grid(tuple(map(tuple, frame.shapes.tolist())), network.device)
-        (planes,) = to_device(network.device, frame.planes)
+        self._shapes, planes = tuple(zip(*frame.shapes.T.tolist(), strict=True)), frame.planes
+        self._grid = table_grid(self._shapes, network.device)
         self._cells, self._whole = network.trunk(planes.float(), self._grid)
         self._held = torch.stack([planes[:, at] for at in _TILE_PLANES], dim=1) / PLANE_SCALE
 
     @cached_property
     def scores(self) -> Tensor:
-        network = self._network
-        rows = features(self._frame.rows, network.device)
+        network, rows = self._network, self._frame.rows
         (places,) = to_device(network.device, _row_places(self._frame))
         in_parts = rows.device.type == "cpu" and not torch.is_grad_enabled()
         at_once = _ROWS_IN_CACHE if in_parts else max(len(rows), 1)
@@ -168,8 +171,7 @@ class _BoardOutput(Output):
 
     @cached_property
     def _slots(self) -> Tensor:
-        slots = board_value.cell_slots(self._frame.shapes, self._side)
-        return to_device(self._network.device, slots)[0]
+        return board_value.cell_slots(self._shapes, self._side, self._network.device)
 
     @property
     def _scales(self) -> Tensor:

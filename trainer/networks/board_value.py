@@ -18,12 +18,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from luxkit.bot.game.state import STRIDE
 from luxkit.bot.policy.file import CELLS_A_BONUS
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.networks.arithmetic import to_device
 from luxkit.trainer.networks.grid import Grid
 from luxkit.trainer.networks.interface import Forecast
+from luxkit.trainer.networks.table_grid import Shapes
 from luxkit.trainer.networks.unet import mix, new_weights
 
 OTHER, VERDICT, FIRST_CELL = 0, 1, 2
@@ -76,29 +76,21 @@ def part_weights(side: int) -> np.ndarray:
     return (np.arange(FIRST_CELL + 2 * side**2) != VERDICT).astype(np.float32)
 
 
-def tiles_held(games: np.ndarray, side: int) -> np.ndarray:
-    """[game, y, x, team] 1 where the team has a tile."""
-    owner = games["owner"].reshape(-1, STRIDE, STRIDE)[:, 1 : side + 1, 1 : side + 1]
-    line = np.arange(side)
-    rows, columns = (line < games[name][:, None] for name in ("height", "width"))
-    on_map = rows[:, :, None] & columns[:, None]
-    return np.stack([on_map & (owner == team) for team in range(2)], axis=3).astype(np.float32)
-
-
-def forecast_parts(forecast: Forecast, games: np.ndarray, side: int) -> np.ndarray:
-    """[game, part] for a forecast whose square is at most `side` wide."""
-    gained, known = -tiles_held(games, side), forecast.owners.shape[1]
-    gained[:, :known, :known] += forecast.owners
+def forecast_parts(forecast: Forecast, held: np.ndarray, device: torch.device) -> Tensor:
+    """[game, part] `held` is `tiles_held` now, on a square at least as wide as the forecast's."""
+    scalars = np.stack([forecast.other, 2 * forecast.win - 1], axis=1, dtype=np.float32)
+    others, now, later = to_device(device, scalars, held, forecast.owners)
+    gained, known = -now.float(), later.shape[1]
+    gained[:, :known, :known] += later
     gained[..., 1] *= -1
-    scalars = np.stack([forecast.other, 2 * forecast.win - 1], axis=1)
-    return np.concatenate([scalars, gained.reshape(len(games), -1)], axis=1, dtype=np.float32)
+    return torch.cat([others, gained.flatten(1)], dim=1)
 
 
-def cell_slots(shapes: np.ndarray, side: int) -> np.ndarray:
+@functools.lru_cache(maxsize=16)
+def cell_slots(shapes: Shapes, side: int, device: torch.device) -> Tensor:
     """[cell] the index of each cell of those maps in a flat [game, side, side]."""
-    line = np.arange(side)
-    rows, columns = (line < shapes[:, axis, None] for axis in range(2))
-    return np.flatnonzero(rows[:, :, None] & columns[:, None])
+    rows, columns = np.arange(side) < np.array(shapes).T[..., None]
+    return to_device(device, np.flatnonzero(rows[:, :, None] & columns[:, None]))[0]
 
 
 def local_credit(errors: Tensor, frame: Frame, bonus_slope: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from luxkit.arena.env.batch import Outcome
 from luxkit.arena.env.decisions import Observation
 from luxkit.bot.features.planes import Board
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.arithmetic import pick_device, to_device, wants_bfloat16
+from luxkit.trainer.networks.arithmetic import CPU, pick_device, to_device, wants_bfloat16
 from luxkit.trainer.settings import Settings
 
 
@@ -102,11 +102,11 @@ class Network(nn.Module, ABC):
     def predict(self, frame: Frame) -> Output: ...
 
     @abstractmethod
-    def split_reward(self, reward: np.ndarray, outcome: Outcome) -> np.ndarray:
+    def split_reward(self, reward: np.ndarray, outcome: Outcome) -> Tensor:
         """[game] -> [game, part] the reward that each part of V adds up."""
 
     @abstractmethod
-    def split_forecast(self, forecast: Forecast, games: np.ndarray) -> np.ndarray:
+    def split_forecast(self, forecast: Forecast, games: np.ndarray) -> Tensor:
         """[game, part] V in those positions, if the forecast is right."""
 
     @abstractmethod
@@ -123,19 +123,23 @@ class Network(nn.Module, ABC):
 
     def discounts(self, gamma: float) -> Tensor:
         """[part]"""
-        return torch.from_numpy(np.where(self.part_weights, gamma, 1).astype(np.float32))
+        return to_device(self.device, np.where(self.part_weights, gamma, 1).astype(np.float32))[0]
 
     def total(self, parts: Tensor) -> Tensor:
         """[..., part] -> [...], in city tiles."""
         return parts @ to_device(parts.device, self.part_weights)[0]
 
+    def frame_of(self, seen: Observation) -> Frame:
+        """The observation as this network reads it, in memory of its own."""
+        return Frame.of(seen, self.reads_planes, self.device)
+
     @torch.no_grad()
     def score_observed(self, seen: Observation) -> np.ndarray:
         """[row] advantages, for a player."""
-        frame, playing = Frame.of(seen, self.reads_planes), np.unique(seen.seat // 2)
-        if len(playing) == 0:
-            return frame.scores
-        return self.predict(frame.take(playing)).scores.cpu().numpy()
+        if len(seen.seat) == 0:
+            return np.zeros(0, np.float32)
+        frame = Frame.of(seen, self.reads_planes, self.device, torch.float32)
+        return self.predict(frame.take(np.unique(seen.seat // 2))).scores.cpu().numpy()
 
     @torch.no_grad()
     def score_as_file(self, rows: np.ndarray, board: Board | None) -> np.ndarray:
@@ -147,5 +151,5 @@ class Network(nn.Module, ABC):
     def in_float32(self) -> Self:
         """A copy that computes as a policy file does."""
         exact = copy.deepcopy(self).cpu().eval()
-        exact.in_bfloat16, exact.device = False, torch.device("cpu")
+        exact.in_bfloat16, exact.device = False, CPU
         return exact

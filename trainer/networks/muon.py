@@ -30,20 +30,24 @@ class Muon(torch.optim.Optimizer):
             else:
                 weight.sub_(_adam(self.state[weight], weight.grad), alpha=group["lr"])
         for weights in by_shape.values():
-            ahead = torch.stack([_look_ahead(self.state[each], each.grad) for each in weights])
-            for weight, change in zip(weights, orthogonalised(ahead.flatten(2)), strict=True):
-                weight.sub_(change.view_as(weight), alpha=group["lr"])
+            # Each of these list operations is one launch on a GPU.
+            gradients = [each.grad for each in weights]
+            momenta = [_moment(self.state[each], "exp_avg", each) for each in weights]
+            torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+            ahead = torch.stack(gradients).lerp_(torch.stack(momenta), _MOMENTUM)
+            changes = orthogonalised(ahead.flatten(2)).view_as(ahead).unbind()
+            torch._foreach_sub_(weights, changes, alpha=group["lr"])
 
 
-def _look_ahead(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
-    momentum = state.setdefault("exp_avg", torch.zeros_like(gradient))
-    return gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
+def _moment(state: dict[str, Tensor], name: str, like: Tensor) -> Tensor:
+    if name not in state:
+        state[name] = torch.zeros_like(like)
+    return state[name]
 
 
 def _adam(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
     step = state.setdefault("step", torch.zeros(())).add_(1).item()
-    mean = state.setdefault("exp_avg", torch.zeros_like(gradient))
-    square = state.setdefault("exp_avg_sq", torch.zeros_like(gradient))
+    mean, square = _moment(state, "exp_avg", gradient), _moment(state, "exp_avg_sq", gradient)
     mean.lerp_(gradient, 1 - _ADAM_MOMENTUM)
     square.lerp_(gradient.square(), 1 - _ADAM_MEMORY)
     scale = (square / (1 - _ADAM_MEMORY**step)).sqrt() + 1e-8

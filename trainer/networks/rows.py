@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from luxkit.arena.env.batch import Outcome
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.constants import TURNS
-from luxkit.trainer.frames import Frame, features
+from luxkit.trainer.frames import Frame
 from luxkit.trainer.networks.arithmetic import huber, run_on_rows, to_device
 from luxkit.trainer.networks.interface import Cloning, Credit, Forecast, Network, Output
 from luxkit.trainer.settings import Settings
@@ -116,12 +116,15 @@ class RowNetwork(Network):
     def predict(self, frame: Frame) -> Output:
         return _RowOutput(self, frame)
 
-    def split_reward(self, reward: np.ndarray, outcome: Outcome) -> np.ndarray:
-        return reward[:, None].astype(np.float32)
+    def split_reward(self, reward: np.ndarray, outcome: Outcome) -> Tensor:
+        return self._as_one_part(reward)
 
-    def split_forecast(self, forecast: Forecast, games: np.ndarray) -> np.ndarray:
+    def split_forecast(self, forecast: Forecast, games: np.ndarray) -> Tensor:
         gained = forecast.owners.sum(axis=(1, 2)) - games["tile_count"]
-        return (gained[:, 0] - gained[:, 1] + forecast.other)[:, None].astype(np.float32)
+        return self._as_one_part(gained[:, 0] - gained[:, 1] + forecast.other)
+
+    def _as_one_part(self, tiles: np.ndarray) -> Tensor:
+        return to_device(self.device, tiles[:, None].astype(np.float32))[0]
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), betas=(0.9, 0.99), fused=True)
@@ -142,16 +145,16 @@ class _RowOutput(Output):
 
     @cached_property
     def scores(self) -> Tensor:
-        network, rows = self._network, features(self._frame.rows, self._network.device)
+        network, rows = self._network, self._frame.rows
         parts = rows.split(_at_once(rows))
         return torch.cat([network.advantage(part, network.in_bfloat16) for part in parts])
 
     @cached_property
     def values(self) -> Tensor:
-        network, (seat, weight, rows) = self._network, self._frame.pieces
-        pieces = to_device(network.device, seat.astype(np.int64), weight.astype(np.float32))
-        inputs = features(rows, network.device), *pieces
-        return network.critic(*inputs, len(self._frame), network.in_bfloat16)[:, None]
+        network, frame = self._network, self._frame
+        seats, weights = frame.piece_seats.astype(np.int64), frame.piece_weights.astype(np.float32)
+        inputs = frame.piece_rows, *to_device(network.device, seats, weights)
+        return network.critic(*inputs, len(frame), network.in_bfloat16)[:, None]
 
     def value_loss(self, targets: Tensor, huber_delta: float) -> Tensor:
         return huber(self.values - targets, huber_delta)[:, 0]

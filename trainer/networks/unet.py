@@ -44,10 +44,10 @@ def layer(
     base = x.new_zeros(2 * len(weight)) if base is None else base
     if reach.sources is not None and can_fuse(x, weight):
         return fused_layer(x, weight, base, reach.sources, gains)
-    active = x.relu()
-    seen = torch.cat([move(active) for move in reach.parts], dim=1)
-    scaled = torch.stack([gain * weight[:, part] for part, gain in enumerate(gains)], dim=1)
-    return base + functional.linear(seen, for_both_teams(scaled).flatten(1))
+    active, matrices = x.relu(), for_both_teams(weight)
+    for part, (move, gain) in enumerate(zip(reach.parts, gains, strict=True)):
+        base = torch.addmm(base, move(active), gain * matrices[:, part].T)
+    return base
 
 
 def _per_block(sums: Tensor, grid: Grid) -> Tensor:

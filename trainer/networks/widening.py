@@ -37,19 +37,33 @@ def add_columns(name: str, old: Tensor, wanted: Tensor, known: Inputs) -> Tensor
     before, now = (known.planes, PLANE_NAMES) if in_trunk else (known.features, FEATURE_NAMES)
     if old.dim() < 2 or len(before) == len(now) or old.dim() != wanted.dim():
         return old
-    reads_inputs = name.endswith("body.0.weight") or old.shape[1] == len(before)
-    if not reads_inputs or wanted.shape[1] - old.shape[1] != len(now) - len(before):
+    columns = old.shape[1] + len(now) - len(before)
+    is_first_layer = name.endswith("body.0.weight") and wanted.shape[1] >= columns
+    if not (is_first_layer or (old.shape[1], wanted.shape[1]) == (len(before), len(now))):
         return old
-    new = old.new_zeros(len(old), wanted.shape[1], *old.shape[2:])
+    new = old.new_zeros(len(old), columns, *old.shape[2:])
     new[:, list(map(now.index, before))] = old[:, : len(before)]
     new[:, len(now) :] = old[:, len(before) :]
     return new
 
 
 def with_new_units(weights: Weights, network: torch.nn.Module) -> Weights:
-    """New units keep the random inputs that they have in `network`, and no old unit hears them."""
+    """New units keep the random inputs that they have in `network`, and no old unit hears them.
+
+    As in Net2Net (Chen et al., 2016), the wider network starts out as the same function.
+    """
     grown = {name: fresh.cpu().clone() for name, fresh in network.state_dict().items()}
     for name, old in weights.items():
+        if name == "body.0.weight":
+            old = _with_wider_cells(old, grown[name].shape[1])
         grown[name][tuple(map(slice, old.shape[:1]))] = 0
         grown[name][tuple(map(slice, old.shape))] = old
     return grown
+
+
+def _with_wider_cells(old: Tensor, columns: int) -> Tensor:
+    """The board network's first layer reads a row, and then the trunk's channels at two cells."""
+    rows, cells = old.tensor_split([len(FEATURE_NAMES)], dim=1)
+    added = (columns - old.shape[1]) // 2
+    wider = torch.nn.functional.pad(cells.unflatten(1, (2, -1)), (0, added))
+    return torch.cat([rows, wider.flatten(1)], dim=1)

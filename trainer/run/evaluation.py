@@ -40,9 +40,8 @@ def _play(learner: Learner, opponent: Bot | Player, first_map: int, threads: int
     ours = NetworkPlayer(learner.average.score_observed, settings.play_temperature)
     seeds = _VALIDATION_SEEDS + first_map + np.arange(settings.evaluation_maps)
     fixtures = both_seats(seeds.tolist(), sorted(set(settings.sizes)))
-    parts = [
-        fixtures[at : at + _GAMES_PER_THREAD] for at in range(0, len(fixtures), _GAMES_PER_THREAD)
-    ]
+    at_once = _GAMES_PER_THREAD if learner.average.device.type == "cpu" else len(fixtures)
+    parts = [fixtures[at : at + at_once] for at in range(0, len(fixtures), at_once)]
 
     def play(some: list[Fixture]) -> Standing:
         if isinstance(opponent, Bot):

@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,6 @@ import numpy as np
 import torch
 
 from luxkit.arena.cores import core_count
-from luxkit.arena.env.shared_observer import SharedObserver
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot, find_bot
 from luxkit.trainer.dqn import dqn
@@ -28,7 +28,7 @@ from luxkit.trainer.run.progress import Counters, Progress
 from luxkit.trainer.run.ranks import Ranks
 from luxkit.trainer.run.recorder import Others, Recorder
 from luxkit.trainer.run.steps import Steps
-from luxkit.trainer.run.threads import Threads
+from luxkit.trainer.run.threads import Threads, thread_pool
 from luxkit.trainer.run.training import Training
 from luxkit.trainer.selfplay import SelfPlay
 from luxkit.trainer.settings import Settings
@@ -40,7 +40,8 @@ _FEWEST_GAMES_PER_THREAD = 8
 class Cores(NamedTuple):
     threads: Threads
     """Each runs `dqn`."""
-    observer: SharedObserver | None
+    helpers: Executor | None
+    """They share the games of a thread that drives a GPU."""
 
 
 def train(
@@ -77,10 +78,10 @@ def train(
 
 def share_cores(count: int, device: torch.device, stack: ExitStack) -> Cores:
     """On a CPU, each core plays and learns. On a GPU, a pass is hundreds of small launches however
-    few its games, so one thread makes them all, and the cores share only the features."""
+    few its games, so one thread makes them all, and the cores share the play."""
     if device.type == "cpu" or count == 1:
         return Cores(Threads(count), None)
-    return Cores(Threads(1), stack.enter_context(SharedObserver(count)))
+    return Cores(Threads(1), stack.enter_context(thread_pool(count)))
 
 
 def work(steps: Steps, cores: Cores, others: Others, index: int) -> None:
@@ -102,7 +103,7 @@ def work(steps: Steps, cores: Cores, others: Others, index: int) -> None:
         if lessons:
             imitation = Imitation(lessons, settings.temperature, POOL_BYTES // threads, rng)
             clone(learner, imitation, run)
-        games = SelfPlay(settings, sizes, learner.earlier_self, others.rivals, rng, cores.observer)
+        games = SelfPlay(settings, sizes, learner.earlier_self, others.rivals, rng, cores.helpers)
         run.games = stack.enter_context(closing(games)).env.games
         dqn(learner, games, imitation, run)
 

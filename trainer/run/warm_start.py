@@ -1,6 +1,5 @@
 """Starts a run from `--init`: the best policy of another run, or a policy file."""
 
-from operator import ge
 from pathlib import Path
 
 import numpy as np
@@ -34,10 +33,11 @@ def warm_start(learner: Learner) -> str:
 def _check_shape(learner: Learner, path: Path) -> None:
     for name, theirs in inherited_settings(learner.settings.init).items():
         ours = getattr(learner.settings, name)
-        is_wider = name == "hidden" and len(ours) == len(theirs) and all(map(ge, ours, theirs))
+        can_grow = name in ("hidden", "trunk_width") and np.shape(ours) == np.shape(theirs)
+        is_wider = can_grow and np.all(np.greater_equal(ours, theirs))
         if name in (*SHAPE, "critic_hidden") and ours != theirs and not is_wider:
             raise LuxkitError(
-                f"{path} has {name} {theirs}, and only its hidden layers can be widened; "
+                f"{path} has {name} {theirs}, and its layers can only be widened; "
                 f"leave out --{name.replace('_', '-')}, or copy it with --teacher"
             )
 
