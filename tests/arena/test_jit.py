@@ -4,12 +4,15 @@ import os
 import subprocess
 import sys
 from types import ModuleType
+from unittest.mock import Mock
 
 import pytest
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.jit import checked, kernel
 from luxkit.arena.jit.dependencies import Dependencies
+from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.match.bots import find_bot
 from luxkit.bot.features import observe, rows
 from tests.helpers import write
 
@@ -164,3 +167,22 @@ def test_a_listed_feature_must_be_assigned_every_time(monkeypatch, line):
     monkeypatch.setattr(observe, "store", lambda *_: None)
     with pytest.raises(LuxkitError, match="novel is not always assigned"):
         checked.check_features()
+
+
+@pytest.mark.parametrize(
+    ("bots", "parts"),
+    [
+        (["greedy", "idle"], {"engine", "maps"}),
+        (["dqn-small", "idle"], {"engine", "maps", "features"}),
+        (["idle", "rules"], {"engine", "maps", "rule bot"}),
+    ],
+)
+def test_only_what_a_game_needs_is_compiled_and_each_part_is_announced(
+    monkeypatch, capsys, bots, parts
+):
+    monkeypatch.setattr(kernel.Kernel, "awaits_caching", lambda _: True)
+    monkeypatch.setattr(subprocess, "Popen", started := Mock())
+    warm_up(list(map(find_bot, bots)))
+    assert {call.args[0][-1] for call in started.call_args_list} == parts
+    _, *progress = capsys.readouterr().err.splitlines()
+    assert {line.partition(": ")[2] for line in progress} == parts

@@ -42,7 +42,7 @@ def match(
     bots = [find_bot(os.fspath(name)) for name in (first, second)]
     size = size_for(bots, seed, size)
     players = [found.player(clock) for found in bots]
-    warm_up()
+    warm_up(bots)
     with Referee(players, [Fixture(int(seed), size)]) as referee:
         referee.play()
     return signed(referee.replay(0, [found.name for found in bots]), bots)
