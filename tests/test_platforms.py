@@ -14,9 +14,9 @@ import torch
 from luxkit.arena import files
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.programs import reaper
+from luxkit.trainer import devices
 from luxkit.trainer.ablation.inputs import Inputs
 from luxkit.trainer.ablation.runs import Trial
-from luxkit.trainer.networks import arithmetic
 from tests.helpers import ROOT, luxkit, pipe_bot, write
 from tests.trainer.helpers import TINY
 
@@ -29,11 +29,11 @@ def test_auto_falls_back_from_a_gpu_that_torch_cannot_run(monkeypatch):
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", ones)
-    problem = arithmetic.cuda_problem.__wrapped__()
+    problem = devices.cuda_problem.__wrapped__()
     monkeypatch.undo()
     assert problem.endswith("cannot run this GPU (CUDA error: no kernel image is available)")
-    monkeypatch.setattr(arithmetic, "cuda_problem", lambda: problem)
-    assert arithmetic.pick_device(TINY).type == "cpu"
+    monkeypatch.setattr(devices, "cuda_problem", lambda: problem)
+    assert devices.pick_device(TINY).type == "cpu"
 
 
 def test_a_file_that_a_scanner_holds_for_a_moment_is_still_written(monkeypatch):

@@ -16,9 +16,9 @@ from luxkit.trainer.loss import minibatches, td_loss
 from luxkit.trainer.q_values import evaluated
 from luxkit.trainer.replay import PlayedTurn, ReplayBuffer
 from luxkit.trainer.reward import reward
-from luxkit.trainer.run.training import Training
 from luxkit.trainer.selfplay import SelfPlay
 from luxkit.trainer.targets import soft_update, td_targets
+from luxkit.trainer.training import Training
 
 
 def dqn(

@@ -15,7 +15,7 @@ from luxkit.arena.env.decisions import Moves, Observation
 from luxkit.bot.game.actions import ACTIONS, TILE
 from luxkit.bot.game.state import STRIDE
 from luxkit.bot.policy.choice import legal_mask
-from luxkit.trainer.networks.arithmetic import CPU, staging, to_device
+from luxkit.trainer.devices import CPU, staging, to_device
 
 Indices = np.ndarray | slice
 _TENSORS = ("rows", "piece_rows", "planes", "scores", "values")

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.networks.kinds import new_network
-from luxkit.trainer.run.progress import Counters
+from luxkit.trainer.progress import Counters
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import soft_update
 

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame, take_rows
-from luxkit.trainer.networks.arithmetic import huber, to_device
+from luxkit.trainer.networks.arithmetic import huber
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.q_values import QValues, with_advantages
 from luxkit.trainer.settings import Settings

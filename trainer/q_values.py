@@ -13,8 +13,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.arithmetic import to_device
 from luxkit.trainer.networks.interface import Network, Output
 from luxkit.trainer.stopwatch import timed
 

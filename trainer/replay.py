@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.arithmetic import to_device
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.q_values import QValues
 from luxkit.trainer.settings import Settings

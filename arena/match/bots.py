@@ -61,6 +61,11 @@ class Bot:
         """Whether one player can take many games at once."""
         return self.kind in ("baseline", "policy")
 
+    @property
+    def has_values(self) -> bool:
+        """Whether it is a policy that luxkit trained, and not a user's model or a program."""
+        return self.kind == "policy" and "settings" in self.policy().card
+
     def player(self, clock: TimeControl) -> Player:
         if self.kind == "baseline":
             return BASELINES[self.path.name]

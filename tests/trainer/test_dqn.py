@@ -124,13 +124,13 @@ def test_targets_come_from_the_target_network(monkeypatch):
 
 def test_the_league_gains_an_earlier_self_at_each_milestone_and_it_plays(monkeypatch):
     calls, run = (
-        spy(monkeypatch, Network, "score_observed"),
+        spy(monkeypatch, Network, "predict"),
         spy(monkeypatch, Learner, "finish_step"),
     )
     tiny_run(steps=6, evaluations=3, league_share=0.5)
     league = run[0][0].league
     assert len(league) == 2 and not same(league[0].state_dict(), league[1].state_dict())
-    assert sum(call[0] in league and len(call[-1]) > 0 for call in calls) > TINY.chunk_turns
+    assert sum(call[0] in league for call in calls) > TINY.chunk_turns
 
 
 def test_another_seed_gives_another_policy():

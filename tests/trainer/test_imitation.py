@@ -21,12 +21,12 @@ from luxkit.arena.match.bots import find_bot
 from luxkit.bot.policy.choice import score_table
 from luxkit.trainer import dqn
 from luxkit.trainer.imitation import cloning, recorded, teacher
-from luxkit.trainer.imitation.lessons import Lesson, imitation_loss
+from luxkit.trainer.imitation.batches import ImitationBatch, imitation_loss
 from luxkit.trainer.imitation.library import Demonstration
 from luxkit.trainer.imitation.offline import RecordedPlay
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run.schedule import Schedule
-from luxkit.trainer.run.training import Training
+from luxkit.trainer.run.worker import Worker
 from luxkit.trainer.selfplay import SelfPlay
 from tests.helpers import pipe_bot
 from tests.trainer.helpers import BOARD, TINY, on_both_networks, same, spy, tiny_run
@@ -36,12 +36,12 @@ pytestmark = pytest.mark.usefixtures("challenges")
 
 @pytest.fixture(autouse=True)
 def small_loads(monkeypatch):
-    monkeypatch.setattr(recorded, "_GAMES_PER_LESSON", 8)
+    monkeypatch.setattr(recorded, "_GAMES_PER_BATCH", 8)
 
 
-def first_lesson(game, team, settings):
+def first_batch(game, team, settings):
     games, network = [Demonstration(game, [team])] * 8, Learner(settings).online
-    return next(recorded.lessons_from(games, network, settings, np.random.default_rng(0)))
+    return next(recorded.batches_from(games, network, settings, np.random.default_rng(0)))
 
 
 def test_the_networks_own_commands_are_recognised_as_its_actions(game):
@@ -56,12 +56,12 @@ def test_the_networks_own_commands_are_recognised_as_its_actions(game):
 
 @pytest.mark.parametrize("team", [0, 1])
 def test_only_the_teachers_decisions_are_imitated(game, team):
-    frame, policy, _ = first_lesson(game, team, TINY)
+    frame, policy, _ = first_batch(game, team, TINY)
     assert set((frame.actors.seat % 2).tolist()) == {team} and policy.argmax(1).max() > 0
 
 
 def test_the_board_network_is_taught_how_a_recorded_game_ended(game):
-    frame, _, values = first_lesson(game, 1, BOARD)
+    frame, _, values = first_batch(game, 1, BOARD)
     now = frame.planes.reshape(8, 144, -1)[..., [0, 24]].sum(1) / 120
     gained = values[:, 2:].reshape(8, 144, 2).sum(1) * torch.tensor([1, -1])
     assert (now + gained).tolist() == [list(game.result.tiles)] * 8
@@ -71,8 +71,8 @@ def test_the_board_network_is_taught_how_a_recorded_game_ended(game):
 
 def test_the_imitation_loss_is_the_cross_entropy_of_the_softmax():
     frame = SimpleNamespace(table=lambda _: torch.tensor([[0, 0.5 * math.log(3), -math.inf]]))
-    lesson = Lesson(frame, np.array([[0.5, 0.5, 0]], np.float32), None)
-    loss = imitation_loss(Mock(device=torch.device("cpu")), lesson, 0.5)
+    batch = ImitationBatch(frame, np.array([[0.5, 0.5, 0]], np.float32), None)
+    loss = imitation_loss(Mock(device=torch.device("cpu")), batch, 0.5)
     assert loss.item() == pytest.approx((math.log(4) + math.log(4 / 3)) / 2)
 
 
@@ -102,7 +102,7 @@ def test_q_learning_adds_the_imitation_loss_at_its_weight(demos, monkeypatch):
         spy(monkeypatch, dqn, "td_loss"),
         spy(monkeypatch, cloning, "imitation_loss"),
     )
-    total = spy(monkeypatch, Training, "optimiser_step")
+    total = spy(monkeypatch, Worker, "optimiser_step")
     tiny_run(demos=demos, clone_share=0.0, demo_weight=0.5, steps=1)
     assert total[0][1].item() == pytest.approx((td[0][-1].loss + 0.5 * imitation[0][-1]).item())
 
@@ -166,7 +166,7 @@ def test_a_run_resumes_with_its_demos_moved_but_not_with_others(demos, no_files)
 def test_a_new_network_comes_to_agree_with_any_teacher(no_files, base, name):
     settings = replace(base, games=2, teacher=name, clone_share=1.0, steps=5, hidden=(32,))
     learner, rng = Learner(settings), np.random.default_rng(1)
-    with closing(teacher.teacher_lessons(find_bot(name), learner.online, settings, rng)) as source:
+    with closing(teacher.teacher_batches(find_bot(name), learner.online, settings, rng)) as source:
         (unseen, *_), first = next(source), learner.online.critic.state_dict()
     first = {key: weights.clone() for key, weights in first.items()}
     before = imitation_loss(learner.online, unseen._replace(values=None), settings.temperature)

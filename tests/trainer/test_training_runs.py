@@ -14,7 +14,7 @@ from rich.console import Console
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from luxkit.bot.policy.file import Policy
-from luxkit.trainer.run.progress import Counters, Evaluation, Progress
+from luxkit.trainer.progress import Counters, Evaluation, Progress
 from luxkit.tui.output.training import TrainingDisplay
 from tests.helpers import KILL, TINY_RUN, luxkit, start_luxkit, wait_for
 from tests.trainer.helpers import tiny_run

@@ -17,8 +17,8 @@ from luxkit.arena.evaluation.results_file import read_results
 from luxkit.arena.review.calibration import Forecasts, baseline, scores
 from luxkit.arena.review.habits import Habits, habits_of
 from luxkit.trainer.figures import Figure
+from luxkit.trainer.progress import Counters, Sample
 from luxkit.trainer.run.curves import read_run
-from luxkit.trainer.run.progress import Counters, Sample
 from luxkit.tui.cli import run
 from luxkit.tui.report import runs
 from luxkit.tui.report.contrast import contrast

@@ -24,9 +24,9 @@ from luxkit.arena.match.referee import Fixture, Standing, both_seats
 from luxkit.bot.policy.file import Policy
 from luxkit.trainer.ablation.inputs import Inputs, with_paths_of
 from luxkit.trainer.ablation.study import Study
+from luxkit.trainer.progress import Counters
 from luxkit.trainer.reward import largest_return
 from luxkit.trainer.run.folder import RunFolder
-from luxkit.trainer.run.progress import Counters
 from luxkit.trainer.run.sources import CODE
 from luxkit.trainer.run.steps import Diverged
 from luxkit.trainer.run.train import train

@@ -7,30 +7,30 @@ from collections.abc import Iterator
 import numpy as np
 from torch import Tensor
 
-from luxkit.trainer.imitation.lessons import Lesson, imitation_loss
+from luxkit.trainer.imitation.batches import ImitationBatch, imitation_loss
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks.interface import Network
-from luxkit.trainer.run.training import Training
 from luxkit.trainer.stopwatch import timed
 from luxkit.trainer.targets import soft_update
+from luxkit.trainer.training import Training
 
 POOL_BYTES = 600 * 2**20
 _AUXILIARY_REUSE = 3
-"""Beside Q-learning, a lesson is drawn this many times as often as in cloning."""
+"""Beside Q-learning, a batch is drawn this many times as often as in cloning."""
 
 
 class Imitation:
-    """Draws lessons from a rolling pool, which mixes those of many games and times."""
+    """Draws batches from a rolling pool, which mixes those of many games and times."""
 
     def __init__(
         self,
-        source: Iterator[list[Lesson]],
+        source: Iterator[list[ImitationBatch]],
         temperature: float,
         most_bytes: int,
         rng: np.random.Generator,
     ) -> None:
         self._source, self._temperature, self._most_bytes = source, temperature, most_bytes
-        self._rng, self._pool, self._updates = rng, deque[Lesson](), itertools.count()
+        self._rng, self._pool, self._updates = rng, deque[ImitationBatch](), itertools.count()
         self._bytes = self._draws_left = 0
 
     @timed("imitation")
@@ -46,16 +46,16 @@ class Imitation:
         period = network.cloning.auxiliary_period
         if next(self._updates) % period:
             return 0.0
-        lesson = self._draw(_AUXILIARY_REUSE * network.cloning.reuse)._replace(values=None)
-        return period * imitation_loss(network, lesson, self._temperature)
+        batch = self._draw(_AUXILIARY_REUSE * network.cloning.reuse)._replace(values=None)
+        return period * imitation_loss(network, batch, self._temperature)
 
-    def _draw(self, reuse: int) -> Lesson:
+    def _draw(self, reuse: int) -> ImitationBatch:
         while self._draws_left <= 0:
-            lessons = next(self._source)
-            self._pool.extend(lessons)
-            self._draws_left += reuse * len(lessons)
-            self._bytes += sum(lesson.nbytes for lesson in lessons)
-            while self._bytes > self._most_bytes and len(self._pool) > len(lessons):
+            batches = next(self._source)
+            self._pool.extend(batches)
+            self._draws_left += reuse * len(batches)
+            self._bytes += sum(batch.nbytes for batch in batches)
+            while self._bytes > self._most_bytes and len(self._pool) > len(batches):
                 self._bytes -= self._pool.popleft().nbytes
         self._draws_left -= 1
         return self._pool[self._rng.integers(len(self._pool))]

@@ -9,31 +9,31 @@ from luxkit.arena.env.batch import Outcome
 from luxkit.arena.env.decisions import Moves, join_moves, observe
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.replay import Replay
-from luxkit.trainer.imitation.lessons import Lesson, certain
+from luxkit.trainer.imitation.batches import ImitationBatch, certain
 from luxkit.trainer.imitation.library import Demonstration, Library
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.reward import reward
 from luxkit.trainer.settings import Settings
 
-_GAMES_PER_LESSON, _HELD_OUT_GAMES = 64, 48
+_GAMES_PER_BATCH, _HELD_OUT_GAMES = 64, 48
 _TURNS_PER_GAME = 24
-"""Each lesson takes one turn of each game, and the games are replaced after this many."""
+"""Each batch takes one turn of each game, and the games are replaced after this many."""
 _SHARE_OF_OTHER_SIZES = 0.1
 
 
-def recorded_lessons(
+def recorded_batches(
     library: Library, network: Network, settings: Settings, rng: np.random.Generator
-) -> Iterator[list[Lesson]]:
-    """Some lessons at a time, without end."""
+) -> Iterator[list[ImitationBatch]]:
+    """Some batches at a time, without end."""
     while True:
-        games = list(islice(_games(library, settings.sizes, rng), _GAMES_PER_LESSON))
-        yield list(lessons_from(games, network, settings, rng))
+        games = list(islice(_games(library, settings.sizes, rng), _GAMES_PER_BATCH))
+        yield list(batches_from(games, network, settings, rng))
 
 
-def held_out(library: Library, network: Network, settings: Settings) -> list[Lesson]:
-    """Lessons from games that are never trained on."""
+def held_out(library: Library, network: Network, settings: Settings) -> list[ImitationBatch]:
+    """Imitation batches from games that are never trained on."""
     games = list(islice(library.held_out(), _HELD_OUT_GAMES))
-    return list(lessons_from(games, network, settings, np.random.default_rng(0))) if games else []
+    return list(batches_from(games, network, settings, np.random.default_rng(0))) if games else []
 
 
 def recorded_moves(replay: Replay, turns: Sequence[int]) -> Moves:
@@ -43,9 +43,9 @@ def recorded_moves(replay: Replay, turns: Sequence[int]) -> Moves:
     return Moves(np.concatenate(parts), np.repeat(np.arange(len(parts)), list(map(len, parts))))
 
 
-def lessons_from(
+def batches_from(
     games: Sequence[Demonstration], network: Network, settings: Settings, rng: np.random.Generator
-) -> Iterator[Lesson]:
+) -> Iterator[ImitationBatch]:
     """A critic that shares the policy's layers learns, beside it, how the games ended."""
     replays = [game.replay for game in games]
     turns = [np.sort(rng.integers(replay.result.turns, size=_TURNS_PER_GAME)) for replay in replays]
@@ -67,7 +67,7 @@ def lessons_from(
             rest_of_game = Outcome.of(positions, ended, np.ones(len(games), bool))
             values = network.split_reward(reward(rest_of_game, settings), rest_of_game)
         frame = network.frame_of(seen).played(actions, was_open)
-        yield Lesson(frame.take(np.arange(len(games)), was_open), certain(actions), values)
+        yield ImitationBatch(frame.take(np.arange(len(games)), was_open), certain(actions), values)
 
 
 def _games(

@@ -1,4 +1,4 @@
-"""Lessons from a BOT that plays itself.
+"""Imitation batches from a BOT that plays itself.
 
 A trained policy is copied by its softmax (policy distillation: Rusu et al., 2016) and by its
 critic, if it has one. Any other bot is copied by its moves. Where the teacher has no critic, V
@@ -24,20 +24,19 @@ from luxkit.arena.match.opponents import Opponent
 from luxkit.arena.match.players import NetworkPlayer
 from luxkit.bot.policy.choice import legal_mask, score_table
 from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.trainer.devices import to_device
 from luxkit.trainer.exploration import explore
 from luxkit.trainer.frames import Frame, take_rows
-from luxkit.trainer.imitation.lessons import Lesson, certain
-from luxkit.trainer.networks.arithmetic import to_device
+from luxkit.trainer.imitation.batches import ImitationBatch, certain
 from luxkit.trainer.networks.interface import Forecast, Network
 from luxkit.trainer.q_values import QValues, policy
 from luxkit.trainer.reward import reward
-from luxkit.trainer.run.origin import has_values
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import lambda_returns
 
 _GAMES, _GAMES_OF_A_PROGRAM = 64, 4
 """Side by side in each thread. A program takes a process for each team of each."""
-_TURNS_PER_LOAD, _POSITIONS_PER_LESSON = 24, 64
+_TURNS_PER_LOAD, _POSITIONS_PER_BATCH = 24, 64
 _RESTART_CHANCE, _ACTORS_PER_TEAM = 0.12, 8
 """Games are decided early and by few units, and a crowded late turn costs much more. So a game may
 be given up after any load, and only about this many of a team's actors are learnt from."""
@@ -56,10 +55,10 @@ class _Shown(NamedTuple):
     forecast: Forecast | None
 
 
-def teacher_lessons(
+def teacher_batches(
     teacher: Bot, network: Network, settings: Settings, rng: np.random.Generator
-) -> Generator[list[Lesson], None, None]:
-    """Some lessons at a time, without end. Close it to stop a program's processes."""
+) -> Generator[list[ImitationBatch], None, None]:
+    """Some batches at a time, without end. Close it to stop a program's processes."""
     count = min(_GAMES if teacher.in_process else _GAMES_OF_A_PROGRAM, settings.games)
     env = BatchEnv(np.resize(rng.permutation(settings.sizes), count).tolist(), rng)
     with closing(Opponent(teacher, env.seats)) as player:
@@ -75,11 +74,11 @@ def _play(
     network: Network,
     settings: Settings,
     rng: np.random.Generator,
-) -> list[Lesson]:
+) -> list[ImitationBatch]:
     frames, policies, forecasts, rewards, dones = [], [], [], [], []
     for _ in range(_TURNS_PER_LOAD):
         seen = env.observe(network.reads_pieces)
-        shown = _by_values(teacher, seen, rng) if has_values(teacher) else _by_moves(player, seen)
+        shown = _by_values(teacher, seen, rng) if teacher.has_values else _by_moves(player, seen)
         kept = rng.random(len(seen.seat)) * np.bincount(seen.seat)[seen.seat] < _ACTORS_PER_TEAM
         frame = network.frame_of(seen.only(kept)[0])
         frames.append(frame.played(shown.policy[kept].argmax(1), shown.considered[kept]))
@@ -95,9 +94,11 @@ def _play(
         values = torch.cat(forecasts)
     else:
         values = _returns(frame, torch.stack(rewards), np.stack(dones), network, settings.gamma)
-    chances, count = np.concatenate(policies), math.ceil(len(values) / _POSITIONS_PER_LESSON)
+    chances, count = np.concatenate(policies), math.ceil(len(values) / _POSITIONS_PER_BATCH)
     return [
-        Lesson(frame.take(chosen), chances[frame.actors_at(chosen)], take_rows(values, chosen))
+        ImitationBatch(
+            frame.take(chosen), chances[frame.actors_at(chosen)], take_rows(values, chosen)
+        )
         for chosen in np.array_split(rng.permutation(len(values)), count)
     ]
 

@@ -1,59 +1,11 @@
-"""Where a network runs, and in what precision."""
+"""Arithmetic that both networks use."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
-from luxkit.trainer.settings import Settings
-
-CPU = torch.device("cpu")
 _ROW_MULTIPLE = 256
-
-
-@functools.cache
-def cuda_problem() -> str | None:
-    """A torch may see a GPU, such as a GTX 1080 or a P100, and still have no code for it."""
-    if not torch.cuda.is_available():
-        return "torch sees no CUDA device"
-    try:
-        square = torch.ones(2, 2, device="cuda")
-        (square @ square).sum().item()
-    except (RuntimeError, AssertionError) as error:
-        return (
-            f"torch {torch.__version__} cannot run this GPU ({str(error).strip().splitlines()[0]})"
-        )
-    return None
-
-
-def pick_device(settings: Settings) -> torch.device:
-    wanted = settings.device != "cpu" and not cuda_problem()
-    return torch.device("cuda", torch.cuda.current_device()) if wanted else CPU
-
-
-def to_device(device: torch.device, *arrays: np.ndarray) -> list[Tensor]:
-    """The arrays as tensors. On the CPU they share the arrays' memory."""
-    tensors = list(map(torch.from_numpy, arrays))
-    if device.type == "cpu":
-        return tensors
-    staged = (staging(each.shape, each.dtype, device).copy_(each) for each in tensors)
-    return [each.to(device, non_blocking=True) for each in staged]
-
-
-def staging(shape: Sequence[int], kind: torch.dtype, device: torch.device) -> Tensor:
-    """Memory from which the device can copy while the processor goes on: on CUDA, it is pinned."""
-    return torch.empty(shape, dtype=kind, pin_memory=device.type == "cuda")
-
-
-def wants_bfloat16(settings: Settings, device: torch.device) -> bool:
-    if settings.precision != "auto":
-        return settings.precision == "bfloat16"
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(get_host_cpu_features().get("avx512bf16"))
 
 
 def run_on_rows(body: Callable[..., Tensor], bfloat16: bool, *inputs: Tensor) -> Tensor:

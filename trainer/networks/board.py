@@ -13,9 +13,10 @@ from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.features.planes import PLANE_NAMES, PLANE_SCALE
 from luxkit.bot.game.actions import ACTIONS, target_of
 from luxkit.bot.game.state import MAX_SIZE, cell_at, x_of, y_of
+from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.networks import board_value
-from luxkit.trainer.networks.arithmetic import run_on_rows, to_device
+from luxkit.trainer.networks.arithmetic import run_on_rows
 from luxkit.trainer.networks.board_value import FIRST_CELL, OTHER, VERDICT, CriticOutput, bonus_unit
 from luxkit.trainer.networks.grid import image_grid
 from luxkit.trainer.networks.interface import Cloning, Credit, Forecast, Network, Output

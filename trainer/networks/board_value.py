@@ -19,8 +19,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from luxkit.bot.policy.file import CELLS_A_BONUS
+from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.arithmetic import to_device
 from luxkit.trainer.networks.grid import Grid
 from luxkit.trainer.networks.interface import Forecast
 from luxkit.trainer.networks.table_grid import Shapes

@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from luxkit.arena.env.batch import Outcome
 from luxkit.arena.env.decisions import Observation
 from luxkit.bot.features.planes import Board
+from luxkit.trainer.devices import CPU, pick_device, to_device, wants_bfloat16
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.arithmetic import CPU, pick_device, to_device, wants_bfloat16
 from luxkit.trainer.settings import Settings
 
 

@@ -14,8 +14,9 @@ from torch import Tensor, nn
 from luxkit.arena.env.batch import Outcome
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.constants import TURNS
+from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.arithmetic import huber, run_on_rows, to_device
+from luxkit.trainer.networks.arithmetic import huber, run_on_rows
 from luxkit.trainer.networks.interface import Cloning, Credit, Forecast, Network, Output
 from luxkit.trainer.settings import Settings
 

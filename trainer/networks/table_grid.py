@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from luxkit.bot.game.state import MAX_SIZE
-from luxkit.trainer.networks.arithmetic import to_device
+from luxkit.trainer.devices import to_device
 from luxkit.trainer.networks.grid import SCALES, Grid, Move, Reach, Scale, same
 
 Shapes = tuple[tuple[int, int], ...]

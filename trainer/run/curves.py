@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from luxkit.trainer.figures import Row
+from luxkit.trainer.progress import Counters, Evaluation
 from luxkit.trainer.run.folder import RunFolder
-from luxkit.trainer.run.progress import Counters, Evaluation
 from luxkit.trainer.settings import Settings
 
 _MOST_POINTS = 500

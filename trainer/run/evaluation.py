@@ -8,9 +8,9 @@ from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.opponents import outcome_against
 from luxkit.arena.match.players import NetworkPlayer, Player
 from luxkit.arena.match.referee import Fixture, Standing, both_seats, mean_outcome
-from luxkit.trainer.imitation.lessons import Lesson, agreement
+from luxkit.trainer.imitation.batches import ImitationBatch, agreement
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.run.progress import Evaluation
+from luxkit.trainer.progress import Evaluation
 from luxkit.trainer.run.threads import thread_pool
 from luxkit.trainer.slope import SlopeSums
 
@@ -20,7 +20,7 @@ _GAMES_PER_THREAD = 16
 
 
 def evaluate(
-    learner: Learner, opponent: Bot, held_out: Sequence[Lesson], threads: int
+    learner: Learner, opponent: Bot, held_out: Sequence[ImitationBatch], threads: int
 ) -> Evaluation:
     """The opponent is always met on the same maps, and the best policy on new ones."""
     settings, counters, maps = learner.settings, learner.counters, learner.settings.evaluation_maps

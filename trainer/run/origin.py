@@ -33,15 +33,10 @@ def settings_of_source(changes: Mapping[str, Any]) -> dict[str, Any]:
     if changes.get("init"):
         return inherited_settings(changes["init"])
     teacher = find_bot(changes["teacher"]) if changes.get("teacher") else None
-    if not (teacher and has_values(teacher)):
+    if not (teacher and teacher.has_values):
         return {}
     theirs = card_settings(teacher.policy().card)
     return {name: getattr(theirs, name) for name in ("network", "hidden", *_PLAY)} | _NO_IMITATION
-
-
-def has_values(found: Bot) -> bool:
-    """Whether it is a policy that luxkit trained, and not a user's model or a program."""
-    return found.kind == "policy" and "settings" in found.policy().card
 
 
 def inherited_settings(init: str) -> dict[str, Any]:

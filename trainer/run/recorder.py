@@ -15,13 +15,13 @@ from luxkit.arena.match.bots import Bot
 from luxkit.trainer.imitation.library import Library
 from luxkit.trainer.imitation.recorded import held_out
 from luxkit.trainer.learner import Learner
+from luxkit.trainer.progress import Progress
 from luxkit.trainer.run.checkpoint import load_checkpoint, save_checkpoint
 from luxkit.trainer.run.clock import training_clock
 from luxkit.trainer.run.evaluation import evaluate
 from luxkit.trainer.run.export import check_exports, export_policy
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.origin import lineage, new_lineage, settings_card
-from luxkit.trainer.run.progress import Progress
 from luxkit.trainer.run.schedule import Schedule
 from luxkit.trainer.run.sources import CODE, zipped_sources
 from luxkit.trainer.run.warm_start import warm_start

@@ -1,25 +1,17 @@
 """What changes over a run. `done` is the share of the budget spent, from 0 to 1."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from luxkit.trainer.networks.kinds import NETWORKS
 from luxkit.trainer.presets import has_cloning, has_warm_up
-from luxkit.trainer.run.progress import Counters, Phase
+from luxkit.trainer.progress import Counters
 from luxkit.trainer.settings import Settings
+from luxkit.trainer.training import Step
 
 _WARM_UP_SHARE = 0.25
 """Of the time spent cloning: for this long after it, only the critic learns."""
-
-
-class Step(NamedTuple):
-    phase: Phase
-    learning_rate: float
-    gamma: float
-    demo_weight: float = 0.0
-    epsilon: float = 0.0
 
 
 class Schedule:

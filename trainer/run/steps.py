@@ -12,12 +12,13 @@ from torch import Tensor
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.trainer.learner import Learner
+from luxkit.trainer.progress import Progress, Sample
 from luxkit.trainer.run.clock import training_clock
-from luxkit.trainer.run.progress import Progress, Sample
 from luxkit.trainer.run.ranks import Ranks
 from luxkit.trainer.run.recorder import Recorder
-from luxkit.trainer.run.schedule import Schedule, Step
+from luxkit.trainer.run.schedule import Schedule
 from luxkit.trainer.slope import SlopeSums
+from luxkit.trainer.training import Step
 
 
 class Diverged(LuxkitError):

@@ -14,22 +14,22 @@ import torch
 from luxkit.arena.cores import core_count
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.trainer.devices import cuda_problem
 from luxkit.trainer.dqn import dqn
+from luxkit.trainer.imitation.batches import ImitationBatch
 from luxkit.trainer.imitation.cloning import POOL_BYTES, Imitation, clone
-from luxkit.trainer.imitation.lessons import Lesson
 from luxkit.trainer.imitation.library import Library
 from luxkit.trainer.imitation.offline import RecordedPlay
-from luxkit.trainer.imitation.recorded import recorded_lessons
-from luxkit.trainer.imitation.teacher import teacher_lessons
+from luxkit.trainer.imitation.recorded import recorded_batches
+from luxkit.trainer.imitation.teacher import teacher_batches
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.networks.arithmetic import cuda_problem
+from luxkit.trainer.progress import Counters, Progress
 from luxkit.trainer.run.folder import RunFolder
-from luxkit.trainer.run.progress import Counters, Progress
 from luxkit.trainer.run.ranks import Ranks
 from luxkit.trainer.run.recorder import Others, Recorder
 from luxkit.trainer.run.steps import Steps
 from luxkit.trainer.run.threads import Threads, thread_pool
-from luxkit.trainer.run.training import Training
+from luxkit.trainer.run.worker import Worker
 from luxkit.trainer.selfplay import SelfPlay
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.validation import validate
@@ -86,22 +86,22 @@ def share_cores(count: int, device: torch.device, stack: ExitStack) -> Cores:
 
 def work(steps: Steps, cores: Cores, others: Others, index: int) -> None:
     """One thread's share of the run."""
-    learner, run = steps.learner, Training(steps, cores.threads, index)
+    learner, run = steps.learner, Worker(steps, cores.threads, index)
     settings, rng, threads = learner.settings, run.rng, cores.threads.count
     sizes = np.array_split(np.resize(settings.sizes, settings.games), threads)[index].tolist()
     if others.library and settings.offline:
         dqn(learner, RecordedPlay(others.library, len(sizes), rng), None, run)
         return
     with ExitStack() as stack:
-        lessons: Iterator[list[Lesson]] | None = None
+        batches: Iterator[list[ImitationBatch]] | None = None
         if others.teacher:
-            taught = teacher_lessons(others.teacher, learner.online, settings, rng)
-            lessons = stack.enter_context(closing(taught))
+            taught = teacher_batches(others.teacher, learner.online, settings, rng)
+            batches = stack.enter_context(closing(taught))
         elif others.library:
-            lessons = recorded_lessons(others.library, learner.online, settings, rng)
+            batches = recorded_batches(others.library, learner.online, settings, rng)
         imitation = None
-        if lessons:
-            imitation = Imitation(lessons, settings.temperature, POOL_BYTES // threads, rng)
+        if batches:
+            imitation = Imitation(batches, settings.temperature, POOL_BYTES // threads, rng)
             clone(learner, imitation, run)
         games = SelfPlay(settings, sizes, learner.earlier_self, others.rivals, rng, cores.helpers)
         run.games = stack.enter_context(closing(games)).env.games

@@ -11,12 +11,12 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from luxkit.arena.cores import core_count
 from luxkit.arena.text import counted
-from luxkit.trainer.networks.arithmetic import pick_device, wants_bfloat16
+from luxkit.trainer.devices import pick_device, wants_bfloat16
 from luxkit.trainer.networks.kinds import NETWORKS
 from luxkit.trainer.networks.unet import UNet
 from luxkit.trainer.presets import settings_for
+from luxkit.trainer.progress import Progress
 from luxkit.trainer.run.origin import settings_of_source
-from luxkit.trainer.run.progress import Progress
 from luxkit.trainer.run.threads import thread_pool
 from luxkit.trainer.run.train import train
 from luxkit.trainer.settings import Settings

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from luxkit.arena.text import one_line
-from luxkit.trainer.run.progress import Progress, Sample
+from luxkit.trainer.progress import Progress, Sample
 from luxkit.tui.output.chart import Line, chart
 from luxkit.tui.output.text import clock_time, note
 

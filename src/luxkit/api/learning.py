@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 from luxkit.arena.files import PathLike, expand_path
 from luxkit.arena.jit.warm_up import warm_up
 from luxkit.trainer.imitation.library import Library
+from luxkit.trainer.progress import Evaluation, Progress
 from luxkit.trainer.run.plan import plan_run
-from luxkit.trainer.run.progress import Evaluation, Progress
 from luxkit.trainer.settings import Settings
 
 if TYPE_CHECKING:

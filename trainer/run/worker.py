@@ -1,4 +1,4 @@
-"""What `dqn` asks of its run.
+"""The `Training` that each thread of a run is given.
 
 Each thread runs `dqn` on its own games and replay buffer, and they share the networks. These calls
 are all that ties the threads, and the ranks, together.
@@ -12,16 +12,14 @@ from torch import Tensor
 
 from luxkit.trainer.networks.arithmetic import huber
 from luxkit.trainer.replay import Chunk
-from luxkit.trainer.run.schedule import Step
 from luxkit.trainer.run.steps import Log, Steps
 from luxkit.trainer.run.threads import Threads
 from luxkit.trainer.slope import SlopeSums
 from luxkit.trainer.stopwatch import seconds_spent, timed
+from luxkit.trainer.training import Step
 
 
-class Training:
-    """One thread's."""
-
+class Worker:
     def __init__(self, steps: Steps, threads: Threads, index: int) -> None:
         self._steps, self._threads, self._index = steps, threads, index
         self._learner, settings = steps.learner, steps.learner.settings
@@ -34,7 +32,7 @@ class Training:
         """The thread's own, once it has any."""
 
     def steps(self, cloning: bool = False) -> Iterator[Step]:
-        """Until the budget, or that of cloning, is spent. Checkpoints fall between steps."""
+        """Checkpoints and evaluations fall between steps."""
         while step := self._threads.barrier(self._index, lambda _: self._steps.begin(cloning)):
             self._log = Log(seconds_spent())
             yield step
@@ -43,12 +41,11 @@ class Training:
             self._threads.barrier(self._index, self._steps.end, self._log)
 
     def turns(self, count: int) -> Iterator[int]:
-        """That many on average: a thread with lighter games plays more."""
+        """A thread with lighter games plays more turns than the others."""
         return self._threads.share(self._index, count)
 
     @timed("targets")
     def log_play(self, chunk: Chunk, step: Step) -> None:
-        """Measures the slope on turns that the network has not yet learnt from."""
         total, recorded, games = self._learner.online.total, chunk.recorded, chunk.done.shape[1]
         values, advantages = total(recorded.value), recorded.played_advantage
         sequences = values.view(-1, games), advantages.view(-1, games), total(chunk.reward)
@@ -77,5 +74,4 @@ class Training:
         self._threads.barrier(self._index, descend, torch.cat([part.flatten() for part in parts]))
 
     def after_updates(self, job: Callable[[], None]) -> None:
-        """Runs it once, when every thread has made the step's updates."""
         self._threads.barrier(self._index, lambda _: job())

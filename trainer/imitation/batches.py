@@ -8,14 +8,13 @@ import torch
 from torch import Tensor
 
 from luxkit.bot.game.actions import ACTIONS
+from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
-from luxkit.trainer.networks.arithmetic import to_device
 from luxkit.trainer.networks.interface import Network
+from luxkit.trainer.settings import Settings
 
-_TEMPERATURE_FOR_HARD_MAX = 0.03
 
-
-class Lesson(NamedTuple):
+class ImitationBatch(NamedTuple):
     frame: Frame
     policy: np.ndarray
     """[actor, action] the demonstrator's chance of each."""
@@ -33,22 +32,22 @@ def certain(actions: np.ndarray) -> np.ndarray:
     return np.eye(ACTIONS, dtype=np.float32)[actions]
 
 
-def imitation_loss(network: Network, lesson: Lesson, temperature: float) -> Tensor:
+def imitation_loss(network: Network, batch: ImitationBatch, temperature: float) -> Tensor:
     """The cross-entropy of the network's softmax policy, for each actor, and V's loss beside it."""
-    frame, output = lesson.frame, network.predict(lesson.frame)
-    logits = frame.table(output.scores) / (temperature or _TEMPERATURE_FOR_HARD_MAX)
-    (wanted,) = to_device(network.device, lesson.policy)
+    frame, output = batch.frame, network.predict(batch.frame)
+    logits = frame.table(output.scores) / (temperature or Settings.temperature)
+    (wanted,) = to_device(network.device, batch.policy)
     loss = -(wanted * logits.log_softmax(1).nan_to_num(neginf=0.0)).sum() / max(len(wanted), 1)
-    if lesson.values is None:
+    if batch.values is None:
         return loss
-    return loss + network.cloning.value_weight * output.value_loss(lesson.values, 0.0).mean()
+    return loss + network.cloning.value_weight * output.value_loss(batch.values, 0.0).mean()
 
 
 @torch.no_grad()
-def agreement(network: Network, lessons: Sequence[Lesson]) -> float | None:
+def agreement(network: Network, batches: Sequence[ImitationBatch]) -> float | None:
     """The share of real choices in which the network's best action is the demonstrated one."""
     hits = []
-    for frame, policy, _ in lessons:
+    for frame, policy, _ in batches:
         best = frame.table(network.predict(frame).scores).argmax(1).cpu().numpy()
         hits += (best == policy.argmax(1))[frame.actors.was_open.sum(1) > 1].tolist()
     return sum(hits) / len(hits) if hits else None
