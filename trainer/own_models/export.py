@@ -1,10 +1,11 @@
 """Writes anyone's model as a policy file, once the file is shown to give the model's scores.
 
-The model is traced once for each map size, so that whatever it does with sizes is kept exactly.
+A model of planes is traced for each map size, so that whatever it does with sizes is kept exactly.
 """
 
 import json
 import math
+from collections.abc import Mapping
 from pathlib import Path
 
 import onnx
@@ -13,17 +14,20 @@ from torch import nn
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import check_replaceable, write_atomically
 from luxkit.bot.features.cells import CHANNELS, PLANES
+from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.bot.policy.file import (
     METADATA_KEY,
     OWN_MODEL_FORMATS,
     PICKS_FORMAT,
+    ROWS_FORMAT,
     PolicyError,
     open_policy,
 )
 from luxkit.trainer.own_models.agreement import check_agreement, check_repeats
 from luxkit.trainer.own_models.graphs import one_for_all_sizes
 from luxkit.trainer.own_models.positions import positions
+from luxkit.trainer.own_models.row_models import RowScorer, check_row_agreement, trace_rows
 from luxkit.trainer.own_models.scorer import Scorer, Unfit, evaluating
 from luxkit.trainer.own_models.traceable import trace
 from luxkit.trainer.own_models.value_reads import check_reads_no_values
@@ -34,6 +38,7 @@ _MASKED_REMARK = (
     "picks among the legal actions; if the model was trained without masks, give masked=False, "
     "and an illegal pick does nothing, as in the environment"
 )
+_ROWS_REMARK = "scores rows, which are all legal actions, so masked=False changes nothing"
 
 
 def export_model(model: object, path: Path, temperature: float, masked: bool | None) -> list[str]:
@@ -42,8 +47,10 @@ def export_model(model: object, path: Path, temperature: float, masked: bool | N
     if path.suffix != ".onnx" or not 0 <= temperature < math.inf:
         raise LuxkitError("give a file name that ends in .onnx, and a temperature of 0 or more")
     scorer, trained_masked = _scorer_of(model)
-    remarks = [_MASKED_REMARK] if masked is None and trained_masked is None else []
     graphs, left_out = _trace_each_size(scorer)
+    if not graphs:
+        write_atomically(path, _rows_file(RowScorer(scorer.module), temperature, left_out[12]))
+        return [_ROWS_REMARK] * (masked is False)
     card = feature_card(True) | {
         "format": PICKS_FORMAT,
         "features": {},
@@ -51,12 +58,33 @@ def export_model(model: object, path: Path, temperature: float, masked: bool | N
         "masked": trained_masked is not False if masked is None else bool(masked),
         "sizes": list(graphs),
     }
-    graph = one_for_all_sizes(graphs)
-    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(card)})
-    content = graph.SerializeToString()
+    content = _with_card(one_for_all_sizes(graphs), card)
     check_agreement(scorer, draft_policy(content), draft_policy(content, use_onnxruntime=False))
     write_atomically(path, content)
+    remarks = [_MASKED_REMARK] if masked is None and trained_masked is None else []
     return remarks + ([_left_out_remark(left_out)] if left_out else [])
+
+
+def _rows_file(scorer: RowScorer, temperature: float, on_planes: Unfit) -> bytes:
+    """Return the file of a module that takes no planes, if it scores rows."""
+    try:
+        graph = trace_rows(scorer)
+    except Unfit as on_rows:
+        raise LuxkitError(
+            f"on a 12x12 map the model {on_planes}, and on rows it {on_rows}; it must map "
+            f"[batch, {len(PLANES)}, y, x] to [batch, {CHANNELS}, y, x], "
+            f"or [row, {len(FEATURE_NAMES)}] to [row]"
+        ) from on_rows
+    card = {"format": ROWS_FORMAT, "temperature": float(temperature), "exported": True}
+    content = _with_card(graph, feature_card(False) | card)
+    for use_onnxruntime in (True, False):
+        check_row_agreement(scorer, draft_policy(content, use_onnxruntime))
+    return content
+
+
+def _with_card(graph: onnx.ModelProto, card: Mapping[str, object]) -> bytes:
+    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(card)})
+    return graph.SerializeToString()
 
 
 def _scorer_of(model: object) -> tuple[Scorer, bool | None]:
@@ -82,11 +110,6 @@ def _trace_each_size(scorer: Scorer) -> tuple[dict[int, onnx.ModelProto], dict[i
             left_out[size] = problem
         else:
             graphs[size] = _checked_trace(scorer, size)
-    if not graphs:
-        raise LuxkitError(
-            f"on a 12x12 map the model {left_out[12]}; it must map [batch, {len(PLANES)}, y, x] "
-            f"to [batch, {CHANNELS}, y, x]"
-        )
     return graphs, left_out
 
 
@@ -110,6 +133,7 @@ def _left_out_remark(left_out: dict[int, Unfit]) -> str:
 def _is_exported(path: Path) -> bool:
     """Whether `export` made the file. A trained policy is ours too, but is `train`'s to replace."""
     try:
-        return open_policy(path)[2]["format"] in OWN_MODEL_FORMATS
+        card = open_policy(path)[2]
     except PolicyError:
         return False
+    return card["format"] in OWN_MODEL_FORMATS or "exported" in card

@@ -8,6 +8,7 @@ import numpy as np
 from luxkit.arena.engine import still_playing
 from luxkit.arena.env.cells import CellView
 from luxkit.arena.env.copies import copy_of
+from luxkit.arena.env.decisions import observe
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.bot.game.constants import CART, RESEARCH_NEEDED, URANIUM
@@ -21,6 +22,8 @@ class Position(NamedTuple):
     turn: int
     planes: np.ndarray
     """[1, plane, y, x]"""
+    game: np.ndarray
+    """A batch of one."""
 
     def __str__(self) -> str:
         return f"turn {self.turn} of a {self.planes.shape[2]}x{self.planes.shape[3]} game"
@@ -37,9 +40,16 @@ def positions(size: int) -> list[Position]:
             game = copy_of(referee.games[busiest : busiest + 1])
             if len(found) % 3 == 2:
                 _add_rare_things(game)
-            found.append(Position(turn, CellView.of(game, len(found) % 2).planes()))
+            found.append(Position(turn, CellView.of(game, len(found) % 2).planes(), game))
         referee.play_turn()
     return found
+
+
+@functools.cache
+def rows_by_position() -> list[np.ndarray]:
+    """Return both teams' [row, feature] rows, for each 16x16 position that has some."""
+    each = (observe(position.game, np.arange(2)).rows for position in positions(16))
+    return [rows for rows in each if len(rows)]
 
 
 def _add_rare_things(games: np.ndarray) -> None:

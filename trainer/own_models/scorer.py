@@ -33,10 +33,14 @@ class Scorer(nn.Module):
         is_distributed = isinstance(module, nn.parallel.DistributedDataParallel)
         self.module = module.get_submodule("module") if is_distributed else module
 
+    def fits(self, output: Tensor, planes: Tensor) -> bool:
+        """Whether an output has the shape of the scores for that input."""
+        return output.shape == (1, CHANNELS, *planes.shape[2:])
+
     def forward(self, planes: Tensor) -> Tensor:
         output = self.module(planes.clone())  # The module may change its input in place.
         tensors = list({id(tensor): tensor for tensor in _tensors_in(output)}.values())
-        fitting = [each for each in tensors if each.shape == (1, CHANNELS, *planes.shape[2:])]
+        fitting = [each for each in tensors if self.fits(each, planes)]
         if len(fitting) > 1:
             raise LuxkitError(
                 f"the model gives {len(fitting)} outputs shaped like scores; "

@@ -85,7 +85,7 @@ def train(
 def export(
     model: object, out: PathLike, *, temperature: float = 0.0, masked: bool | None = None
 ) -> Path:
-    """Writes a torch module from planes to scores, or a Stable-Baselines3 model, as a BOT.
+    """Writes a torch module that scores planes or rows, or a Stable-Baselines3 model, as a BOT.
 
     At a `temperature` above 0 it samples the scores' softmax, and otherwise takes the best. If
     `masked`, it picks among the legal actions; if not, an illegal pick does nothing. By default a
