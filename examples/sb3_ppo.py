@@ -39,7 +39,7 @@ def reward(outcome, team):
 
 
 class Games(VecEnv):
-    """The vector environment as Stable-Baselines3 wants it, with the action masks as more planes."""
+    """The vector environment as Stable-Baselines3 wants it, with action masks as more planes."""
 
     def __init__(self):
         options = {"opponent": "greedy", "reward": reward, "autoreset_mode": "SameStep"}
@@ -64,7 +64,10 @@ class Games(VecEnv):
     def get_attr(self, name, indices=None):
         return [getattr(self.env, name)] * GAMES
 
-    close = set_attr = env_method = env_is_wrapped = None  # PPO calls none of these.
+    def env_is_wrapped(self, wrapper_class, indices=None):
+        return [False] * GAMES
+
+    close = set_attr = env_method = None  # PPO calls none of these.
 
 
 class Network(nn.Module):
@@ -96,7 +99,9 @@ class CellPolicy(BasePolicy):
         """The values, and the log-probability and entropy of each team's whole action."""
         values, chooses, choice = self.choices(observation)
         taken = choice.log_prob(actions[chooses])
-        totals = (torch.zeros(chooses.shape).masked_scatter(chooses, x) for x in (taken, choice.entropy()))
+        totals = (
+            torch.zeros(chooses.shape).masked_scatter(chooses, x) for x in (taken, choice.entropy())
+        )
         return values, *(total.sum(1) for total in totals)
 
     def forward(self, observation, deterministic=False):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import check_replaceable, write_atomically
-from luxkit.arena.programs.archives import DAMAGE
-from luxkit.submission.contents import Files
+from luxkit.arena.programs.archives import DAMAGE, check_archive_size, is_archive
+from luxkit.submission.contents import Files, read_folder
 
 _SUFFIXES = (".zip", ".tar.gz", ".tgz")
 _DATE = (2021, 1, 1, 0, 0, 0)
@@ -23,6 +23,16 @@ def archive_bytes(files: Files, name: str) -> bytes:
     _check_suffix(name)
     files = dict(sorted(files.items()))
     return _zip(files) if name.lower().endswith(".zip") else _tar(files)
+
+
+def as_archive(submission: Path) -> bytes:
+    """Return an archive's bytes, or pack a folder as `luxkit pack` does, or one Python file."""
+    if submission.is_dir():
+        return archive_bytes(read_folder(submission).files, ".zip")
+    check_archive_size(submission)
+    if submission.suffix.lower() == ".py" and not is_archive(submission):
+        return archive_bytes({"main.py": submission.read_bytes()}, ".zip")
+    return submission.read_bytes()
 
 
 def check_destination(path: Path) -> None:

@@ -5,14 +5,15 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.match.official import find_modules
+from luxkit.arena.programs.player import TimeControl
 from luxkit.bot.game.constants import TURNS
 from luxkit.submission.diagnosis import (
     Finding,
@@ -40,9 +41,13 @@ class Report:
     hosts: dict[Host, Verdict] = field(default_factory=lambda: dict.fromkeys(HOSTS, "not tried"))
 
     @property
+    def fault(self) -> Finding | None:
+        """The first fatal finding. A submission is for Kaggle, so none under the CLI is one."""
+        return next((finding for finding in self.findings if finding.fatal), None)
+
+    @property
     def passed(self) -> bool:
-        """A submission is for Kaggle, so no fault under the CLI is fatal."""
-        return not any(finding.fatal for finding in self.findings)
+        return self.fault is None
 
     def describe(self) -> str:
         if not self.passed:
@@ -89,12 +94,17 @@ def check_archive(
     python: str = sys.executable,
     quick: bool = False,
     on_trial: Callable[[Trial], None] = lambda _: None,
+    *,
+    clock: TimeControl | None = None,
+    variables: Mapping[str, str] | None = None,
+    jobs: int = 0,
 ) -> Report:
-    """`archive` may also be one Python file. Raises LuxkitError if it cannot even be unpacked."""
+    """`archive` may also be a folder or a Python file. Raises LuxkitError if it does not unpack."""
     interpreter = _interpreter(python)
     with tempfile.TemporaryDirectory(prefix="luxkit-", ignore_cleanup_errors=True) as scratch:
         stage = Stage.of(archive, Path(scratch), interpreter)
-        report = Report(archive.stat().st_size)
+        stage = replace(stage, clock=clock or stage.clock, variables=variables or {})
+        report = Report((stage.packed if archive.is_dir() else archive).stat().st_size)
         report.findings = {finding: [] for finding in layout_findings(stage.for_cli)}
         if not report.passed:
             report.hosts["kaggle"] = "fails"
@@ -103,7 +113,7 @@ def check_archive(
         def play(setting: Setting, _: threading.Event) -> Trial:
             return run_trial(stage, setting, _QUICK_TURNS if quick else TURNS)
 
-        with Workers() as workers:
+        with Workers(count=jobs) as workers:
             for trial in workers.run(play, filter(report.is_worth_playing, _settings(quick))):
                 report.add(trial, stage)
                 on_trial(trial)

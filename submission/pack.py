@@ -24,6 +24,11 @@ def build_archive(found: Bot, name: str) -> bytes:
 
 
 def gather(found: Bot) -> Contents:
+    if found.settings:
+        raise LuxkitError(
+            f"Kaggle would not pass on the settings of {found.name}; make them the defaults in "
+            "its code, and pack it without them"
+        )
     if found.kind == "policy":
         _check_numpy_agrees(found)
         return _kit_bot(_OUR_CODE, found.path)

@@ -1,15 +1,17 @@
 """Lays a submission out in a scratch folder, once for each host."""
 
 import shutil
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from luxkit.arena.errors import LuxkitError
-from luxkit.arena.programs.archives import MAX_ARCHIVE_BYTES, is_archive, unpack
+from luxkit.arena.programs.archives import unpack
 from luxkit.arena.programs.host import KAGGLE_FOLDER
 from luxkit.arena.programs.kaggle_folder import copy_for_kaggle
+from luxkit.arena.programs.player import TimeControl
 from luxkit.submission import image
+from luxkit.submission.archive import as_archive
 
 
 @dataclass(frozen=True)
@@ -17,26 +19,27 @@ class Stage:
     root: Path
     python: str
     """The interpreter to play under."""
+    clock: TimeControl = TimeControl()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """More of the bot's environment."""
 
     @classmethod
     def of(cls, submission: Path, root: Path, python: str) -> Self:
-        """`submission` is an archive or one Python file, and `root` an empty folder."""
+        """`submission` is an archive, a folder or one Python file, and `root` an empty folder."""
         stage = cls(root.absolute(), python)
         for folder in (stage.for_cli, stage.elsewhere, stage.site):
             folder.mkdir()
-        if (
-            submission.suffix.lower() == ".py"
-            and submission.is_file()
-            and not is_archive(submission)
-        ):
-            if submission.stat().st_size > MAX_ARCHIVE_BYTES:
-                raise LuxkitError(f"{submission} is over {MAX_ARCHIVE_BYTES >> 20} MB; trim it")
-            shutil.copyfile(submission, stage.for_cli / "main.py")
-        else:
-            unpack(submission, stage.for_cli)
+        if submission.is_dir() or submission.suffix.lower() == ".py":
+            stage.packed.write_bytes(as_archive(submission))
+        unpack(stage.packed if stage.packed.exists() else submission, stage.for_cli)
         copy_for_kaggle(stage.for_cli, stage.root)
         shutil.copyfile(image.__file__, stage.site / "sitecustomize.py")
         return stage
+
+    @property
+    def packed(self) -> Path:
+        """The archive that is made of a folder or a Python file."""
+        return self.root / "submission.zip"
 
     @property
     def for_cli(self) -> Path:

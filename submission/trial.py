@@ -99,15 +99,16 @@ def run_trial(stage: Stage, setting: Setting, turns: int) -> Trial:
 
 def _on_kaggle(stage: Stage) -> _MeasuredProgram:
     command = [stage.python, str(HOST_SCRIPT), "kaggle", str(stage.for_kaggle / "main.py")]
-    variables = {**_VARIABLES, "PYTHONPATH": str(stage.site)}
-    return _MeasuredProgram([command], stage.elsewhere, TimeControl(), variables, stage.python)
+    variables = {**_VARIABLES, **stage.variables, "PYTHONPATH": str(stage.site)}
+    return _MeasuredProgram([command], stage.elsewhere, stage.clock, variables, stage.python)
 
 
 def _on_the_pipe(stage: Stage) -> _MeasuredProgram:
-    entry, clock = cli_entry_point(stage.for_cli), TimeControl(overage=0)
+    entry, clock = cli_entry_point(stage.for_cli), TimeControl(stage.clock.turn_seconds, 0)
     script = [[stage.python, entry.name]]
     commands = script if entry.suffix == ".py" else launch_program(entry).commands
-    return _MeasuredProgram(commands, entry.parent, clock, _VARIABLES, stage.python)
+    variables = {**_VARIABLES, **stage.variables}
+    return _MeasuredProgram(commands, entry.parent, clock, variables, stage.python)
 
 
 def _official_trial(stage: Stage, setting: Setting) -> Trial:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import matplotlib
 import pytest
+import torch
 
 import luxkit
+from luxkit.arena.evaluation.results_file import read_results
 from tests.helpers import ROOT, play
 
 pytestmark = pytest.mark.slow
@@ -33,9 +35,28 @@ def test_the_notebook_leaves_a_checked_submission():
     assert "%pip" in install and scope["run"].finished and scope["packed"].report.passed
 
 
-def test_stable_baselines_trains_with_no_wrapper_and_is_packed(monkeypatch, capsys):
-    scope = run_script(monkeypatch, "sb3_ppo.py", "--steps", "64")
-    assert scope["model"]._n_updates > 0 and "will play" in capsys.readouterr().out
+def test_ppo_scores_its_actions_as_it_drew_them_and_is_packed(monkeypatch, capsys):
+    model = run_script(monkeypatch, "sb3_ppo.py", "--steps", "64")["model"]
+    assert model._n_updates > 0 and "will play" in capsys.readouterr().out
+    observation = torch.from_numpy(model._last_obs)
+    actions, _, drawn = model.policy(observation)
+    assert torch.allclose(model.policy.evaluate_actions(observation, actions)[1], drawn)
+    legal = observation[:, 64:].permute(0, 2, 3, 1).reshape(len(actions), -1, 15)
+    assert actions.any() and legal.gather(2, actions.view(-1, 144, 2) + torch.tensor([0, 11])).all()
+
+
+def test_the_dqn_is_short_learns_and_is_packed(monkeypatch, capsys):
+    assert len((ROOT / "examples" / "dqn.py").read_text().splitlines()) < 150
+    run_script(monkeypatch, "dqn.py", "--steps", "600", "--games", "16")
+    assert "will play" in capsys.readouterr().out
+    assert luxkit.evaluate("my_dqn.onnx", "idle", maps=8, size=12).tiles[0] > 2
+
+
+def test_the_search_confirms_its_winner_on_other_maps(monkeypatch):
+    scope = run_script(monkeypatch, "search_settings.py", "--trials", "1", "--fresh-maps", "1")
+    seeds = [{game.result.seed for game in read_results(file)} for file in Path().glob("*/*.jsonl")]
+    assert sorted(map(list, seeds)) == [[0], [1]] and "@DUSK=" in scope["confirmed"].a
+    assert scope["confirmed"].failures == [0, 0]
 
 
 def test_a_u_net_imitates_and_plays_under_the_competitions_python(monkeypatch, capsys, old_python):

@@ -15,6 +15,8 @@ COMMANDS = {
     "train": "train a DQN by self-play",
     "match": "play one game",
     "eval": "measure bots against each other",
+    "tournament": "check a folder of submissions, play a round robin, and write a site",
+    "debug": "run a bot on one turn of a game, with a debugger or a profiler",
     "watch": "watch a game or a replay in the terminal",
     "replay": "summarise replay files, or write a table or a web page",
     "report": "curves of runs, a check of Q-values, or what sets lost games apart",
@@ -65,7 +67,7 @@ def run(args: Sequence[str]) -> int:
 def _dispatch(args: Sequence[str]) -> int:
     if not args or args[0] in ("-h", "--help"):
         print("usage: luxkit COMMAND [--help]\n")
-        print("\n".join(f"  {name:8}{job}" for name, job in COMMANDS.items()))
+        print("\n".join(f"  {name:12}{job}" for name, job in COMMANDS.items()))
         return 0
     if args[0] == "--version":
         print("luxkit", importlib.import_module("importlib.metadata").version("luxkit"))

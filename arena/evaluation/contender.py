@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 from luxkit.arena.evaluation.snapshot import Snapshot, take_snapshot
 from luxkit.arena.evaluation.working_copy import close_copy, existing_copy, working_copy
 from luxkit.arena.files import checksum
-from luxkit.arena.match.bots import Bot, name_of
+from luxkit.arena.match.bot_settings import with_settings
+from luxkit.arena.match.bots import Bot
 
 
 class Entrant(NamedTuple):
@@ -18,8 +19,8 @@ class Entrant(NamedTuple):
     source: str
     """A BOT that names it from any folder."""
     version: str = ""
-    """A digest of a program's files or an archive. It tells versions apart, but is no proof that
-    two are the same, so games are never reused by it."""
+    """A digest of a program's files or an archive, with its settings. It tells versions apart, but
+    is no proof that two are the same, so games are never reused by it."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,14 @@ class Contender:
         """`ignore` is as in `take_snapshot`."""
         if snapshot := take_snapshot(found, ignore):
             entry = f"{snapshot.version} {found.path.name}".encode()
-            return cls(found, snapshot, hashlib.sha256(entry).hexdigest()[:16])
-        return cls(found, None, checksum(found.path)[:16] if found.kind == "archive" else "")
+            files = hashlib.sha256(entry).hexdigest()
+        else:
+            files = checksum(found.path) if found.kind == "archive" else ""
+        return cls(found, snapshot, with_settings(files[:16], found.settings))
 
     @property
     def entrant(self) -> Entrant:
-        return Entrant(self.bot.name, self.bot.digest, name_of(self.bot.path), self.version)
+        return Entrant(self.bot.name, self.bot.digest, self.bot.source, self.version)
 
     def is_edited(self) -> bool:
         """Whether a program's files have changed, other than those that it writes itself."""

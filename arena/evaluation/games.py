@@ -67,13 +67,17 @@ class Job:
 
 def play_job(job: Job, stop: threading.Event | None = None) -> list[GameRecord]:
     """Nothing is returned once `stop` is set: a bot that was killed then has not really failed."""
-    if job.code != CODE:
-        raise LuxkitError("a worker has other luxkit code; give it the same, and restart it")
+    check_code(job)
     referee = _play_as_fixed(job, stop)
     if stop and stop.is_set():
         return []
-    code = running_code()
-    return [_record(job, referee, index, code) for index in range(len(job.fixtures))]
+    indices = range(len(job.fixtures))
+    return [record_of(job, referee, index, _remarks(job, referee, index)) for index in indices]
+
+
+def check_code(job: Job) -> None:
+    if job.code != CODE:
+        raise LuxkitError("a worker has other luxkit code; give it the same, and restart it")
 
 
 def _play_as_fixed(job: Job, stop: threading.Event | None) -> Referee:
@@ -133,9 +137,9 @@ def _not_saved(problem: str) -> LuxkitError:
     return LuxkitError(f"this game was not saved, and {problem}; evaluate with --save-losses")
 
 
-def _record(job: Job, referee: Referee, index: int, code: str) -> GameRecord:
-    result, swapped = referee.result(index), job.fixtures[index].swapped
-    sides, remarks = job.by_team(index), _remarks(job, referee, index)
+def record_of(job: Job, referee: Referee, index: int, remarks: list[Remark]) -> GameRecord:
+    """Return one of the job's games, with `remarks` as what its bots wrote to stderr."""
+    result, swapped, sides = referee.result(index), job.fixtures[index].swapped, job.by_team(index)
     answered = [result.turns if f is None else (f.turn or 0) + 1 for f in result.failures]
     first, second = ("".join(r.text for r in remarks if r.team == team) for team in range(2))
     lost = result.winner is not None and sides[1 - result.winner].bot.name == job.loser_to_save
@@ -149,7 +153,7 @@ def _record(job: Job, referee: Referee, index: int, code: str) -> GameRecord:
         worst_turn=tuple(referee.worst_turn[index].round(6).tolist()),
         rejected=tuple(referee.rejected[index].tolist()),
         stderr=(first[-_STDERR_KEPT:], second[-_STDERR_KEPT:]),
-        code=code,
+        code=running_code(),
         replay_content=_replay(job, referee, index) if lost else None,
     )
 

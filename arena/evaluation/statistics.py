@@ -57,12 +57,24 @@ def expected_score(elo_gap: float) -> float:
 def bradley_terry(points: np.ndarray) -> np.ndarray:
     """Elo ratings that average 0, from [i, j] points that i took from j.
 
-    Every pairing gets one extra drawn game, so that an unbeaten bot's rating is finite.
+    Every pairing that played gets one extra drawn game, so that an unbeaten bot's rating is finite.
     """
     import choix
 
-    strengths = choix.ilsr_pairwise_dense(points + 0.5 * (1 - np.eye(len(points))), max_iter=10_000)
+    strengths = choix.ilsr_pairwise_dense(points + 0.5 * (points + points.T > 0), max_iter=10_000)
     return _ELO_PER_LOGIT * (strengths - strengths.mean())
+
+
+def rating_margins(points: np.ndarray, ratings: np.ndarray) -> np.ndarray:
+    """Return half the width of the 95% interval of each of `bradley_terry`'s ratings.
+
+    It comes from the model's Fisher information. A pair counts as one game, which is right if a
+    map's two games always have the same winner, and cautious otherwise.
+    """
+    chance = 1 / (1 + np.exp((ratings - ratings[:, None]) / _ELO_PER_LOGIT))
+    information = (points + points.T) / 2 * chance * (1 - chance)
+    covariance = np.linalg.pinv(np.diag(information.sum(axis=1)) - information, rtol=1e-10)
+    return _Z * _ELO_PER_LOGIT * np.sqrt(np.diag(covariance))
 
 
 @dataclass(frozen=True)

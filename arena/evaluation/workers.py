@@ -2,15 +2,17 @@
 
 import concurrent.futures as futures
 import itertools
+import signal
 import threading
-from collections.abc import Callable, Generator, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from luxkit.arena.cores import core_count
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.cluster import Cluster
-from luxkit.arena.programs.reaper import join_group, kill_marked, new_group
+from luxkit.arena.programs.environment import child_environment, scratch_folder
+from luxkit.arena.programs.reaper import join_group, kill_marked, new_group, new_mark
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -48,15 +50,58 @@ class _Threads(ExitStack):
             self._running = futures.wait(self._running, _POLL_SECONDS).not_done
 
 
-class Workers(ExitStack):
-    """With a scheduler's address, Dask's workers; otherwise `count` threads, or one a core."""
+class _Processes(ExitStack):
+    """For jobs that spend their time in Python, where threads would only take turns."""
 
-    def __init__(self, scheduler: str | None = None, count: int = 0) -> None:
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        import loky  # Unlike multiprocessing, it does not run the user's script again.
+
+        variables = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch_folder()))
+        marked = child_environment(new_mark(), variables)  # The workers end if we are killed.
+        self._count = count
+        self._pool = loky.ProcessPoolExecutor(count, initializer=_ignore_ctrl_c, env=marked)
+        self.push(lambda error, *_: self._pool.shutdown(kill_workers=error is not None))
+
+    def slots(self) -> int:
+        return self._count + 1  # One job is on its way while the others run.
+
+    def submit(self, function: Callable[..., R], job: object) -> futures.Future[R]:
+        with _naming_a_lost_worker():
+            return self._pool.submit(function, job)
+
+    def result(self, future: futures.Future[R]) -> R:
+        with _naming_a_lost_worker():
+            return future.result()
+
+
+def _ignore_ctrl_c() -> None:
+    """Leave Ctrl-C to the parent. SIG_IGN would not do, as bots would inherit it."""
+    signal.signal(signal.SIGINT, lambda *_: None)
+
+
+@contextmanager
+def _naming_a_lost_worker() -> Iterator[None]:
+    try:
+        yield
+    except futures.BrokenExecutor as error:
+        raise LuxkitError(
+            "a worker was killed, perhaps for lack of memory; repeat the command with fewer --jobs"
+        ) from error
+
+
+class Workers(ExitStack):
+    """With a scheduler's address, Dask's workers; otherwise `count` local ones, or one a core."""
+
+    def __init__(
+        self, scheduler: str | None = None, count: int = 0, processes: bool = False
+    ) -> None:
         super().__init__()
         if not 0 <= count <= _MOST_THREADS:
             raise LuxkitError(f"give --jobs from 0 to {_MOST_THREADS:,}")
         self.is_remote = scheduler is not None
-        pool = _Threads(count or core_count()) if scheduler is None else Cluster(scheduler)
+        local = _Processes if processes else _Threads
+        pool = local(count or core_count()) if scheduler is None else Cluster(scheduler)
         self._pool = pool
         self.push(pool)
 

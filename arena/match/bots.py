@@ -14,6 +14,7 @@ from typing import Any, Literal, Self
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
 from luxkit.arena.match.baselines import BASELINES
+from luxkit.arena.match.bot_settings import BotSettings, split_settings, with_settings
 from luxkit.arena.match.players import NetworkPlayer, Player
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.programs.archives import is_archive, unpack
@@ -55,6 +56,13 @@ class Bot:
     machine, so its digest is random, and it is never taken for one that was seen before."""
     content: bytes | None = field(default=None, repr=False, compare=False)
     """The file itself, as `path` may be replaced, or missing on another machine."""
+    settings: BotSettings = ()
+    """What a program gets as environment variables."""
+
+    @property
+    def source(self) -> str:
+        """A BOT that names it from any folder."""
+        return with_settings(name_of(self.path), self.settings)
 
     @property
     def in_process(self) -> bool:
@@ -72,7 +80,7 @@ class Bot:
         if self.kind == "policy":
             return NetworkPlayer.of(self.policy())
         _check_relay_starts(self, clock)
-        return ProgramPlayer(*self.launch(), clock)
+        return ProgramPlayer(*self.launch(), clock, dict(self.settings))
 
     def policy(self) -> Policy:
         return _policy(self)
@@ -88,7 +96,8 @@ class Bot:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For a Dask worker, which cannot unpickle the paths of another kind of system."""
-        return _rebuilt, (self.name, self.kind, self.path.as_posix(), self.digest, self.content)
+        path = self.path.as_posix()
+        return _rebuilt, (self.name, self.kind, path, self.digest, self.content, self.settings)
 
     def launch(self) -> Launch:
         if self.kind == "archive":
@@ -104,18 +113,28 @@ class Bot:
         return replace(self, content=self.path.read_bytes()) if self.kind == "archive" else self
 
 
-def _rebuilt(name: str, kind: Any, path: str, digest: str, content: bytes | None) -> Bot:
-    return Bot(name, kind, Path(path), digest, content)
+def _rebuilt(name: str, kind: Any, path: str, *others: Any) -> Bot:
+    return Bot(name, kind, Path(path), *others)
 
 
 def find_bot(text: str) -> Bot:
     """Raises LuxkitError for anything that could not play."""
+    place, settings = split_settings(text)
+    found = _find_plain_bot(place)
+    if settings and found.in_process:
+        raise LuxkitError(f"only a program takes settings, and {place} is not one; leave them out")
+    return replace(found, name=text, settings=settings)
+
+
+def _find_plain_bot(text: str) -> Bot:
     path = POLICIES.get(text) or expand_path(text).absolute()
     if text in BASELINES:
         return Bot(text, "baseline", Path(text), _digest(text.encode()))
     if not text or not path.exists():
         close = difflib.get_close_matches(text, BUILT_IN_NAMES, n=1)
         fix = f"did you mean {close[0]}?" if close else f"use a path or {', '.join(BUILT_IN_NAMES)}"
+        if "@" in Path(text).name:
+            fix = "use a path, and write any settings as mybot@RISK=2,DEPTH=3"
         raise LuxkitError(f"there is no bot {text!r}; {fix}")
     if is_archive(path):
         found = Bot(text, "archive", path, _unique())
@@ -181,14 +200,17 @@ def _policy(found: Bot) -> Policy:
 
 @functools.cache
 def _unpacked(found: Bot) -> Path:
-    folder = scratch_folder()
+    return unpack_bot(found, scratch_folder())
+
+
+def unpack_bot(found: Bot, root: Path) -> Path:
+    """Unpack an archive in a new folder under `root`, and return the file that starts it."""
+    (folder := root / "bot").mkdir()
     with _local_file(found) as file:
         unpack(file, folder)
     if not (folder / "main.py").is_file():
         raise LuxkitError(f"{found.name} has no main.py at its top; luxkit check says more")
-    return entry_point(
-        copy_for_kaggle(folder, scratch_folder()) if looks_for_kaggle(folder) else folder
-    )
+    return entry_point(copy_for_kaggle(folder, root) if looks_for_kaggle(folder) else folder)
 
 
 @functools.cache
@@ -197,7 +219,8 @@ def _check_relay_starts(found: Bot, clock: TimeControl) -> None:
     launch = found.launch()
     if not may_be_relay(_unpacked(found) if found.kind == "archive" else found.path):
         return
-    with Referee([ProgramPlayer(*launch, clock), BASELINES["idle"]], [Fixture(0, 12)]) as referee:
+    program = ProgramPlayer(*launch, clock, dict(found.settings))
+    with Referee([program, BASELINES["idle"]], [Fixture(0, 12)]) as referee:
         for _ in range(2):  # A relay may notice only when it writes to the program again.
             referee.play_turn()
     stderr = "".join(remark.text for remark in referee.remarks(0))

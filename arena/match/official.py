@@ -50,6 +50,15 @@ def ask_engine(jobs: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
+def count_ladder_games(bots: Sequence[Path], size: int, at_once: int, seconds: float) -> int:
+    """Run the official CLI's `--tournament` for that long, and count the replays that it wrote."""
+    command = [*_cli(bots, size, sys.executable), "--tournament=true"]
+    command += [f"--maxConcurrentMatches={at_once}"]
+    with tempfile.TemporaryDirectory() as folder:
+        _run_cli(command, folder, {}, sys.executable, seconds)
+        return len(list(Path(folder).glob("replays/*")))
+
+
 def play_officially(
     bots: Sequence[Path],
     seed: int,
@@ -59,28 +68,40 @@ def play_officially(
     turn_seconds: float = 3.0,
 ) -> OfficialGame:
     """One game between two entry files under the official CLI."""
-    script, mark = _modules() / PACKAGE / "lib/es5/bin/index.js", new_mark()
-    command = ["node", str(script), *map(str, bots), "--python", python, "--out", "game.json"]
-    command += [f"--seed={seed}", f"--width={size}", f"--height={size}", "--memory=4000"]
+    command = [*_cli(bots, size, python), "--out", "game.json", f"--seed={seed}"]
     command += [f"--maxtime={round(1000 * turn_seconds)}"]
     command += ["--loglevel=4"]  # Below this, it says nothing of a bot that exits.
     with tempfile.TemporaryDirectory() as folder:
-        try:
-            console = subprocess.run(
-                command,
-                cwd=folder,
-                env=child_environment(mark, variables, python),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                timeout=400 * turn_seconds,
-                check=False,
-            ).stdout.decode(errors="replace")
-        except subprocess.TimeoutExpired:
-            console = "[ERROR] the official referee did not finish"
-        finally:
-            kill_marked(mark)
+        console = _run_cli(command, folder, variables or {}, python, 400 * turn_seconds)
         return _read_game(Path(folder), console)
+
+
+def _cli(bots: Sequence[Path], size: int, python: str) -> list[str]:
+    script = _modules() / PACKAGE / "lib/es5/bin/index.js"
+    flags = "--python", python, f"--width={size}", f"--height={size}", "--memory=4000"
+    return ["node", str(script), *map(str, bots), *flags]
+
+
+def _run_cli(
+    command: list[str], folder: str, variables: Mapping[str, str], python: str, seconds: float
+) -> str:
+    """Return what it printed."""
+    mark = new_mark()
+    try:
+        return subprocess.run(
+            command,
+            cwd=folder,
+            env=child_environment(mark, variables, python),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=seconds,
+            check=False,
+        ).stdout.decode(errors="replace")
+    except subprocess.TimeoutExpired:
+        return "[ERROR] the official referee did not finish"
+    finally:
+        kill_marked(mark)
 
 
 def _read_game(folder: Path, console: str) -> OfficialGame:

@@ -51,14 +51,19 @@ def is_archive(path: Path) -> bool:
         return path.name.lower().endswith(_SUFFIXES) or bool(_SIGNATURE.match(file.read(512)))
 
 
-def unpack(archive: Path, folder: Path) -> None:
-    """Unpack into an empty folder as `tar x` would, but refuse whatever leads out of it."""
+def check_archive_size(archive: Path) -> None:
+    """Refuse what is not a file, or is too large to submit."""
     if not archive.is_file():
         raise LuxkitError(f"{archive} is not a file; name a .zip or .tar.gz, as luxkit pack makes")
     if archive.stat().st_size > MAX_ARCHIVE_BYTES:
         raise LuxkitError(
             f"{archive} is over Kaggle's {MAX_ARCHIVE_BYTES >> 20} MB; leave files out"
         )
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Unpack into an empty folder as `tar x` would, but refuse whatever leads out of it."""
+    check_archive_size(archive)
     try:
         # Links are made last, so that nothing is ever written through one.
         _make_links(archive, _write_files(archive, folder), folder)

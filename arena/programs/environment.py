@@ -5,6 +5,7 @@ import functools
 import os
 import shlex
 import shutil
+import site
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -27,6 +28,16 @@ def scratch_folder() -> Path:
     folder = tempfile.mkdtemp(prefix="luxkit-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
+
+
+def private_folders(root: Path) -> dict[str, str]:
+    """Make a home and a temporary folder under `root`, and return the variables that name them."""
+    for name in ("home", "tmp"):
+        (root / name).mkdir()
+    home = dict.fromkeys(("HOME", "USERPROFILE"), str(root / "home"))
+    xdg = {f"XDG_{kind}_HOME": str(root / "home") for kind in ("CACHE", "CONFIG", "DATA", "STATE")}
+    temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(root / "tmp"))
+    return home | xdg | temporary | {"PYTHONUSERBASE": site.getuserbase()}
 
 
 @functools.cache

@@ -18,7 +18,7 @@ import os
 import re
 import sys
 import time
-from typing import Any, Callable, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator, TextIO
 
 NOT_THE_AGENT = "luxkit: the last callable is "
 WRAPPED_ACTION = 'luxkit: the agent returns {"submission": [...]}'
@@ -177,12 +177,11 @@ def turns(stream: Iterable[str]) -> Iterator[list[str]]:
             lines = []
 
 
-def host(way: str, file: str) -> None:
+def host(way: str, file: str, states: Iterable[str], answers: TextIO) -> None:
+    """Load the file's agent, and write its answer to each turn's lines."""
     strict = way == "kaggle"
-    states = os.fdopen(os.dup(0), encoding="utf-8")
-    answers = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
-    os.dup2(2, 1)  # Printing is harmless on Kaggle.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 0)  # A loop that reads stdin fails at once.
+    if is_in_kaggle_folder(file):
+        os.environ.setdefault(KAGGLE_VARIABLE, os.path.dirname(file))
     for step, lines in enumerate(turns(states)):
         started = time.monotonic()
         if step == 0:
@@ -210,10 +209,12 @@ def main(way: str, file: str) -> None:
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [place for place in sys.path if os.path.realpath(place) != here]
     sys.argv = [file]
-    if is_in_kaggle_folder(file):
-        os.environ.setdefault(KAGGLE_VARIABLE, os.path.dirname(file))
+    states = os.fdopen(os.dup(0), encoding="utf-8")
+    answers = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
+    os.dup2(2, 1)  # Printing is harmless on Kaggle.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 0)  # A loop that reads stdin fails at once.
     try:
-        host(way, file)
+        host(way, file, states, answers)
     except Exception:
         sys.excepthook(*sys.exc_info())
         os._exit(1)  # A thread that the bot left running must not turn its crash into a timeout.

@@ -21,7 +21,7 @@ from luxkit.arena.programs.child import Child
 
 MAX_TURN_OUTPUT = 256 * 2**10
 MAX_GAME_OUTPUT = 16 * 2**20
-_FINISH = re.compile(rb"^[ \t]*D_FINISH[ \t\r]*\n", re.MULTILINE)
+FINISH = re.compile(rb"^[ \t]*D_FINISH[ \t\r]*\n", re.MULTILINE)
 _POLL_SECONDS = 0.1
 _OTHER_WAY = "luxkit: it plays as only one of a program and an agent function; the other fails"
 _DEFAULTS = {
@@ -41,6 +41,11 @@ class TimeControl:
     def __post_init__(self) -> None:
         if not (0 < self.turn_seconds < math.inf and 0 <= self.overage < math.inf):
             raise LuxkitError("give --turn-seconds above 0, and --overage of 0 or more")
+
+
+def split_reply(reply: bytes) -> list[str]:
+    """Return the commands in what a program wrote before `D_FINISH`."""
+    return [text for text in re.split(r"[,\r\n]", reply.decode(errors="replace")) if text]
 
 
 class ProgramPlayer(Player):
@@ -80,7 +85,7 @@ class ProgramPlayer(Player):
     def ask(self, lines: str) -> list[str]:
         """The commands that answer one turn's lines. Raises BotFailed."""
         reply = self._exchange(self.child, lines) if self.child else self._first_exchange(lines)
-        return [text for text in re.split(r"[,\r\n]", reply.decode(errors="replace")) if text]
+        return split_reply(reply)
 
     def take_stderr(self) -> str:
         early, self._early_stderr = self._early_stderr, ""
@@ -130,7 +135,7 @@ class ProgramPlayer(Player):
             return self.child
 
     def _await_reply(self, child: Child, deadline: float) -> bytes:
-        while not (finish := _FINISH.search(self._unread)):
+        while not (finish := FINISH.search(self._unread)):
             if len(self._unread) > MAX_TURN_OUTPUT or self._total_output > MAX_GAME_OUTPUT:
                 raise BotFailed("error", "flooded stdout")
             left = deadline - time.monotonic()

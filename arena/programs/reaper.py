@@ -34,6 +34,7 @@ def new_mark() -> str:
                     stdin=subprocess.PIPE,
                     stdout=quiet,
                     stderr=quiet,
+                    env={**os.environ, MARK_VARIABLE: ""},  # It must outlive us, if we are marked.
                     start_new_session=True,
                 )
             )

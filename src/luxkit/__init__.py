@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     *("match", "read_replay", "find_replays", "evaluate", "train", "pack", "check"),
+    *("gauntlet", "debug", "tournament"),
     *("export", "dataset", "PLANES", "UNIT_ACTIONS", "TILE_ACTIONS", "LuxkitError", "Replay"),
 ]
 

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import shutil
 import time
 from contextlib import closing
@@ -330,3 +331,43 @@ def test_a_scheduler_that_dies_is_named(scheduler, monkeypatch):
     with Workers(scheduler.scheduler_address) as workers, pytest.raises(LuxkitError) as caught:
         list(workers.run(time.sleep, jobs()))
     assert "stopped answering" in str(caught.value)
+
+
+def test_a_gauntlet_plays_only_the_first_bots_pairings(evaluate, capsys):
+    lines = evaluate("rules", "idle", "random", "--gauntlet")
+    assert [(line["a"], line["b"]) for line in lines] == [("rules", "idle"), ("rules", "random")]
+    assert len(games_in("r.jsonl")) == 4
+    again = api.gauntlet("rules", "idle", "random", maps=1, size=12, out="r.jsonl")
+    assert [each.reused for each in again] == [2, 2]
+    assert run(["eval", "rules", "idle", "random", "--gauntlet", "--maps", "1"]) == 0
+    assert "Cross-table" in capsys.readouterr().out
+
+
+def test_settings_reach_the_program_and_count_in_its_identity(evaluate):
+    pipe_bot("assert os.environ['RISK'] + os.environ['DEPTH'] == '23'", "me@home/main.py")
+    (line,) = evaluate("me@home@RISK=2,DEPTH=3", "me@home@DEPTH=3,RISK=1")
+    assert (line["a"], line["failures"]) == ("me@home@RISK=2,DEPTH=3", [0, 2])
+    game, _ = read_results(Path("r.jsonl"))
+    assert game.a.version != game.b.version and game.a.source.endswith("main.py@DEPTH=3,RISK=2")
+    sent = pickle.loads(pickle.dumps(bots.find_bot(game.a.source)))
+    assert dict(sent.settings) == {"RISK": "2", "DEPTH": "3"}
+
+
+def test_a_path_that_looks_like_settings_is_a_path():
+    assert bots.find_bot(str(pipe_bot("pass", "bot@v=2/main.py").parent)).settings == ()
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("match rules@RISK=2 idle", "only a program takes settings"),
+        ("match bot@RISK idle", "write any settings as"),
+        ("match bot@RISK=2,3 idle", "'3' is not a setting"),
+        ("match bot@A=1,A=2 idle", "sets A twice"),
+        ("match bot@PATH=. idle", "luxkit itself sets PATH"),
+        ("pack bot@RISK=2", "make them the defaults"),
+    ],
+)
+def test_settings_that_would_be_lost_are_refused(command, cause, capsys):
+    pipe_bot("pass", "bot/main.py")
+    assert run(command.split()) == 1 and cause in capsys.readouterr().err

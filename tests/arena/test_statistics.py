@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from luxkit.arena.evaluation.statistics import Sprt, bradley_terry, elo, estimate, expected_score
+from luxkit.arena.evaluation.statistics import (
+    Sprt,
+    bradley_terry,
+    elo,
+    estimate,
+    expected_score,
+    rating_margins,
+)
 
 
 def simulated_pairs(rng, score, count, decided_by_map):
@@ -85,3 +92,19 @@ def test_bradley_terry_recovers_true_ratings():
     ratings = np.array([200.0, 0.0, -200.0])
     points = 10_000 / (1 + 10 ** ((ratings[None] - ratings[:, None]) / 400)) * (1 - np.eye(3))
     assert bradley_terry(points) == pytest.approx(ratings, abs=1)
+
+
+def test_bots_that_never_met_get_no_tie_between_them():
+    points = np.array([[0, 8.5, 0.5], [0.5, 0, 0], [8.5, 0, 0]])
+    assert bradley_terry(points) == pytest.approx([0, -elo(0.9), elo(0.9)], abs=0.01)
+
+
+def test_a_ratings_interval_covers_it_even_if_the_map_decides_both_games():
+    rng, true = np.random.default_rng(0), np.linspace(-250, 250, 13)
+    chance, covered = np.vectorize(expected_score)(true[:, None] - true), []
+    for _ in range(100):
+        won = np.triu(2.0 * rng.binomial(8, chance), 1)
+        points = won + np.tril(16 - won.T, -1)
+        ratings = bradley_terry(points)
+        covered += list(abs(ratings - true) < rating_margins(points, ratings))
+    assert 0.93 < np.mean(covered) < 0.98

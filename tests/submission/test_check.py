@@ -13,7 +13,8 @@ from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.official import play_officially
 from luxkit.submission.check import check_archive
 from luxkit.submission.pack import gather
-from tests.helpers import luxkit, pipe_bot, write
+from luxkit.tui.cli import run
+from tests.helpers import json_lines, luxkit, pipe_bot, write
 from tests.submission.layouts import (
     RELAY,
     SHELL_BOT,
@@ -195,3 +196,12 @@ def test_a_damaged_or_oversized_archive_is_refused(size, message):
         file.truncate(size)
     with pytest.raises(LuxkitError, match=message):
         check_archive(Path("bot.zip"))
+
+
+@slow
+def test_a_folder_of_submissions_is_checked_to_the_end(capsys):
+    write("class/a broken.zip", "junk")
+    write("class/b folder/main.py", function())
+    assert run(["check", "class", "--quick", "--json"]) == 1
+    broken, folder = json_lines(capsys.readouterr().out)
+    assert "damaged" in broken["error"] and folder["passed"] and "b folder" in folder["archive"]

@@ -209,3 +209,47 @@ def test_a_run_against_a_program_is_taken_up_again_and_keeps_the_studys_paths():
         assert len(outcome.map_scores) == maps and sum(outcome.map_scores) == maps * outcome.score
     (config,) = Path("out/calm").glob("*/config.json")
     assert json.loads(config.read_text())["settings"]["opponent"] == "bot"
+
+
+def test_a_grid_makes_a_variant_of_each_combination():
+    grid = "[grid]\nn-step = [1, 3]\nhidden = [[8], [8, 8]]\n"
+    variants = read_study(write("study.toml", grid)).variants
+    assert {name: (it.n_step, it.hidden) for name, it in variants.items()} == {
+        "n-step=1 hidden=8": (1, (8,)),
+        "n-step=1 hidden=8+8": (1, (8, 8)),
+        "n-step=3 hidden=8": (3, (8,)),
+        "n-step=3 hidden=8+8": (3, (8, 8)),
+    }
+
+
+def test_a_grid_is_laid_over_each_named_variant():
+    variants = read_study(write("study.toml", STUDY + "[grid]\ngamma = [0.9, 0.99]")).variants
+    assert list(variants)[1:3] == ["calm gamma=0.99", "wild gamma=0.9"] and len(variants) == 4
+    assert (variants["wild gamma=0.9"].gamma, variants["wild gamma=0.9"].learning_rate) == (0.9, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gamma = 0.9", "not a list"),
+        ("gamma = []", "not a list"),
+        ("gamma = [0.9, 0.90]", "list each once"),
+        ("gama = [0.9]", "did you mean gamma"),
+        ("steps = [1, 2]", "must be equal"),
+        ("polyak = [0.1, 0.2]", "would do nothing"),
+        ("gamma = [0.9]\n[base]\ngamma = 0.8", r"both \[grid\] and \[base\]"),
+        ("gamma = [0.9]\n[variants.a]\ngamma = 0.8", r"both \[grid\] and \[variants.a\]"),
+        pytest.param(f"games = {[*range(1, 99)]}\nn_step = {[*range(99)]}", "10,000", id="large"),
+    ],
+)
+def test_a_mistake_in_a_grid_is_named(text, message):
+    with pytest.raises(LuxkitError, match=message):
+        read_study(write("study.toml", f"[grid]\n{text}"))
+
+
+def test_an_opponent_keeps_its_settings_and_is_known_by_them():
+    both = [Settings(opponent=f"{pipe_bot('pass')}@RISK={risk}") for risk in (1, 2)]
+    inputs = Inputs(both, Path("out"))
+    assert inputs.digests(both[0]) != inputs.digests(both[1])
+    assert inputs.located(both[1]).opponent.endswith("main.py@RISK=2")
+    inputs.close()

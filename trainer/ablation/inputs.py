@@ -9,7 +9,7 @@ from typing import Any
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.contender import Contender
 from luxkit.arena.files import checksum, expand_path
-from luxkit.arena.match.bots import BUILT_IN_NAMES, POLICIES, find_bot, name_of
+from luxkit.arena.match.bots import BUILT_IN_NAMES, POLICIES, find_bot
 from luxkit.trainer.settings import Settings
 
 _FILES, _BOTS = ("init", "demos"), ("opponent", "teacher")
@@ -52,10 +52,10 @@ class Inputs:
 
     def _locate_bot(self, name: str) -> str:
         contender = self._bots[name]
-        place = name_of(contender.copied().path)
+        place = contender.copied().source
         if contender.snapshot:
             return place
-        is_there = place in BUILT_IN_NAMES or Path(place).exists()
+        is_there = place in BUILT_IN_NAMES or contender.bot.path.exists()
         if not is_there or _version(Contender.of(find_bot(place))) != _version(contender):
             raise _differs(place)
         return place

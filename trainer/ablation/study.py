@@ -1,10 +1,13 @@
 """Reads the TOML file that describes an ablation study."""
 
+import itertools
+import math
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.trainer.presets import Preset, idle_settings, refuse_idle, settings_for
@@ -15,12 +18,14 @@ from luxkit.trainer.validation import SETTING_TYPES, typed, validate
 
 MAX_STUDY_BYTES = 2**20
 MAX_RUNS = MAX_MAPS = 10_000
+_LONGEST_LABEL = 40
 _TOP_LEVEL: dict[str, Any] = {
     "seeds": tuple[int, ...],
     "maps": int,
     "preset": Preset,
     "base": dict,
     "variants": dict,
+    "grid": dict,
 }
 _SETTINGS = {k: v for k, v in SETTING_TYPES.items() if k not in ("seed", "threads")}
 _SHARED = ("minutes", "steps", "opponent")
@@ -34,6 +39,12 @@ class Study:
     maps: int
     """For the final evaluation, each from both seats."""
     sizes: tuple[int, ...]
+
+
+class _GridValue(NamedTuple):
+    label: str
+    changes: dict[str, Any]
+    """Of one setting."""
 
 
 def read_study(path: Path) -> Study:
@@ -57,26 +68,74 @@ def _interpret(document: dict[str, Any]) -> Study:
     seeds, maps = top.get("seeds", (0, 1, 2)), top.get("maps", 50)
     if not seeds or len(set(seeds)) < len(seeds) or not all(0 <= seed < 2**64 for seed in seeds):
         raise LuxkitError("give distinct seeds from 0 to 2^64 - 1")
-    if not 1 <= maps <= MAX_MAPS or len(seeds) * len(top.get("variants", ())) > MAX_RUNS:
+    named, axes = top.get("variants", {}), _axes(top.get("grid", {}))
+    runs = len(seeds) * max(len(named), 1) * math.prod(map(len, axes))
+    if not 1 <= maps <= MAX_MAPS or runs > MAX_RUNS:
         raise LuxkitError(f"give 1 to {MAX_MAPS:,} maps, and at most {MAX_RUNS:,} runs in all")
-    if not top.get("variants"):
-        raise LuxkitError("there are no variants; add a [variants.NAME] table for each")
+    if not (named or axes):
+        raise LuxkitError("there are no variants; add a [variants.NAME] table each, or a [grid]")
     shared = _checked(top.get("base", {}), _SETTINGS, "in [base]")
     preset = top.get("preset", "quick")
-    variants = {name: _variant(preset, shared, name, it) for name, it in top["variants"].items()}
+    own = {name: _own_changes(name, table) for name, table in named.items()}
+    variants = dict(_variants(preset, shared, own or {"": {}}, axes))
     base = defaults_for(preset, shared, settings_of_source(shared))
-    idle_in_all = set(differing(base, shared)).intersection(*map(idle_settings, variants.values()))
+    changed = {*differing(base, shared), *(key for axis in axes for key in axis[0].changes)}
+    idle_in_all = changed.intersection(*map(idle_settings, variants.values()))
     refuse_idle(next(iter(variants.values())), idle_in_all)
     return Study(variants, seeds, maps, tuple(sorted(set(shared.get("sizes", base.sizes)))))
 
 
-def _variant(preset: str, shared: dict[str, Any], name: str, table: Any) -> Settings:
-    """Its own changes, over those of [base], over the defaults that both together call for."""
+def _axes(grid: dict[str, Any]) -> list[list[_GridValue]]:
+    """List the values of each setting in [grid]."""
+    axes = []
+    for key, values in grid.items():
+        if not isinstance(values, list) or not values:
+            raise LuxkitError(f"{key} in [grid] is not a list of values; write {key} = [A, B]")
+        axis = [_GridValue(_label(key, it), _changes({key: it}, "in [grid]")) for it in values]
+        if len({value.label.lower() for value in axis}) < len(axis):
+            raise LuxkitError(f"{key} in [grid] has two values of one name; list each once")
+        axes.append(axis)
+    return axes
+
+
+def _label(key: str, value: object) -> str:
+    """Return `key=value` in characters that a folder's name can have."""
+    text = "+".join(map(str, value)) if isinstance(value, list) else str(value)
+    plain = re.sub(r"[^\w.+-]+", "_", text.lower() if isinstance(value, bool) else text)
+    return f"{key}={plain[-_LONGEST_LABEL:].rstrip('.')}"
+
+
+def _own_changes(name: str, table: object) -> dict[str, Any]:
     if not isinstance(table, dict) or not re.fullmatch(r"\w[\w.=+ -]{0,60}", name):
         raise LuxkitError(f"{name!r} is not a variant; write [variants.NAME] with a plain name")
-    changes = _checked(table, _SETTINGS, f"in [variants.{name}]")
+    return _changes(table, f"in [variants.{name}]")
+
+
+def _changes(table: dict[str, Any], where: str) -> dict[str, Any]:
+    changes = _checked(table, _SETTINGS, where)
     if unequal := [key for key in _SHARED if key in changes]:
         raise LuxkitError(f"{unequal[0]} must be equal for all variants; move it to [base]")
+    return changes
+
+
+def _variants(
+    preset: str,
+    shared: dict[str, Any],
+    own: dict[str, dict[str, Any]],
+    axes: list[list[_GridValue]],
+) -> Iterator[tuple[str, Settings]]:
+    """Yield each named variant at each point of the grid."""
+    for (name, changes), *point in itertools.product(own.items(), *axes):
+        of_grid = {key: value for each in point for key, value in each.changes.items()}
+        if twice := [key for key in of_grid if key in changes or key in shared]:
+            other = f"variants.{name}" if twice[0] in changes else "base"
+            raise LuxkitError(f"{twice[0]} is in both [grid] and [{other}]; keep one")
+        label = " ".join([name, *(each.label for each in point)]).lstrip()
+        yield label, _variant(preset, shared | of_grid, name, changes)
+
+
+def _variant(preset: str, shared: dict[str, Any], name: str, changes: dict[str, Any]) -> Settings:
+    """Its own changes, over the shared ones, over the defaults that both together call for."""
     asked = {"threads": 1, **shared, **changes}
     of_source = settings_of_source(asked)
     settings = settings_for(preset, asked, of_source)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import onnx
-import torch
 from torch import Tensor
 
 from luxkit.arena.errors import LuxkitError
@@ -48,7 +47,9 @@ def check_row_agreement(scorer: RowScorer, policy: Policy) -> None:
     """Refuse a file whose scores are not the model's."""
     try:
         with evaluating(scorer):
-            agrees = all(are_close(policy(rows), scorer.scores(rows)) for rows in rows_by_position())
+            agrees = all(
+                are_close(policy(rows), scorer.scores(rows)) for rows in rows_by_position()
+            )
     except (PolicyError, Unfit, ValueError):
         agrees = False
     if not agrees:

@@ -36,13 +36,13 @@ def measure_bot(folder: Path) -> Iterator[Measurement]:
         yield Measurement(f"bot memory ({runtime})", trial.memory / 2**20, "MB")
     yield Measurement(
         "a whole match, from launch (12x12)",
-        _time_command(folder, "match dqn rules --size 12 --seed 1"),
+        time_command(folder, "match dqn rules --size 12 --seed 1"),
         "s",
     )
 
 
 def measure_eval(folder: Path) -> Iterator[Measurement]:
-    seconds = _time_command(folder, f"eval dqn-small dqn-small --size 12 --maps {_EVAL_MAPS}")
+    seconds = time_command(folder, f"eval dqn-small dqn-small --size 12 --maps {_EVAL_MAPS}")
     official = None
     if find_modules():
         bots, games, started = (
@@ -63,7 +63,7 @@ def _packed_bot(folder: Path, name: str) -> Stage:
     return Stage.of(archive, Path(tempfile.mkdtemp(dir=folder)), sys.executable)
 
 
-def _time_command(folder: Path, arguments: str) -> float:
+def time_command(folder: Path, arguments: str) -> float:
     started = time.perf_counter()
     command = [sys.executable, "-m", "luxkit", *arguments.split()]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)

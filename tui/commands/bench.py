@@ -5,26 +5,26 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.official import INSTALL_HINT, find_modules
 from luxkit.arena.replay import read_replay
 from luxkit.bot.game.constants import MAP_SIZES
-from luxkit.tui.bench import Measurement, engine, gym, play, viewer
+from luxkit.tui.bench import Measurement, engine, gym, play, tournament, viewer
 from luxkit.tui.bench.games import gather
 from luxkit.tui.flags import parse_flags
 from luxkit.tui.output.text import note, print_json
 
-Part = Literal["engine", "bot", "eval", "viewer", "gym", "training"]
+Part = Literal["engine", "bot", "eval", "tournament", "viewer", "gym", "training"]
 
 
 @dataclass(frozen=True)
 class Bench:
     """Measure the kit's speed, beside the official engine's where that is installed."""
 
-    only: tuple[Part, ...] = ("engine", "bot", "eval", "viewer", "gym", "training")
+    only: tuple[Part, ...] = get_args(Part)
     """The parts to measure. All of them take five to ten minutes."""
     episodes: Path = Path("../shared/episodes")
     """Ladder games, as SIZE_*.json or ladder-SIZE.tar.bz2. Without any, the kit plays its own."""
@@ -47,7 +47,7 @@ def main(args: Sequence[str]) -> None:
             if flags.json:
                 print_json({**found._asdict(), "ratio": ratio})
             else:
-                beside = f"  {ratio:,.0f}x the official {found.official:,.0f}" if ratio else ""
+                beside = f"  {ratio:,.1f}x the official {found.official:,.0f}" if ratio else ""
                 digits = 0 if found.value >= 20 else 2
                 print(
                     f"{found.name:<54}{found.value:>9,.{digits}f} {found.unit}{beside}", flush=True
@@ -62,6 +62,8 @@ def _measure(flags: Bench, folder: Path) -> Iterator[Measurement]:
         yield from play.measure_bot(folder)
     if "eval" in flags.only:
         yield from play.measure_eval(folder)
+    if "tournament" in flags.only:
+        yield from tournament.measure(folder)
     if "viewer" in flags.only:
         files, _ = gather(flags.episodes, 32, 6, folder)
         yield from viewer.measure(

@@ -50,7 +50,8 @@ def main(args: Sequence[str]) -> None:
     elif (found := find_bot(flags.bot)).in_process:
         run_strategy(functools.partial(_commands, found.player(TimeControl())))
     else:
-        _relay(ProgramPlayer(*found.launch(), TimeControl(flags.turn_seconds)), flags.bot)
+        clock = TimeControl(flags.turn_seconds)
+        _relay(ProgramPlayer(*found.launch(), clock, dict(found.settings)), flags.bot)
 
 
 def _relay(program: ProgramPlayer, name: str) -> None:

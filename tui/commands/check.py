@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from luxkit.api import check
+from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.official import INSTALL_HINT, find_modules
 from luxkit.arena.text import counted, one_line
 from luxkit.submission.check import Report
+from luxkit.submission.entries import find_entries
 from luxkit.submission.trial import Trial
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.text import note, print_json
@@ -19,29 +21,59 @@ from luxkit.tui.output.text import note, print_json
 class Check:
     """Prove that a submission will play, the way Kaggle loads it and under the CLI."""
 
-    archive: Positional[Path]
-    """A .zip, a .tar.gz or one Python file. Its code is run, as you."""
+    archives: Positional[tuple[Path, ...]]
+    """Archives, Python files, bots' folders, or a folder of those. Their code is run, as you."""
     python: str | None = None
     """The interpreter to play under; by default this one."""
     quick: bool = False
     """Only 45 turns, on the small map."""
     json: bool = False
-    """Print the report as JSON."""
+    """Print each report as a line of JSON."""
 
 
 def main(args: Sequence[str]) -> int:
     flags = parse_flags(Check, args)
-    report = check(flags.archive, python=flags.python, quick=flags.quick, on_trial=_note_trial)
+    if not flags.archives:
+        raise LuxkitError("check needs a submission; try luxkit check submission.tar.gz")
+    archives = [archive for path in flags.archives for archive in _submissions_at(path)]
+    if archives == list(flags.archives[:1]):
+        return 0 if _check_one(archives[0], flags) else 1
+    passed = sum(_check_among_others(archive, flags) for archive in archives)
+    note(f"{passed} of {len(archives)} passed.")
+    return 0 if passed == len(archives) else 1
+
+
+def _submissions_at(path: Path) -> list[Path]:
+    is_collection = path.is_dir() and not (path / "main.py").exists()
+    return list(find_entries(path).values()) if is_collection else [path]
+
+
+def _check_among_others(archive: Path, flags: Check) -> bool:
+    """Check one of several, so that an archive that does not unpack stops no other."""
+    if not flags.json:
+        print(one_line(f"== {archive}"), flush=True)
+    try:
+        return _check_one(archive, flags)
+    except (LuxkitError, OSError) as error:
+        if flags.json:
+            print_json({"archive": str(archive), "passed": False, "error": str(error)})
+        else:
+            print(one_line(f"FAULT: {error}"))
+        return False
+
+
+def _check_one(archive: Path, flags: Check) -> bool:
+    report = check(archive, python=flags.python, quick=flags.quick, on_trial=_note_trial)
     figures = report.as_json()
     if flags.json:
-        print_json(figures)
+        print_json({"archive": str(archive), **figures})
     else:
         _print_figures(figures)
         if report.passed and not (flags.quick or find_modules()):
             print(f"The official referee was not used; to add it, {INSTALL_HINT}")
         print_findings(report)
-        print(one_line(f"{flags.archive} {report.describe()}."))
-    return 0 if report.passed else 1
+        print(one_line(f"{archive} {report.describe()}."))
+    return report.passed
 
 
 def print_findings(report: Report) -> None:

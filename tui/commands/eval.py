@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 
 from luxkit.api import games
-from luxkit.arena.evaluation.tournament import Tournament
+from luxkit.arena.evaluation.series import Series
 from luxkit.arena.text import counted
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.meter import Meter
@@ -21,6 +21,8 @@ class Eval:
 
     bots: Positional[tuple[str, ...]]
     """Two or more BOTs; every pair plays."""
+    gauntlet: bool = False
+    """Play only the first bot against each of the others."""
     maps: int | None = None
     """Maps for each pair: 48 by default, or 5,000 with --sprt."""
     size: int | None = None
@@ -51,24 +53,24 @@ def main(args: Sequence[str]) -> None:
     options = dict(vars(flags := parse_flags(Eval, args)))
     del options["json"]
     with Meter("games") as meter:
-        tournament = games.tournament(
+        series = games.play_series(
             **options, on_start=lambda path: note(f"Games are kept in {path}"), report=meter.show
         )
-    summaries = tournament.summaries()
-    _note_origin(tournament, sum(summary["reused"] for summary in summaries))
+    summaries = series.summaries()
+    _note_origin(series, sum(summary["reused"] for summary in summaries))
     if flags.json:
         for summary in summaries:
             print_json(summary)
         return
     console = Console(highlight=False)
-    for pairing in tournament.pairings:
+    for pairing in series.pairings:
         console.print(duel_report(pairing))
     if len(summaries) > 1:
         console.print(cross_table(summaries))
 
 
-def _note_origin(tournament: Tournament, reused: int) -> None:
-    programs = any(not entry.in_process for entry in tournament.bots)
+def _note_origin(series: Series, reused: int) -> None:
+    programs = any(not entry.in_process for entry in series.bots)
     note(f"Reused {counted(reused, 'stored game')}{'; programs always play afresh' * programs}.")
-    if warning := tournament.warning():
+    if warning := series.warning():
         note(warning)

@@ -1,5 +1,9 @@
 """`luxkit match`"""
 
+import shlex
+import subprocess
+import sys
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +12,7 @@ from luxkit.api import match
 from luxkit.arena.files import check_replaceable
 from luxkit.arena.match.summary import describe, describe_mistakes
 from luxkit.arena.replay import Replay, is_our_replay
+from luxkit.arena.text import one_line
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.text import note, print_json
 
@@ -51,7 +56,27 @@ def main(args: Sequence[str]) -> None:
         rejected = replay.mistakes_by_team
         print_json({"names": names, **result.as_json(), "rejected": rejected, "stderr": stderr})
     else:
-        print(describe(result, names))
+        print(describe(result, names), flush=True)
+    if any(result.failures):
+        _note_how_to_debug(replay, flags.out or _save_in_temporary_folder(replay))
+
+
+def _save_in_temporary_folder(replay: Replay) -> Path:
+    replay.save(file := Path(tempfile.mkdtemp(prefix="lux-game-"), "game.json"))
+    return file
+
+
+def _note_how_to_debug(replay: Replay, file: Path) -> None:
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    for team, (name, failure) in enumerate(zip(replay.names, replay.failures, strict=True)):
+        if failure:
+            turn = "--turn", str(failure.turn), "--team", str(team)
+            note(
+                one_line(
+                    f"{name} {failure}. To repeat that turn with no clock, and breakpoints on:"
+                )
+            )
+            note(one_line("  " + join(["luxkit", "debug", name, str(file), *turn])))
 
 
 def _stderr(replay: Replay, team: int) -> str:

@@ -10,8 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from luxkit.arena.evaluation.pairing import Pairing
+from luxkit.arena.evaluation.series import ratings
 from luxkit.arena.evaluation.statistics import elo
-from luxkit.arena.evaluation.tournament import ratings
 from luxkit.arena.text import counted, one_line
 
 Summary = dict[str, Any]
@@ -41,7 +41,7 @@ def cross_table(summaries: list[Summary]) -> Group:
     score |= {(b, a): 1 - value for (a, b), value in score.items()}
     table = _table("bot", "rating", *(f"v {place}" for place in range(1, len(rated) + 1)))
     for place, (name, rating) in enumerate(rated.items(), start=1):
-        cells = ("-" if other == name else f"{score[name, other]:.0%}" for other in rated)
+        cells = (f"{score[name, other]:.0%}" if (name, other) in score else "-" for other in rated)
         table.add_row(Text(f"{place} {one_line(name)}"), f"{rating:+.0f}", *cells)
     return Group(Text("Cross-table, with Bradley-Terry ratings", "bold"), table)
 

@@ -1,8 +1,10 @@
 """The names that `import luxkit` gives. The command line calls the same functions."""
 
-from luxkit.api.games import evaluate, match
+from luxkit.api.debugging import debug
+from luxkit.api.games import evaluate, gauntlet, match
 from luxkit.api.learning import dataset, export, train
 from luxkit.api.submitting import check, pack
+from luxkit.api.tournaments import tournament
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.replay import Replay, find_replays, read_replay
 from luxkit.bot.features.cells import PLANES, TILE_ACTIONS, UNIT_ACTIONS
@@ -15,11 +17,14 @@ __all__ = [
     "Replay",
     "check",
     "dataset",
+    "debug",
     "evaluate",
     "export",
     "find_replays",
+    "gauntlet",
     "match",
     "pack",
     "read_replay",
+    "tournament",
     "train",
 ]

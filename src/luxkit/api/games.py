@@ -1,5 +1,6 @@
 """Playing one game, or many."""
 
+import math
 import os
 import random
 import warnings
@@ -9,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.arena.evaluation.series import Series
 from luxkit.arena.evaluation.statistics import Sprt
-from luxkit.arena.evaluation.tournament import Tournament
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.files import PathLike, expand_path
 from luxkit.arena.jit.warm_up import warm_up
@@ -92,16 +93,25 @@ def evaluate(
     **options: Any,
 ) -> Evaluation:
     """Each map from both seats. `options` are the other flags of `luxkit eval`, by name."""
-    played = tournament([a, b], maps=maps, size=size, seed=seed, **options)
+    (evaluation,) = _evaluations(play_series([a, b], maps=maps, size=size, seed=seed, **options))
+    return evaluation
+
+
+def gauntlet(bot: PathLike, *others: PathLike, **options: Any) -> list[Evaluation]:
+    """Evaluate `bot` against each of the others on the same maps, with `evaluate`'s options."""
+    return _evaluations(play_series([bot, *others], gauntlet=True, **options))
+
+
+def _evaluations(played: Series) -> list[Evaluation]:
     if warning := played.warning():
-        warnings.warn(warning, stacklevel=2)
-    (summary,) = played.summaries()
-    return Evaluation(**summary)
+        warnings.warn(warning, stacklevel=3)
+    return [Evaluation(**summary) for summary in played.summaries()]
 
 
-def tournament(
+def play_series(
     bots: Sequence[PathLike],
     *,
+    gauntlet: bool = False,
     maps: int | None = None,
     size: int | None = None,
     seed: int = 0,
@@ -115,13 +125,19 @@ def tournament(
     scheduler: str | None = None,
     on_start: Callable[[Path], None] = lambda _: None,
     report: Callable[[int, int], None] = lambda *_: None,
-) -> Tournament:
-    """Every pair plays. `on_start` is told the results file, and `report` the games so far."""
-    seeds = _seeds(len(bots), maps, seed, sprt)
+) -> Series:
+    """Play `luxkit eval`. `on_start` is told the results file, and `report` the games so far."""
+    if len(bots) < 2:
+        raise LuxkitError("eval needs two or more bots; try luxkit eval dqn rules")
+    if sprt and len(bots) > 2 and not gauntlet:
+        raise LuxkitError("--sprt tests a duel; name exactly two bots, or add --gauntlet")
+    maps = (_SPRT_MAPS if sprt else _DEFAULT_MAPS) if maps is None else maps
+    seeds = map_seeds(seed, maps, len(bots) - 1 if gauntlet else math.comb(len(bots), 2))
     check_map(seed, size)
     clock, test = TimeControl(turn_seconds, overage), Sprt(*elo) if sprt else None
     found = [find_bot(os.fspath(name)) for name in bots]
-    games = Tournament(found, both_seats(seeds, sizes_for(found, size)), clock, test, save_losses)
+    fixtures = both_seats(seeds, sizes_for(found, size))
+    games = Series(found, fixtures, clock, test, save_losses, gauntlet)
     path = expand_path(out) if out else games.default_results_path()
     warm_up()
     on_start(path)
@@ -130,13 +146,9 @@ def tournament(
     return games
 
 
-def _seeds(bots: int, maps: int | None, first: int, sprt: bool) -> range:
-    if bots < 2:
-        raise LuxkitError("eval needs two or more bots; try luxkit eval dqn rules")
-    if sprt and bots > 2:
-        raise LuxkitError("--sprt tests a duel; name exactly two bots")
-    maps = (_SPRT_MAPS if sprt else _DEFAULT_MAPS) if maps is None else maps
-    if not 0 < maps <= (most := _MOST_GAMES // (bots * (bots - 1))):
+def map_seeds(first: int, maps: int, pairings: int) -> range:
+    """Return the maps' seeds. Raises LuxkitError if there would be too many games."""
+    if not 0 < maps <= (most := _MOST_GAMES // (2 * pairings)):
         raise LuxkitError(f"give --maps from 1 to {most:,}; the limit is {_MOST_GAMES:,} games")
     check_map(first + maps - 1)
     return range(first, first + maps)

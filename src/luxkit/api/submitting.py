@@ -21,8 +21,8 @@ from luxkit.trainer.run.origin import origin_of
 
 class FailedCheck(LuxkitError):
     def __init__(self, out: Path, report: Report) -> None:
-        fault = next(finding for finding in report.findings if finding.fatal)
-        super().__init__(f"{out} was not written: {fault.cause}; {fault.fix}")
+        assert report.fault
+        super().__init__(f"{out} was not written: {report.fault.cause}; {report.fault.fix}")
         self.report = report
 
 

@@ -1,8 +1,9 @@
-"""Plays every pairing of some bots, resuming from the results file."""
+"""Plays the pairings of some bots, resuming from the results file."""
 
 import hashlib
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -25,18 +26,24 @@ from luxkit.arena.programs.player import TimeControl
 
 
 @dataclass
-class Tournament:
+class Series:
     bots: Sequence[Bot]
     fixtures: list[Fixture]
     clock: TimeControl
     sprt: Sprt | None = None
     save_losses: bool = False
     """Keep the replays of the games that the first bot loses."""
+    gauntlet: bool = False
+    """Only the first bot plays each of the others."""
 
     def __post_init__(self) -> None:
         self.bots = list(_named_apart(self.bots))
         duels = itertools.combinations(self.bots, 2)
-        self.pairings = [Pairing(a, b, self.fixtures, self.sprt) for a, b in duels]
+        kept = itertools.islice(duels, len(self.bots) - 1 if self.gauntlet else None)
+        self.pairings = [Pairing(a, b, self.fixtures, self.sprt) for a, b in kept]
+        self._by_digests: dict[tuple[str, str], list[Pairing]] = defaultdict(list)
+        for pairing in self.pairings:
+            self._by_digests[pairing.a.digest, pairing.b.digest].append(pairing)
         self.edited: list[Path] = []
         """Files that changed during the games, and that a snapshot had no room for."""
         self._wanted = set(self.fixtures)
@@ -44,7 +51,7 @@ class Tournament:
     def default_results_path(self) -> Path:
         """The same for the same bots, so that repeating a command resumes it."""
         words = [re.sub(r"\W+", "_", Path(entry.name).name)[:20] for entry in self.bots[:3]]
-        keys = [entry.digest if entry.in_process else str(entry.path) for entry in self.bots]
+        keys = [entry.digest if entry.in_process else entry.source for entry in self.bots]
         digest = hashlib.sha256(repr(keys).encode()).hexdigest()
         return Path("evals", f"{'-'.join(words)}-{digest[:6]}.jsonl")
 
@@ -57,8 +64,7 @@ class Tournament:
             check_folder(losses_folder(path))
         with ExitStack() as stack:
             results = stack.enter_context(ResultsFile(path))
-            bots = [entry.portable() if workers.is_remote else entry for entry in self.bots]
-            fixed = {entry.name: Contender.of(entry, [path, losses_folder(path)]) for entry in bots}
+            fixed = {entry.name: self._contender(entry, path, workers) for entry in self.bots}
             for contender in fixed.values():
                 stack.callback(contender.close)
             stack.push(workers)  # Its games must end before the programs' copies go.
@@ -66,7 +72,7 @@ class Tournament:
             before = stamps(Path(name) for snapshot in snapshots for name in snapshot.left_out)
             self._reuse(results)
             report(*self._progress())
-            for records in workers.run(play_job, self._jobs(fixed)):
+            for records in self._run(self._jobs(fixed), path, workers):
                 results.append(records)
                 self._file(records)
                 report(*self._progress())
@@ -86,6 +92,15 @@ class Tournament:
         rated = ratings(summaries)
         return [each | {"ratings": [rated[each["a"]], rated[each["b"]]]} for each in summaries]
 
+    def _contender(self, entry: Bot, results: Path, workers: Workers) -> Contender:
+        portable = entry.portable() if workers.is_remote else entry
+        return Contender.of(portable, [results, losses_folder(results)])
+
+    def _run(
+        self, jobs: Iterator[Job], results: Path, workers: Workers
+    ) -> Iterator[list[GameRecord]]:
+        return workers.run(play_job, jobs)
+
     def _reuse(self, results: ResultsFile) -> None:
         """A program's games never match, as its digest is new each time."""
         stored = (r for r in results.records if r.code == CODE and r.clock == self.clock)
@@ -98,10 +113,10 @@ class Tournament:
         return wanted and not (record.replay and (results.parent / record.replay).is_file())
 
     def _file(self, records: list[GameRecord]) -> None:
-        for pairing, record in itertools.product(self.pairings, records):
-            same_bots = (record.a.digest, record.b.digest) == (pairing.a.digest, pairing.b.digest)
-            if same_bots and record.fixture in self._wanted:
-                pairing.played.setdefault(record.fixture, record)
+        for record in records:
+            if record.fixture in self._wanted:
+                for pairing in self._by_digests[record.a.digest, record.b.digest]:
+                    pairing.played.setdefault(record.fixture, record)
 
     def _progress(self) -> tuple[int, int]:
         played = sum(len(pairing.played) for pairing in self.pairings)
@@ -131,11 +146,17 @@ def _named_apart(bots: Sequence[Bot]) -> Iterator[Bot]:
 
 def ratings(summaries: list[dict[str, Any]]) -> dict[str, float]:
     """Bradley-Terry ratings in Elo points, best first."""
+    names, points = points_taken(summaries)
+    rated = zip(names, bradley_terry(points).tolist(), strict=True)
+    return dict(sorted(rated, key=lambda item: -item[1]))
+
+
+def points_taken(summaries: list[dict[str, Any]]) -> tuple[list[str], np.ndarray]:
+    """Return the bots' names, and the [i, j] points that i took from j."""
     names = list(dict.fromkeys(summary[side] for summary in summaries for side in "ab"))
     points = np.zeros((len(names), len(names)))
     for summary in summaries:
         a, b = names.index(summary["a"]), names.index(summary["b"])
         points[a, b] = summary["score"] * summary["games"]
         points[b, a] = summary["games"] - points[a, b]
-    rated = zip(names, bradley_terry(points).tolist(), strict=True)
-    return dict(sorted(rated, key=lambda item: -item[1]))
+    return names, points

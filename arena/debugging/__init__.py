@@ -1,0 +1,1 @@
+"""Runs a bot again on the turns of a recorded game, to debug or profile it."""

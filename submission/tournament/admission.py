@@ -1,0 +1,69 @@
+"""Takes a copy of each entry, and finds out whether it can play."""
+
+import builtins
+import hashlib
+import re
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from luxkit.arena.errors import LuxkitError
+from luxkit.arena.match.bots import Bot
+from luxkit.arena.programs.environment import private_folders
+from luxkit.arena.programs.player import TimeControl
+from luxkit.submission.archive import as_archive
+from luxkit.submission.check import check_archive
+from luxkit.submission.diagnosis import Finding
+
+_QUOTE = re.compile(r"(: | \().*", re.DOTALL)
+"""The end of a finding's cause, where it quotes stderr."""
+
+
+class Fault(NamedTuple):
+    cause: str
+    fix: str
+    public_cause: str
+    """The cause with nothing that the bot wrote to stderr."""
+    forfeits: bool = True
+    """False if the entry plays under the CLI, though it would fail on Kaggle."""
+
+
+def copy_entry(name: str, path: Path, keeps_stderr: bool) -> Bot | Fault:
+    """Return the entry as an archive in memory, whose digest holds as long as its content does."""
+    try:
+        content = as_archive(path)
+    except LuxkitError as error:
+        return _fault_in(error, path, path.name)
+    except OSError as error:
+        cause = f"it cannot be read ({error.strerror})"
+        return Fault(cause, "check its permissions, or hand it in again", cause)
+    identity = ascii((name, keeps_stderr, hashlib.sha256(content).hexdigest()))
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return Bot(name, "archive", Path("submission"), digest, content)
+
+
+def check_entry(entry: Bot, clock: TimeControl, jobs: int) -> Fault | None:
+    """Run the quick check on the copy, and return its first fatal finding."""
+    assert entry.content is not None
+    with tempfile.TemporaryDirectory(prefix="luxkit-", ignore_cleanup_errors=True) as scratch:
+        (file := Path(scratch, "submission")).write_bytes(entry.content)
+        variables = private_folders(Path(scratch))
+        try:
+            report = check_archive(file, quick=True, clock=clock, variables=variables, jobs=jobs)
+        except LuxkitError as error:
+            return _fault_in(error, file, "the file")
+    if not (fault := report.fault):
+        return None
+    public_cause = _without_stderr(fault) if report.trials else fault.cause
+    return Fault(fault.cause, fault.fix, public_cause, report.hosts["cli"] != "plays")
+
+
+def _fault_in(error: LuxkitError, path: Path, name: str) -> Fault:
+    cause, _, fix = str(error).replace(str(path), name).rpartition("; ")
+    return Fault(cause, fix, cause)
+
+
+def _without_stderr(finding: Finding) -> str:
+    """Return the cause without its quote, but with the name of a standard exception in it."""
+    errors = (word for word in re.findall(r"\w+Error", finding.cause) if hasattr(builtins, word))
+    return _QUOTE.sub("", finding.cause) + next((f" ({error})" for error in errors), "")
