@@ -121,8 +121,12 @@ def _streams(
 
         stdin = SharedStream(sys.stdin, lambda: lines or no_input)
         stdout = SharedStream(sys.stdout, lambda: replies or logged())
-        shared = {"stdin": stdin, "stdout": stdout, "__stdin__": stdin, "__stdout__": stdout}
-        with mock.patch.multiple(sys, stderr=SharedStream(terminal, logged), **shared):
+        with (
+            mock.patch.multiple(
+                sys, stdin=stdin, stdout=stdout, __stdin__=stdin, __stdout__=stdout
+            ),
+            mock.patch.object(sys, "stderr", SharedStream(terminal, logged)),
+        ):
             yield
 
 

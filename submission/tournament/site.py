@@ -53,18 +53,14 @@ def _about(series: Series) -> str:
 
 
 def _ratings(placings: list[Placing]) -> Iterator[Element]:
+    def cells(p: Placing) -> list[_Content]:
+        rating = f"{p.rating:+.0f}", f"{p.low:+.0f} to {p.high:+.0f}", f"{p.score:.1%}"
+        return [_entry(p), *rating, *map(str, (p.wins, p.ties, p.losses, p.failures))]
+
+    headers = "Entry", "Rating", "95% interval", "Score", "Won", "Tied", "Lost", "Failures"
     yield _tag("h2", "Ratings")
-    yield _table(
-        ["Entry", "Rating", "95% interval", "Score", "Won", "Tied", "Lost", "Failures"],
-        (
-            [_entry(p), f"{p.rating:+.0f}", f"{p.low:+.0f} to {p.high:+.0f}", f"{p.score:.1%}"]
-            + [str(count) for count in (p.wins, p.ties, p.losses, p.failures)]
-            for p in placings
-        ),
-    )
-    yield _tag(
-        "p", "Ratings are Elo points above the average. A gap of 200 expects a score of 76%."
-    )
+    yield _table(headers, map(cells, placings))
+    yield _tag("p", "Ratings are Elo points above the average. A gap of 200 expects a 76% score.")
 
 
 def _forfeits(forfeits: Mapping[str, str]) -> Iterator[Element]:

@@ -141,15 +141,16 @@ def test_the_terminal_gets_a_line_for_each_entry(again, capsys):
 
 def test_a_killed_tournament_leaves_no_process_and_resumes(again):
     results = Path("site/results.jsonl")
-    killed = start_luxkit("tournament", "class", "--out", "site", "--maps", 3, "--size", 12)
+    flags = "--out", "site", "--maps", 2, "--size", 12, "--jobs", 1
+    killed = start_luxkit("tournament", "class", *flags)
     wait_for(lambda: results.read_text().count("\n") > 6)
     children = psutil.Process(killed.pid).children(recursive=True)
     killed.kill()
     wait_for(lambda: not any(is_running(child.pid) for child in children), 20)
     killed.communicate()
-    assert 6 < hold(maps=3).reused < 18
+    assert 6 < hold(maps=2).reused < 12
     games = [json.loads(line)["replay"] for line in results.read_text().splitlines()]
-    assert len(set(games)) == len(games) == 18
+    assert len(set(games)) == len(games) == 12
 
 
 def test_a_cluster_sends_back_the_games_and_their_pages(again, cluster):

@@ -77,8 +77,7 @@ def _rows_file(scorer: RowScorer, temperature: float, on_planes: Unfit) -> bytes
         ) from on_rows
     card = {"format": ROWS_FORMAT, "temperature": float(temperature), "exported": True}
     content = _with_card(graph, feature_card(False) | card)
-    for use_onnxruntime in (True, False):
-        check_row_agreement(scorer, draft_policy(content, use_onnxruntime))
+    check_row_agreement(scorer, content)
     return content
 
 

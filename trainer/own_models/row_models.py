@@ -5,12 +5,12 @@ import onnx
 from torch import Tensor
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.file import Policy
 from luxkit.trainer.own_models.agreement import are_close
 from luxkit.trainer.own_models.positions import rows_by_position
-from luxkit.trainer.own_models.scorer import Scorer, Unfit, evaluating
+from luxkit.trainer.own_models.scorer import Scorer, evaluating
 from luxkit.trainer.own_models.value_reads import check_reads_no_values
-from luxkit.trainer.run.tracing import to_onnx
+from luxkit.trainer.run.tracing import draft_policy, to_onnx
 
 
 class RowScorer(Scorer):
@@ -43,17 +43,19 @@ def trace_rows(scorer: RowScorer) -> onnx.ModelProto:
         return to_onnx(scorer, [rows], [("rows", ["row"])], [("advantage", ["row"])])
 
 
-def check_row_agreement(scorer: RowScorer, policy: Policy) -> None:
-    """Refuse a file whose scores are not the model's."""
+def check_row_agreement(scorer: RowScorer, content: bytes) -> None:
+    """Refuse a file whose scores, under either runtime, are not the model's."""
     try:
-        with evaluating(scorer):
-            agrees = all(
-                are_close(policy(rows), scorer.scores(rows)) for rows in rows_by_position()
-            )
-    except (PolicyError, Unfit, ValueError):
+        agrees = _agrees(scorer, draft_policy(content))
+    except Exception:  # onnxruntime's errors share no narrower class.
         agrees = False
-    if not agrees:
+    if not (agrees and _agrees(scorer, draft_policy(content, use_onnxruntime=False))):
         raise LuxkitError(
-            "once exported, the model gives other scores; look for a value that tracing freezes, "
-            "such as `len(rows)`, and use -1 in a reshape"
+            "once exported, the model fails or gives other scores; look for a value that tracing "
+            "freezes, such as `len(rows)`, and use -1 in a reshape"
         )
+
+
+def _agrees(scorer: RowScorer, policy: Policy) -> bool:
+    with evaluating(scorer):
+        return all(are_close(policy(rows), scorer.scores(rows)) for rows in rows_by_position())

@@ -148,7 +148,8 @@ def play_series(
 
 def map_seeds(first: int, maps: int, pairings: int) -> range:
     """Return the maps' seeds. Raises LuxkitError if there would be too many games."""
-    if not 0 < maps <= (most := _MOST_GAMES // (2 * pairings)):
+    most = _MOST_GAMES // (2 * pairings)
+    if not 0 < maps <= most:
         raise LuxkitError(f"give --maps from 1 to {most:,}; the limit is {_MOST_GAMES:,} games")
     check_map(first + maps - 1)
     return range(first, first + maps)
