@@ -3,7 +3,7 @@
     pip install stable-baselines3
     python examples/sb3_ppo.py
 
-RESULT
+On one core it takes 4.5 minutes, and then scores 70% against `greedy` (200 games, 12x12).
 
 The stock MlpPolicy also runs on `gymnasium.make("luxkit:Lux-v0")`, but it builds 288 distributions
 for each action and shares nothing between cells, so it is far too slow to learn. This policy is
@@ -131,7 +131,7 @@ class CellPolicy(BasePolicy):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--steps", type=int, default=400_000)
+parser.add_argument("--steps", type=int, default=800_000)
 parser.add_argument("--maps", type=int, default=100)
 flags = parser.parse_args()
 

@@ -2,8 +2,6 @@
 
     pip install optuna
     python examples/search_settings.py
-
-RESULT
 """
 
 import argparse
