@@ -10,7 +10,7 @@ import torch
 from luxkit.trainer import dqn
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.loss import td_loss
-from luxkit.trainer.networks.interface import Network
+from luxkit.trainer.networks.rows import RowNetwork
 from luxkit.trainer.q_values import QValues
 from luxkit.trainer.replay import ReplayBuffer
 from luxkit.trainer.run.steps import Diverged
@@ -124,7 +124,7 @@ def test_targets_come_from_the_target_network(monkeypatch):
 
 def test_the_league_gains_an_earlier_self_at_each_milestone_and_it_plays(monkeypatch):
     calls, run = (
-        spy(monkeypatch, Network, "predict"),
+        spy(monkeypatch, RowNetwork, "predict"),
         spy(monkeypatch, Learner, "finish_step"),
     )
     tiny_run(steps=6, evaluations=3, league_share=0.5)
