@@ -11,6 +11,7 @@ from luxkit.bot.game.constants import CYCLE_TURNS, TURNS
 
 FOLDS = 5
 BANDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.0)
+SURE = 0.95
 _SUREST = 1e-4
 """No chance counts as nearer than this to 0 or 1."""
 
@@ -34,11 +35,13 @@ def baseline(games: Sequence[Forecasts]) -> np.ndarray:
     inputs = np.concatenate([near * shape[:, None] for shape in shapes], axis=1)
     chances = np.empty(len(turn))
     for held in (fold == at for at in range(FOLDS)):
-        chances[held] = expit(inputs[held] @ _fitted(inputs[~held], won[~held]))
+        chances[held] = expit(inputs[held] @ fit_logistic(inputs[~held], won[~held]))
     return chances
 
 
-def _fitted(inputs: np.ndarray, won: np.ndarray) -> np.ndarray:
+def fit_logistic(inputs: np.ndarray, won: np.ndarray) -> np.ndarray:
+    """Return the weights of a logistic regression with no intercept, and a unit L2 penalty."""
+
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = inputs @ weights
         loss = (np.logaddexp(0, logits) - won * logits).sum() + weights @ weights / 2
@@ -48,7 +51,7 @@ def _fitted(inputs: np.ndarray, won: np.ndarray) -> np.ndarray:
 
 
 def scores(chance: np.ndarray, won: np.ndarray) -> dict[str, float]:
-    """Lower is better, but for the share of positions whose winner it picks."""
+    """Score some chances. Lower is better, but for the share whose winner is picked."""
     said_of_winner = np.clip(np.where(won, chance, 1 - chance), _SUREST, 1)
     gaps = [len(said) * abs(said.mean() - came.mean()) for _, said, came in by_band(chance, won)]
     return {
@@ -59,8 +62,15 @@ def scores(chance: np.ndarray, won: np.ndarray) -> dict[str, float]:
     }
 
 
+def upsets(chance: np.ndarray, won: np.ndarray) -> tuple[int, int, float]:
+    """Count the positions with a favourite over SURE, those it lost, and those its odds allow."""
+    said = np.maximum(chance, 1 - chance)
+    sure, lost = said > SURE, (chance > 0.5) != (won > 0.5)
+    return int(sure.sum()), int(lost[sure].sum()), float((1 - said[sure]).sum())
+
+
 def by_band(chance: np.ndarray, won: np.ndarray) -> list[tuple[int, np.ndarray, np.ndarray]]:
-    """For each band that has positions: its index, the favourite's chances, and whether it won."""
+    """List each band that has positions: its index, the favourite's chances, and its results."""
     said, came = np.maximum(chance, 1 - chance), np.where(chance >= 0.5, won, 1 - won)
     came = np.where(chance == 0.5, 0.5, came)
     band = np.digitize(said, BANDS[1:-1])

@@ -8,13 +8,14 @@ import numpy as np
 from luxkit.arena.env.boards import draw_games
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.review.chance import calibrated
 from luxkit.bot.policy.file import SHIPPED_POLICY, Policy, PolicyError
 
 _CELLS_AT_ONCE = 8192
 
 
 def find_critic(chosen: Bot | None = None) -> Policy:
-    """That policy if it holds a critic, and otherwise the shipped one."""
+    """Return that policy if it holds a critic, and otherwise the shipped one."""
     return chosen.policy() if chosen and chosen.policy().has_critic else _shipped()
 
 
@@ -29,9 +30,9 @@ def _shipped() -> Policy:
 
 
 def forecast(critic: Policy, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """[state] team 0's chance to win, and [state, y, x] its chance of each cell less team 1's."""
+    """Return [state] team 0's chance to win, and [state, y, x] its lead for each cell."""
     cells = len(states) * int(states[0].width) * int(states[0].height)
     batches = np.array_split(np.arange(len(states)), cells // _CELLS_AT_ONCE + 1)
     parts = [critic.forecast(draw_games(states, batch)) for batch in batches]
     chances, owners = map(np.concatenate, zip(*parts, strict=True))
-    return chances, owners[..., 0] - owners[..., 1]
+    return calibrated(states, chances), owners[..., 0] - owners[..., 1]

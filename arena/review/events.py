@@ -24,13 +24,13 @@ class Event(NamedTuple):
 
 
 def tiles_lost(before: Game, after: Game) -> list[int]:
-    """The cells of those that went dark over a turn."""
+    """List the cells of the city tiles that died over a turn."""
     tiles = np.asarray(before.tile_cell[: before.n_tiles])
     return tiles[np.asarray(after.owner)[tiles] != np.asarray(before.owner)[tiles]].tolist()
 
 
 def units_lost(before: Game, after: Game) -> list[int]:
-    """Those that starved over a turn, by their index before it."""
+    """List the units that starved over a turn, by their index before it."""
     survivors = set(np.asarray(after.unit_id[: after.n_units]).tolist())
     names = np.asarray(before.unit_id[: before.n_units]).tolist()
     return [unit for unit, name in enumerate(names) if name not in survivors]
@@ -54,7 +54,7 @@ def board_events(before: Game, after: Game) -> Iterator[Event]:
 
 
 def bot_events(rejections: Sequence[Rejection], remarks: Sequence[Remark]) -> Iterator[Event]:
-    """For one turn: an event for each reason that commands were rejected, and for a fallback."""
+    """Yield an event for each reason that a turn's commands were rejected, and for a fallback."""
     alike: dict[tuple[int, str], list[Rejection]] = {}
     for rejection in rejections:
         if rejection.is_mistake:

@@ -1,6 +1,9 @@
 """What there is to say of a cell, a city, a unit and the hour. Each medium adds its own colours."""
 
-from luxkit.arena.text import counted
+from collections.abc import Sequence
+
+from luxkit.arena.replay.privacy import public_name
+from luxkit.arena.text import counted, one_line
 from luxkit.bot.features.view import dark_turns_affordable
 from luxkit.bot.game.census import shortfall_tonight
 from luxkit.bot.game.constants import RESOURCE_NAMES
@@ -10,7 +13,21 @@ from luxkit.bot.game.state import (
     dark_turns_tonight,
     is_night,
     turns_to_night,
+    x_of,
+    y_of,
 )
+
+_LONGEST_NAME = 32
+
+
+def team_names(names: Sequence[str]) -> tuple[str, str]:
+    """Return what sentences call each team: short, safe to show, and never the same."""
+    first, second = (one_line(public_name(name)) for name in names)
+    first, second = (
+        name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
+        for name in (first, second)
+    )
+    return (first, second) if first != second else (f"{first} (team 0)", f"{second} (team 1)")
 
 
 def hour(turn: int) -> str:
@@ -19,12 +36,16 @@ def hour(turn: int) -> str:
     return f"☼ night in {turns_to_night(turn)}"
 
 
+def place(cell: int) -> str:
+    return f"({x_of(cell)}, {y_of(cell)})"
+
+
 def city_name(game: Game, city: int) -> str:
     return f"c_{game.city_id[city]}, {counted(game.city_size[city], 'tile')}"
 
 
 def city_fuel(game: Game, city: int) -> tuple[str, str]:
-    """What it has and burns, and how long that lasts."""
+    """Say what a city has and burns, and how long that lasts."""
     fuel, upkeep = game.city_fuel[city], game.city_upkeep[city]
     turns, short = fuel // max(upkeep, 1), shortfall_tonight(game, city)
     lasts = f"{turns / 10:.1f} nights left"
@@ -40,7 +61,7 @@ def unit_name(game: Game, unit: int) -> str:
 
 
 def unit_cargo(game: Game, unit: int) -> tuple[str, str]:
-    """What it carries, and how long it could live on that."""
+    """Say what a unit carries, and how long it could live on that."""
     cargo = [f"{game.cargo[r][unit]} {RESOURCE_NAMES[r]}" for r in range(3) if game.cargo[r][unit]]
     if not cargo:
         return "no cargo", ""

@@ -14,7 +14,7 @@ from luxkit.bot.game.state import Game, cargo_fuel, is_night
 
 
 class Habits(NamedTuple):
-    """One side's. A turn that never came is NaN."""
+    """What one side did in a game. A turn that never came is NaN."""
 
     final_tiles: float
     tiles_lost_at_night: float
@@ -29,7 +29,7 @@ class Habits(NamedTuple):
 
 
 def habits_of(states: np.ndarray, mistakes: Sequence[Rejection]) -> list[Habits]:
-    """By team. `states` are all of a game's."""
+    """Measure each team's habits. `states` are all of a game's."""
     dark, starved, last = np.zeros(2), np.zeros(2), states[-1]
     for before, after in pairwise(states):
         if is_night(before.turn):

@@ -9,7 +9,8 @@ from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.env.decisions import Moves, Observation, join_moves, observe
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.match.players import NetworkPlayer
-from luxkit.arena.review.judges import Judge
+from luxkit.arena.review.advisers import Adviser
+from luxkit.arena.review.history import stack
 from luxkit.arena.review.recording import Recording
 from luxkit.bot.policy.choice import score_table
 
@@ -35,7 +36,7 @@ class Dispute(NamedTuple):
     """The one that gave away most."""
 
 
-class _Judgement(NamedTuple):
+class _Prediction(NamedTuple):
     seen: Observation
     table: np.ndarray
     chosen: np.ndarray
@@ -44,26 +45,26 @@ class _Judgement(NamedTuple):
 
 
 class Insight:
-    """`judges` are by team."""
+    """`advisers` are by team."""
 
-    def __init__(self, recording: Recording, judges: Sequence[Judge]) -> None:
-        self._recording, self.judges = recording, judges
-        self._policies = [NetworkPlayer.of(judge.policy.policy()) for judge in judges]
+    def __init__(self, recording: Recording, advisers: Sequence[Adviser]) -> None:
+        self._recording, self.advisers = recording, advisers
+        self._policies = [NetworkPlayer.of(adviser.policy.policy()) for adviser in advisers]
 
     def opinion(self, turn: int, team: int, actor: int) -> Opinion | None:
-        """None for an actor with nothing to decide."""
-        seen, table, chosen, was_open, played = self._judge([turn], team)
+        """Score an actor's actions, unless it has nothing to decide."""
+        seen, table, chosen, was_open, played = self._predict([turn], team)
         for index in np.flatnonzero(seen.actor == actor):
             really = int(played[index]) if turn < self._recording.last_turn else None
             return Opinion(table[index], was_open[index], int(chosen[index]), really)
         return None
 
     def disputes(self, team: int, turns: range | None = None) -> list[Dispute]:
-        """The turns on which the policy would have played otherwise, the costliest first."""
+        """List the turns on which the policy would have played otherwise, the costliest first."""
         found, turns = [], range(self._recording.last_turn) if turns is None else turns
         for start in turns[::_TURNS_AT_ONCE]:
             some = range(start, min(start + _TURNS_AT_ONCE, turns.stop))
-            seen, table, chosen, _, played = self._judge(some, team)
+            seen, table, chosen, _, played = self._predict(some, team)
             actors = np.arange(len(table))
             regrets = np.maximum(table[actors, chosen] - table[actors, played], 0)
             for seat in np.unique(seen.seat[regrets > 0]).tolist():
@@ -73,14 +74,13 @@ class Insight:
                 )
         return sorted(found, reverse=True)
 
-    def _judge(self, turns: Sequence[int], team: int) -> _Judgement:
-        states = [self._recording.states[turn] for turn in turns]
-        games = np.concatenate(states, dtype=states[0].dtype)
+    def _predict(self, turns: Sequence[int], team: int) -> _Prediction:
+        games = stack([self._recording.states[turn] for turn in turns])
         seen = observe(games, 2 * np.arange(len(games)) + team)
         table = score_table(seen.legal, self._policies[team].score(seen))
         rows = [parse_commands(self._recording.played(turn).commands) for turn in turns]
         moves = join_moves([Moves(part, np.full(len(part), at)) for at, part in enumerate(rows)])
-        return _Judgement(
+        return _Prediction(
             seen,
             table,
             *self._policies[team].choose(games, seen, table),

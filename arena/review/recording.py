@@ -3,14 +3,21 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from luxkit.arena.match.results import Failures, Result
+from luxkit.arena.match.summary import verdict
 from luxkit.arena.replay import Replay
+from luxkit.arena.replay.privacy import public_name
 from luxkit.arena.replay.record import Command, Rejection, Remark
 from luxkit.arena.review.events import FELL_BACK, Event, board_events, bot_events
+from luxkit.arena.review.facts import hour, team_names
+from luxkit.arena.review.history import stack
+from luxkit.arena.review.mistakes import Diagnosis, diagnose
+from luxkit.bot.game.constants import TURNS
 from luxkit.bot.game.record import to_plain
 from luxkit.bot.game.state import Game
 
@@ -20,7 +27,7 @@ _QUIET_TURNS = 5
 
 
 @dataclass
-class Turn:
+class PlayedTurn:
     """What the bots did in answer to one state."""
 
     commands: Sequence[Command] = ()
@@ -34,7 +41,7 @@ class Recording:
     seed: int | None
     states: list[np.ndarray] = field(default_factory=list)
     """Each a batch of one."""
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[PlayedTurn] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     totals: list[np.ndarray] = field(default_factory=list)
     """[series, team] for each state."""
@@ -54,13 +61,13 @@ class Recording:
             remarks[remark.turn].append(remark)
         recording.start(states[:1])
         for turn in range(len(states) - 1):
-            played = Turn(replay.commands[turn], rejections[turn], remarks[turn])
+            played = PlayedTurn(replay.commands[turn], rejections[turn], remarks[turn])
             recording.extend(played, states[turn + 1 : turn + 2], replay.failures)
         recording.failures, recording.result = replay.failures, replay.result
         return recording
 
     def until(self, turn: int, names: tuple[str, str]) -> "Recording":
-        """The same game as far as that state, to be played on by others. No bot has failed yet."""
+        """Return the game as far as that state, for others to play on. No bot has failed yet."""
         earlier = Recording(names, self.seed)
         earlier.start(self.states[0])
         for played, state in zip(self.turns[:turn], self.states[1:], strict=False):
@@ -69,7 +76,7 @@ class Recording:
 
     def without_stderr(self) -> "Recording":
         """Return the same game, less all that the bots wrote to stderr."""
-        turns = [Turn(played.commands, played.rejections) for played in self.turns]
+        turns = [PlayedTurn(played.commands, played.rejections) for played in self.turns]
         events = [event for event in self.events if not event.text.startswith(FELL_BACK)]
         return replace(self, turns=turns, events=events)
 
@@ -77,22 +84,49 @@ class Recording:
     def last_turn(self) -> int:
         return len(self.states) - 1
 
+    @property
+    def span(self) -> int:
+        """The turns that a chart should cover: those that were played, or that may yet be."""
+        return max(self.last_turn, 1 if self.result else TURNS)
+
+    @cached_property
+    def team_names(self) -> tuple[str, str]:
+        return team_names(self.names)
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        """What cost each team most, once the game has its result."""
+        assert self.result
+        rejections = [rejection for played in self.turns for rejection in played.rejections]
+        return diagnose(stack(self.states), rejections, self.failures)
+
+    def is_over_at(self, turn: int) -> bool:
+        """Whether no night will follow this state."""
+        return self.result is not None and turn == self.last_turn
+
+    def hour(self, turn: int) -> str:
+        """Say how far off dusk or dawn is, or how the game ended."""
+        if not (self.result and self.is_over_at(turn)):
+            return hour(turn)
+        ending = "Game over" if self.result.finished else "The recording ends"
+        return f"{ending}: {verdict(self.result, list(map(public_name, self.names)))}"
+
     def game(self, turn: int) -> Game:
-        """As plain Python values. The last one asked for is kept, as every panel wants the same."""
+        """Return a state as plain values. The last one is kept, as every panel wants the same."""
         plain = self._plain
         if plain is None or plain.turn != turn:
             plain = self._plain = to_plain(Game, self.states[turn][0])
         return plain
 
-    def played(self, turn: int) -> Turn:
-        return self.turns[turn] if turn < len(self.turns) else Turn()
+    def played(self, turn: int) -> PlayedTurn:
+        return self.turns[turn] if turn < len(self.turns) else PlayedTurn()
 
     def start(self, state: np.ndarray) -> None:
         self.totals.append(_totals(state[0]))
         self.states.append(state)
 
-    def extend(self, played: Turn, state: np.ndarray, failures: Failures) -> None:
-        """The state goes in last, so another thread that sees it sees all that led to it."""
+    def extend(self, played: PlayedTurn, state: np.ndarray, failures: Failures) -> None:
+        """Add a turn. Its state goes in last, so a thread that sees it sees all that led to it."""
         turn = self.last_turn
         for team, failure in enumerate(failures):
             if failure and (failure.turn or 0) == turn:
@@ -108,7 +142,7 @@ class Recording:
         self.start(state)
 
     def as_replay(self) -> Replay:
-        """The turns so far, for a game that our own referee is playing."""
+        """Return the turns so far, for a game that our own referee is playing."""
         first, turns = self.game(0), self.turns[: self.last_turn]
         commands = [list(turn.commands) for turn in turns]
         remarks = [remark for turn in turns for remark in turn.remarks]

@@ -1,4 +1,4 @@
-"""A game's review: each side's chance on every turn, and the turns where it swung."""
+"""A game's review: what cost each team most, its chance on every turn, and where that swung."""
 
 from collections.abc import Iterator
 from typing import Self
@@ -7,9 +7,11 @@ import numpy as np
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.review.advisers import Adviser
 from luxkit.arena.review.critic import find_critic, forecast
+from luxkit.arena.review.history import stack
 from luxkit.arena.review.insight import Insight
-from luxkit.arena.review.judges import Judge
+from luxkit.arena.review.mistakes import Diagnosis
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.swings import Swing, explain, find_shifts
 
@@ -30,14 +32,24 @@ class Review:
         will, and minus that for team 1."""
         self.swings: list[Swing] = []
         """In order of time. They are looked for once the game is over."""
+        self.diagnosis: Diagnosis | None = None
+        """The recording's, once it has been worked out."""
         self.is_whole = False
         self._leads: list[np.ndarray] = []
 
+    @property
+    def progress(self) -> tuple[object, ...]:
+        """A value that changes whenever the review grows."""
+        return len(self.chances), len(self.swings), self.diagnosis is None, self.is_whole
+
     def fill(self) -> Iterator[None]:
-        """Catches up with the recording, a little at a time."""
+        """Catch up with the recording, a little at a time."""
         recording, is_over = self.recording, self.recording.result is not None
+        if is_over and not self.diagnosis:
+            self.diagnosis = recording.diagnosis
+            yield
         while states := recording.states[len(self.chances) :][:_TURNS_AT_ONCE]:
-            chances, leads = forecast(self._critic, np.concatenate(states, dtype=states[0].dtype))
+            chances, leads = forecast(self._critic, stack(states))
             self._leads += list(leads)
             self.outlooks += list(np.rint(OUTLOOK_STEPS * leads).astype(np.int8))
             self.chances += chances.tolist()
@@ -46,7 +58,8 @@ class Review:
             self.chances = self._settled()
             insight = self._insight()
             for shift in find_shifts(np.array(self.chances)):
-                self.swings.append(explain(shift, recording, self._leads, insight))
+                swing = explain(shift, recording, self._leads, insight)
+                self.swings = sorted([*self.swings, swing], key=lambda each: each.turn)
                 yield
             self.is_whole = True
 
@@ -56,14 +69,14 @@ class Review:
         return self
 
     def _insight(self) -> Insight | None:
-        """None if the user has changed the features that the reviewer plays by."""
+        """Load the adviser, unless the user has changed the features that it plays by."""
         try:
-            return Insight(self.recording, [Judge(self._adviser or find_bot("dqn"), "")] * 2)
+            return Insight(self.recording, [Adviser(self._adviser or find_bot("dqn"), "")] * 2)
         except LuxkitError:
             return None
 
     def _settled(self) -> list[float]:
-        """The result is certain at the end, and from when a bot has failed."""
+        """Return the chances, made certain at the end and from when a bot has failed."""
         result = self.recording.result
         assert result
         failed = [(failure.turn or 0) + 1 for failure in result.failures if failure]

@@ -1,13 +1,16 @@
 """What there is to see on each cell in one turn."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from luxkit.arena.engine.command_text import parse_commands
-from luxkit.arena.review.recording import Turn
-from luxkit.arena.text import one_line
+from luxkit.arena.replay.record import Rejection
+from luxkit.arena.review.recording import PlayedTurn, Recording
+from luxkit.arena.text import one_line, printable
 from luxkit.bot.game.census import shortfall_tonight
 from luxkit.bot.game.commands import BUILD_WORKER, MOVE, RESEARCH, TRANSFER
 from luxkit.bot.game.constants import NO_RESOURCE
@@ -17,6 +20,7 @@ _MOVES, _TRANSFERS = "↑→↓← ", "⇡⇢⇣⇠⇅"
 _OTHER_MARKS = " +× wcr"
 """By verb: build a city, pillage, build a worker, build a cart, research."""
 _MOST_ANNOTATIONS, _LONGEST_LABEL = 1000, 200
+_ESCAPE_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 class Spot(NamedTuple):
@@ -48,9 +52,10 @@ class Label(NamedTuple):
 
 
 def spots_of(
-    game: Game, played: Turn, annotated: bool, outlook: np.ndarray | None = None
+    recording: Recording, turn: int, annotated: bool, outlook: np.ndarray | None = None
 ) -> dict[int, Spot]:
-    """By cell. Bare cells are left out. `outlook` is [y, x]."""
+    """Describe each cell that is not bare. `outlook` is [y, x]."""
+    game, played, is_over = recording.game(turn), recording.played(turn), recording.is_over_at(turn)
     found: dict[int, dict[str, Any]] = {}
     for cell in np.flatnonzero(game.road).tolist():
         if game.owner[cell] == NOBODY:
@@ -60,7 +65,7 @@ def spots_of(
     for cell in game.tile_cell[: game.n_tiles]:
         found[cell] = {
             "owner": game.owner[cell],
-            "doomed": shortfall_tonight(game, game.city_at[cell]) > 0,
+            "doomed": not is_over and shortfall_tonight(game, game.city_at[cell]) > 0,
         }
     cells = game.unit_cell[: game.n_units]
     for unit, cell in reversed(list(enumerate(cells))):
@@ -80,8 +85,8 @@ def spots_of(
     return {cell: Spot(**about) for cell, about in found.items()}
 
 
-def marks_of(game: Game, played: Turn) -> dict[int, str]:
-    """By cell. Lines go under circles and crosses."""
+def marks_of(game: Game, played: PlayedTurn) -> dict[int, str]:
+    """Return the bots' marks by cell. Lines go under circles and crosses."""
     marks = [
         (*place, "∙") for _, numbers, _ in _drawn(played, "dl", 4) for place in _line(*numbers)
     ]
@@ -90,27 +95,50 @@ def marks_of(game: Game, played: Turn) -> dict[int, str]:
     return {cell_at(x, y): mark for x, y, mark in marks if _is_on_map(game, x, y)}
 
 
-def labels_of(game: Game, played: Turn) -> list[Label]:
-    """The kits disagree on whether a label's size comes before or after its quoted text."""
+def labels_of(game: Game, played: PlayedTurn) -> list[Label]:
+    """List the bots' labels. Kits differ on whether the size comes before or after the text."""
     return [
-        Label(x, y, team, one_line(text[:_LONGEST_LABEL]))
+        Label(x, y, team, shortened(one_line(text), _LONGEST_LABEL))
         for team, (x, y), rest in _drawn(played, "dt", 2)
         if _is_on_map(game, x, y) and (text := rest.partition("'")[2].rpartition("'")[0] or rest)
     ]
 
 
-def side_notes(game: Game, played: Turn) -> list[tuple[int, str]]:
-    """The turn's rejected commands, and the text that bots asked to show, with their teams."""
+def side_notes(played: PlayedTurn) -> list[tuple[int, str]]:
+    """List the text that bots asked to show beside the board, with their teams."""
     return [
-        *((r.team, f"'{r.command[:40]}': {r.reason}") for r in played.rejections),
-        *((team, text[4:].strip("'")) for team, text in played.commands if text.startswith("dst ")),
-        *((team, f"({x}, {y}) {text}") for x, y, team, text in labels_of(game, played)),
+        (team, one_line(text[4:].strip("'")))
+        for team, text in played.commands
+        if text.startswith("dst ")
     ]
 
 
-def _actions(game: Game, played: Turn) -> Iterator[tuple[int, str]]:
-    refused = {(rejection.team, rejection.command) for rejection in played.rejections}
-    rows = parse_commands(command for command in played.commands if command not in refused)
+def rejection_note(rejection: Rejection) -> tuple[int, str]:
+    return rejection.team, one_line(f"'{shortened(rejection.command, 40)}': {rejection.reason}")
+
+
+def stderr_lines(text: str) -> list[str]:
+    """Split what a bot wrote into lines that are safe to show, less their colour codes."""
+    return printable(_ESCAPE_CODE.sub("", text)).splitlines()
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut a long text, and say so."""
+    return text if len(text) <= most else f"{text[:most]}… ({len(text) - most:,} more characters)"
+
+
+def reasons_of(played: PlayedTurn) -> list[str]:
+    """Return why each command had no effect, or "". Of equal commands, the first counts."""
+    reasons = defaultdict(list)
+    for rejection in played.rejections:
+        reasons[rejection.team, rejection.command].append(rejection.reason)
+    found = [reasons[each].pop() if reasons.get(each) else "" for each in reversed(played.commands)]
+    return found[::-1]
+
+
+def _actions(game: Game, played: PlayedTurn) -> Iterator[tuple[int, str]]:
+    judged = zip(played.commands, reasons_of(played), strict=True)
+    rows = parse_commands(command for command, reason in judged if not reason)
     for _, verb, a, b, _, _ in rows.tolist():
         if BUILD_WORKER <= verb <= RESEARCH and a < game.width and b < game.height:
             yield cell_at(a, b), _OTHER_MARKS[verb]
@@ -122,8 +150,8 @@ def _actions(game: Game, played: Turn) -> Iterator[tuple[int, str]]:
                 yield cell, mark
 
 
-def _drawn(played: Turn, verb: str, count: int) -> Iterator[tuple[int, list[int], str]]:
-    """Each annotation of a kind: its team, its first `count` numbers, and the rest."""
+def _drawn(played: PlayedTurn, verb: str, count: int) -> Iterator[tuple[int, list[int], str]]:
+    """Yield each annotation of a kind: its team, its first `count` numbers, and the rest."""
     chosen = [(team, text) for team, text in played.commands if text.startswith(f"{verb} ")]
     for team, text in chosen[:_MOST_ANNOTATIONS]:
         _, *words = text.split(" ")

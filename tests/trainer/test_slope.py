@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from luxkit.arena.match.bots import find_bot
-from luxkit.arena.review.judges import Judge
+from luxkit.arena.review.advisers import Adviser
 from luxkit.bot.policy.file import Policy
 from luxkit.trainer import dqn
 from luxkit.trainer.learner import Learner
@@ -70,5 +70,5 @@ def test_the_same_play_with_doubled_scores_has_half_the_slope(monkeypatch, capsy
 
 
 def test_the_viewer_says_tiles_only_of_scores_that_were_measured_to_be():
-    headings = [q_heading(Judge(find_bot(name), "")).plain for name in ("dqn", "dqn-small")]
+    headings = [q_heading(Adviser(find_bot(name), "")).plain for name in ("dqn", "dqn-small")]
     assert headings == ["Q in tiles, by dqn", "Scores, by dqn-small"]

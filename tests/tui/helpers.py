@@ -3,6 +3,7 @@ import functools
 from pathlib import Path
 
 from luxkit.arena.replay import write_replay
+from luxkit.bot.game.census import shortfall_tonight
 from luxkit.tui.commands.watch import Watch, build_viewer
 
 
@@ -17,6 +18,12 @@ def watching(*what, size=(80, 24), **flags):
 def saved(replay, name="game.json"):
     write_replay(Path(name), replay)
     return name
+
+
+def short_tile(state):
+    """The cell of a city tile that could not pay for another night."""
+    cells = state.tile_cell[: state.n_tiles]
+    return next(cell for cell in cells if shortfall_tonight(state, state.city_at[cell]) > 0)
 
 
 async def shown(pilot):

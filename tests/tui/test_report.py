@@ -14,13 +14,13 @@ import torch
 from scipy.special import expit
 
 from luxkit.arena.evaluation.results_file import read_results
-from luxkit.arena.review.calibration import Forecasts, baseline, scores
+from luxkit.arena.review.calibration import Forecasts, baseline, scores, upsets
 from luxkit.arena.review.habits import Habits, habits_of
 from luxkit.trainer.figures import Figure
 from luxkit.trainer.progress import Counters, Sample
 from luxkit.trainer.run.curves import read_run
 from luxkit.tui.cli import run
-from luxkit.tui.report import runs
+from luxkit.tui.report import causes, runs
 from luxkit.tui.report.contrast import contrast
 from luxkit.tui.report.games import games_section
 from luxkit.tui.report.sample import sample
@@ -28,6 +28,11 @@ from luxkit.tui.report.sources import Games
 from tests.helpers import ROOT, SMALL_POLICY, pipe_bot, play, write
 from tests.trainer.helpers import spy
 from tests.tui.helpers import saved
+
+
+@pytest.fixture(autouse=True)
+def quick_reference(monkeypatch):
+    monkeypatch.setattr(causes, "REFERENCE", "dqn-small")
 
 
 def rows_of(path):
@@ -80,6 +85,26 @@ def test_the_baseline_learns_from_the_lead_and_an_overconfident_seer_is_found_ou
     assert honest["Brier score"] == pytest.approx(fitted["Brier score"], abs=0.003)
     assert honest["calibration error"] < 0.03 and bold["calibration error"] > 0.15
     assert bold["winner picked"] == pytest.approx(honest["winner picked"], abs=0.01)
+
+
+def test_upsets_are_counted_beside_those_that_the_odds_allow():
+    chance, won = np.array([0.99, 0.02, 0.96, 0.9]), np.array([1, 1, 1, 0])
+    assert upsets(chance, won) == (3, 1, pytest.approx(0.07))
+
+
+@pytest.mark.slow
+def test_causes_are_added_up_and_set_beside_the_reference_on_the_same_maps(capsys):
+    files = evaluated("a.jsonl", "greedy", "rules"), evaluated("b.jsonl", "dqn-small", "rules")
+    tables = []
+    for file in files:
+        capsys.readouterr()
+        assert run(["report", file, "--out", file[0]]) == 0
+        said = capsys.readouterr().out
+        rows = re.findall(r"^(starved units|final tiles) +(.*%\))", said, re.MULTILINE)
+        tables.append({name: re.findall(r"([\d.]+) \(", cells) for name, cells in rows})
+    starved = np.mean([float(row["cost_starved_units"]) for row in rows_of("a/games.csv")])
+    assert float(tables[0]["starved units"][0]) == pytest.approx(starved, abs=0.11)
+    assert {name: cells[2:] for name, cells in tables[0].items()} == tables[1]
 
 
 def test_seeds_share_a_curve_over_the_turns_that_all_reach():
@@ -147,7 +172,7 @@ def test_an_evaluations_games_are_played_again_and_its_losses_explained(capsys):
     assert [(float(row["score"]), int(row["final_tiles"])) for row in rows] == [
         (record["score"], record["tiles"][record["swapped"]]) for record in records
     ]
-    assert "The games of greedy" in said and said.count("luxkit watch ") == 3
+    assert "The games of greedy" in said and said.count("luxkit watch ") == 6
     assert "(game-3.html#" in Path("out/report.md").read_text("utf-8")
     assert Path("out/game-3.html").exists() and Path("out/games.png").exists()
     assert run(["report", "results.jsonl", "--bot", "Rules"]) == 0

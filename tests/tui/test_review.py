@@ -1,8 +1,9 @@
 """The review: what it finds, and the viewer's keys for it."""
 
+import itertools
+import re
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,12 +15,14 @@ from luxkit.arena.match.results import Failure
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import read_replay
 from luxkit.arena.review import critic
+from luxkit.arena.review.advisers import Adviser
+from luxkit.arena.review.chance import calibrated
 from luxkit.arena.review.insight import Insight
-from luxkit.arena.review.judges import Judge
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
 from luxkit.arena.review.swings import Shift, explain, find_shifts
 from luxkit.bot.game.state import x_of, y_of
+from luxkit.tui.cli import run
 from luxkit.tui.watch.live import LiveGame
 from luxkit.tui.watch.review_panel import ReviewPanel
 from tests.helpers import pipe_bot, play
@@ -28,8 +31,18 @@ from tests.tui.helpers import piloted, saved, shown, until, watching
 
 @pytest.fixture(scope="module")
 def rout():
-    """Team 1 never acts, and is gone after the first night."""
+    """Team 1 never acts."""
     return play("rules", "idle", seed=2)
+
+
+@pytest.fixture
+def undecided(monkeypatch):
+    """A critic with no opinion, so that the only swing is the result."""
+
+    def forecast(_, states):
+        return np.full(len(states), 0.5), np.zeros((len(states), 12, 12))
+
+    monkeypatch.setattr("luxkit.arena.review.review.forecast", forecast)
 
 
 def reviewed(replay):
@@ -45,25 +58,69 @@ def test_a_lasting_change_is_a_shift_and_a_flicker_is_not():
     ]
 
 
+def explained(recording, shift, leads=None):
+    leads = np.zeros((recording.last_turn + 1, 12, 12)) if leads is None else leads
+    return explain(shift, recording, leads, None)
+
+
 def test_a_later_death_is_blamed_only_if_the_critic_gave_those_cells_up():
-    replay = play("idle", "idle", seed=2)
-    replay.commands[0] = [(1, "m u_2 n"), (0, "m u_1 n")]
-    recording = Recording.of(replace(replay, commands=replay.commands[:40]))
+    commands = [[(0, "m u_1 n")], *[[]] * 30]
+    recording = Recording.of(replace(play("idle", "idle"), commands=commands))
     death = next(event for event in recording.events if event.text == "lost a city, 1 tile")
-    silent = SimpleNamespace(judges=[Judge(find_bot("dqn"), "")] * 2, disputes=lambda *_: [])
-    leads, early = np.zeros((41, 12, 12)), Shift(death.turn - 10, death.team, 0.6, 0.2)
-    assert "city" not in explain(early, recording, leads, silent).what
-    leads[: early.turn, y_of(death.cell), x_of(death.cell)] = 1 - 2 * death.team
-    swing = explain(early, recording, leads, silent)
-    assert swing.what == f"a 1-tile city was doomed: on turn {death.turn} it died, 230 fuel short"
-    assert (swing.cell, swing.advice) == (death.cell, "dqn would have played the same")
+    leads, early = np.zeros((32, 12, 12)), Shift(death.turn - 10, death.team, 0.6, 0.2)
+    swing = explained(recording, early)
+    assert (swing.cell, swing.what) == (None, "idle (team 0) slipped, with no single cause")
+    leads[: early.turn, y_of(death.cell), x_of(death.cell)] = 1
+    swing = explained(recording, early, leads)
+    assert (swing.turn, swing.cell) == (early.turn, death.cell)
+    assert swing.what.endswith("(team 0) was doomed: on turn 30 it lost 1 tile, 230 fuel short")
+
+
+def test_every_swing_shows_the_thing_that_it_names(game):
+    recording, seen = Recording.of(game), set()
+    leads = np.zeros((recording.last_turn + 1, 12, 12))
+    for turn, team in itertools.product(range(recording.last_turn), range(2)):
+        swing = explained(recording, Shift(turn, team, 0.6, 0.4), leads)
+        state, cell = recording.states[swing.turn][0], swing.cell
+        kind = re.search("lost a city|starve|built|researched|slipped", swing.what)[0]
+        seen.add(kind)
+        if kind in ("lost a city", "built"):
+            assert state.owner[cell] == (team if kind == "lost a city" else 1 - team)
+        elif kind == "starve":
+            assert (
+                cell in state.unit_cell[: state.n_units][state.unit_team[: state.n_units] == team]
+            )
+        else:
+            assert cell is None
+    assert seen >= {"lost a city", "starve", "built", "slipped"}
+
+
+def test_research_is_a_reason_only_if_the_other_team_lacks_it():
+    for opponent, is_reason in (("greedy", False), ("rules", True)):
+        recording = Recording.of(play("greedy", opponent, seed=2))
+        turn, team, *_ = next(e for e in recording.events if e.text == "researched coal")
+        swing = explained(recording, Shift(turn, 1 - team, 0.6, 0.4))
+        assert ("researched coal" in swing.what) == is_reason
+
+
+def test_the_chance_doubts_a_sure_critic_and_is_the_same_from_either_side(game):
+    states = game.states([40, 200])
+    mirrored = states.copy()
+    mirrored["city_team"] ^= 1
+    for field in ("tile_count", "unit_count"):
+        mirrored[field] = states[field][:, ::-1]
+    raw = np.array([0.9999, 0.3])
+    assert calibrated(states, raw) == pytest.approx(1 - calibrated(mirrored, 1 - raw))
+    assert 0.5 < calibrated(states, raw)[0] < 0.99
 
 
 def test_the_advice_names_a_move_that_the_policy_would_change(rout):
     recording = Recording.of(rout)
-    insight = Insight(recording, [Judge(find_bot("dqn"), "")] * 2)
+    insight = Insight(recording, [Adviser(find_bot("dqn-small"), "")] * 2)
     swing = explain(Shift(0, 1, 0.5, 0.4), recording, np.zeros((9, 12, 12)), insight)
-    assert swing.advice.startswith("dqn would play '") and swing.advice.endswith("0, not 'stay'")
+    assert swing.advice.startswith("dqn-small would play '") and swing.advice.endswith(
+        "0, not 'stay'"
+    )
 
 
 @pytest.mark.slow
@@ -72,9 +129,8 @@ def test_the_shipped_critic_sees_a_rout_coming_from_either_seat(rout):
         review = reviewed(replay)
         chances = abs(team - np.array(review.chances))
         assert len(chances) == replay.result.turns + 1 and chances[-1] == 1
-        assert chances[0] == pytest.approx(0.5, abs=0.02) and chances[28] > 0.8
+        assert chances[0] == pytest.approx(0.5, abs=0.1) and chances[28] > 0.6
         assert (1 - 2 * team) * review.outlooks[28].sum() > 0
-        assert review.swings[0].team == 1 - team
 
 
 @pytest.mark.slow
@@ -87,34 +143,62 @@ def test_the_chances_outlast_a_change_to_the_features(rout, monkeypatch):
     assert after.chances == before.chances and "no policy" in after.swings[0].advice
 
 
-@pytest.mark.slow
-def test_a_bot_that_fails_has_lost_from_then_on(game):
+def test_a_bot_that_fails_has_lost_from_then_on(game, undecided):
     review = reviewed(replace(game, failures=(Failure("timeout", 5, "ran out of time"), None)))
     assert review.chances[5] > 0.2 and set(review.chances[6:]) == {0}
-    assert [swing[:2] + swing[5:6] for swing in review.swings] == [
-        (5, 0, "the bot failed: ran out of time")
+    assert [swing[:2] + swing[4:6] for swing in review.swings] == [
+        (5, 0, None, "rules (team 0) failed: ran out of time")
     ]
 
 
 @pytest.mark.slow
 @piloted
-async def test_keys_show_the_swings_and_the_territory(rout, monkeypatch):
+async def test_keys_show_the_swings_and_the_territory(rout, undecided, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with watching(saved(rout)) as pilot:
         head = pilot.app.screen.playhead
         await until(pilot, lambda: head.review and head.review.is_whole)
         assert (await shown(pilot)).count("50%") == 2
         await pilot.press("end", "W")
-        swing = head.review.swings[-1 - (head.review.swings[-1].turn == rout.result.turns)]
+        (swing,) = head.review.swings
         assert (head.turn, head.cursor) == (swing.turn, swing.cell)
         text = await shown(pilot)
         assert all(part in text for part in (swing.odds, "would", "█", "│"))
-        await pilot.click(ReviewPanel, offset=(3, 1))
-        assert head.turn == pytest.approx(25, abs=2)
+        panel, visited = pilot.app.screen.query_one(ReviewPanel), []
+        for _ in head.moments:
+            visited.append(head.finding)
+            await pilot.press("W")
+        assert visited[::-1] == head.moments and len({each.turn for each in visited}) < len(visited)
+        row = next(at for at, line in enumerate(text.splitlines()) if "█" in line)
+        await pilot.click(ReviewPanel, offset=(panel.size.width // 2, row - panel.region.y))
+        assert head.turn == pytest.approx(rout.result.turns / 2, abs=1)
         head.review.outlooks[head.turn] = np.repeat([4, 1, -3], [5, 100, 39]).reshape(12, 12)
         await pilot.press("t")
         board = "".join(line[:34] for line in (await shown(pilot)).splitlines()[1:-2])
         assert (board.count("0"), board.count("1")) == (5, 39)
+
+
+@pytest.mark.slow
+@piloted
+async def test_the_whole_review_is_a_list_that_seeks(rout, undecided):
+    async with watching(saved(rout)) as pilot:
+        head = pilot.app.screen.playhead
+        await until(pilot, lambda: head.review and head.review.is_whole)
+        await pilot.press("5")
+        assert "idle left workers idle" in await shown(pilot)
+        await pilot.press("r")
+        assert "Give each worker a job" in await shown(pilot)
+        await pilot.press("down", "enter")
+        await until(pilot, lambda: head.finding)
+        worst = head.recording.diagnosis.causes[1][1].worst
+        assert (head.turn, head.cursor) == (worst.turn, worst.cell)
+
+
+def test_replay_prints_the_review(rout, undecided, capsys):
+    assert run(["replay", saved(rout), "--review"]) == 0
+    _, _, heading, first, *rest = capsys.readouterr().out.splitlines()
+    assert heading == "What cost each team most" and "idle left workers idle" in first
+    assert "Costliest single mistakes" in rest and "Swings in the chance to win" in rest
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """The viewer, driven by real key presses."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -13,12 +14,12 @@ from luxkit.bot.agent import FALLBACK_NOTICE
 from luxkit.bot.game.state import cell_at, find_unit
 from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.tui.cli import run
-from luxkit.tui.watch.board import Board
+from luxkit.tui.watch.board import BoardView
 from luxkit.tui.watch.browser import Browser
 from luxkit.tui.watch.panels import Inspector
 from luxkit.tui.watch.timeline import Timeline
 from tests.helpers import is_running, pipe_bot, play, recorded_pid, write
-from tests.tui.helpers import piloted, saved, shown, until, watching
+from tests.tui.helpers import piloted, saved, short_tile, shown, until, watching
 
 pytestmark = pytest.mark.slow
 
@@ -60,10 +61,10 @@ async def test_the_mouse_seeks_and_picks(game):
     async with watching(saved(game), size=(120, 40)) as pilot:
         screen = pilot.app.screen
         await pilot.click(Timeline, offset=(39, 0))
-        assert screen.playhead.turn == 120
-        board = screen.query_one(Board)
+        assert screen.playhead.turn == round(game.result.turns / 3)
+        board = screen.query_one(BoardView)
         left, top = (board.size.width - 72) // 2, (board.size.height - 36) // 2
-        await pilot.click(Board, offset=(left + 6 * 5, top + 3 * 7))
+        await pilot.click(BoardView, offset=(left + 6 * 5, top + 3 * 7))
         await pilot.press("l", "k")
         assert screen.playhead.cursor == cell_at(6, 6)
         assert "(6, 6)" in await shown(pilot)
@@ -115,7 +116,39 @@ async def test_a_large_map_fits_a_small_terminal_and_grows_with_it():
         for size, scale in (((200, 60), 1), ((200, 70), 2), ((30, 8), 0)):
             await pilot.resize_terminal(*size)
             await pilot.pause()
-            assert pilot.app.screen.query_one(Board).scale == scale
+            assert pilot.app.screen.query_one(BoardView).scale == scale
+
+
+@piloted
+async def test_the_zoom_follows_the_cursor_and_takes_clicks():
+    async with watching(saved(play("idle", "idle", size=32))) as pilot:
+        head, board = pilot.app.screen.playhead, pilot.app.screen.query_one(BoardView)
+        await pilot.press("z")
+        lines = (await shown(pilot)).splitlines()
+        assert "▀" not in "".join(lines) and any("●" in line[:34] for line in lines)
+        head.point_at(cell_at(30, 31))
+        await pilot.press("l")
+        assert board.window == (range(15, 32), range(11, 32))
+        await pilot.click(BoardView, offset=(4, 3))
+        assert head.cursor == cell_at(17, 14)
+        await pilot.press("z", "z")
+        assert board.scale == 0
+
+
+@piloted
+async def test_the_last_frame_says_that_the_game_is_over_and_warns_of_no_night():
+    async with watching(saved(play("rules", "rules", seed=3)), turn=40) as pilot:
+        head = pilot.app.screen.playhead
+        await until(pilot, lambda: head.turn == 40)
+        head.point_at(short_tile(head.game))
+        await pilot.press("1")
+        assert "short tonight" in await shown(pilot)
+        await pilot.press("end")
+        head.point_at(short_tile(head.game))
+        await pilot.press("1")
+        text = await shown(pilot)
+        assert "Game over: rules (team 1) wins" in text and "upkeep" in text
+        assert not any(warning in text for warning in ("night", "dawn", "!", "▒"))
 
 
 @piloted
@@ -261,4 +294,4 @@ async def test_snapshots(snapshot, monkeypatch, size, keys, colour):
         await until(pilot, lambda: head.review and head.review.is_whole)
         await pilot.press("n", "left", "left", keys)
         await pilot.wait_for_scheduled_animations()
-        assert await shown(pilot) == snapshot
+        assert re.sub(r"[ \d]{3}%", "   %", await shown(pilot)) == snapshot  # Whatever the critic.

@@ -10,7 +10,7 @@ from pathlib import Path
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import check_replaceable, has_receipt, write_with_receipt
 from luxkit.arena.match.summary import describe, describe_mistakes
-from luxkit.arena.replay import Replay as Game
+from luxkit.arena.replay import Replay as Record
 from luxkit.arena.replay.privacy import path_shortener
 from luxkit.arena.replay.search import Found, find_all_replays
 from luxkit.arena.replay.tables import COLUMNS, Kind, write_rows
@@ -39,7 +39,7 @@ class Replay:
     html: Path | None = None
     """Write the one game as a page that any browser plays, with no network."""
     review: bool = False
-    """Put the review in that page: the chance to win, and what made it swing."""
+    """Print what cost each team most, and the swings. With --html, add the chance to win."""
 
 
 def main(args: Sequence[str]) -> int:
@@ -48,8 +48,8 @@ def main(args: Sequence[str]) -> int:
         raise LuxkitError("name one or more replay files")
     if flags.states and flags.json:
         raise LuxkitError("--states prints protocol lines, not JSON; leave out one of the two")
-    if flags.review and not flags.html:
-        raise LuxkitError("--review goes into a page; add --html OUT, or use luxkit watch")
+    if flags.review and (flags.states or flags.json) and not flags.html:
+        raise LuxkitError("--review is text or part of a page; leave out --states and --json")
     if flags.csv and flags.html and _is_same_place(flags.csv, flags.html):
         raise LuxkitError(f"--csv and --html both name {flags.csv}; give each its own file")
     for out in filter(None, (flags.csv, flags.html)):
@@ -63,13 +63,15 @@ def main(args: Sequence[str]) -> int:
     for name, game in games:
         if reader_has_gone() and not (flags.csv or flags.html):
             break
-        if isinstance(game, Game):
+        if isinstance(game, Record):
             _show(name, game, flags)
             if flags.csv:
                 _add_rows(table, public_path(name), game, flags.table)
             if flags.html:
                 game.page(flags.review).save(flags.html)
                 note(f"Wrote {flags.html}")
+            elif flags.review:
+                _show_review(game)
         else:
             complain(f"{name}: {game}")
             status = 1
@@ -83,13 +85,13 @@ def _is_same_place(one: Path, other: Path) -> bool:
     return os.path.realpath(one).casefold() == os.path.realpath(other).casefold()
 
 
-def _add_rows(table: io.StringIO, name: str, game: Game, kind: Kind) -> None:
+def _add_rows(table: io.StringIO, name: str, game: Record, kind: Kind) -> None:
     write_rows(table, name, game, kind)
     if table.tell() > _MOST_CHARACTERS:
         raise LuxkitError("the table is over the limit of 1 GB; name fewer games")
 
 
-def _show(name: str, replay: Game, flags: Replay) -> None:
+def _show(name: str, replay: Record, flags: Replay) -> None:
     if flags.states:
         for text in replay.state_texts():
             print(text if replay.recorded is None else printable(text))
@@ -101,3 +103,15 @@ def _show(name: str, replay: Game, flags: Replay) -> None:
         print(f"{one_line(name)}: {describe(replay.result, replay.names)}")
         for line in describe_mistakes(replay):
             print(f"  {line}")
+
+
+def _show_review(replay: Record) -> None:
+    from luxkit.arena.review.findings import outline  # These would slow every other start.
+    from luxkit.arena.review.recording import Recording
+    from luxkit.arena.review.review import Review
+
+    review = Review(Recording.of(replay)).whole()
+    for heading, findings in outline(review.recording, review.swings).items():
+        print(f"\n{heading}")
+        for turn, _, _, cost, text, advice in findings:
+            print(f"  turn {turn:<3} {cost:>10}  {text}" + f"\n{'':23}{advice}" * bool(advice))

@@ -12,9 +12,9 @@ from luxkit.arena.text import counted
 from luxkit.trainer.run.curves import find_runs
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.text import complain, note
+from luxkit.tui.report.calibration import calibration_section
 from luxkit.tui.report.document import Section, save, show
 from luxkit.tui.report.games import games_section
-from luxkit.tui.report.honesty import honesty_section
 from luxkit.tui.report.runs import runs_section
 from luxkit.tui.report.slopes import slopes_section
 from luxkit.tui.report.sources import Games
@@ -23,7 +23,7 @@ from luxkit.tui.report.survey import Survey
 
 @dataclass(frozen=True)
 class Report:
-    """Draw the curves of runs, check a policy's Q-values, or find what sets lost games apart."""
+    """Draw the curves of runs, check a policy's Q-values, or find what costs a bot its games."""
 
     paths: Positional[tuple[Path, ...]]
     """Runs, policies, files of luxkit eval, replays, or folders and archives of those."""
@@ -34,7 +34,7 @@ class Report:
     calibration: bool = False
     """Also measure how well the review's chance to win foretold these games."""
     all: bool = False
-    """Examine every game of a large evaluation, however long it takes; by default a sample."""
+    """Examine every game, and play dqn on every map, however long it takes; by default a sample."""
 
 
 def main(args: Sequence[str]) -> int:
@@ -74,7 +74,7 @@ def _add_games(games: Games, flags: Report, sections: list[Section]) -> bool:
         survey = Survey(games.all, None, flags.all)
     else:
         survey = Survey([g for g in games.all if identity in g.identities], identity, flags.all)
-    sections.append(section := games_section(games, identity, survey.of))
+    sections.append(section := games_section(games, identity, survey.of, flags.all))
     if survey.of:
         section.blocks[1:1] = survey.remarks()
     else:
@@ -82,5 +82,5 @@ def _add_games(games: Games, flags: Report, sections: list[Section]) -> bool:
     if games.unreadable:
         section.blocks.insert(0, f"{counted(games.unreadable, 'game')} left out: unreadable.")
     if flags.calibration:
-        sections.append(honesty_section(survey.of))
+        sections.append(calibration_section(survey.of))
     return bool(survey.of) and not games.unreadable

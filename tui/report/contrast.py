@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from luxkit.arena.review.habits import Habits
-from luxkit.tui.report.document import Block, Heading, Table
+from luxkit.tui.report.document import Block, Heading, TextTable
 
 Group = Sequence[tuple[int, Habits]]
 """Each game's map size, and one side's habits in it."""
@@ -29,7 +29,7 @@ def contrast(groups: Mapping[str, Group]) -> Iterator[Block]:
         for first_cell, group, measured in zip((name, ""), groups, measures, strict=True):
             parts = list(measured[name].values())
             rows.append([first_cell, group, *map(_mean, [*parts, np.concatenate(parts)])])
-    yield Table(rows)
+    yield TextTable(rows)
 
 
 def _measures(group: Group, sizes: Sequence[int]) -> dict[str, Measured]:

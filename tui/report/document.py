@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rich import box
 from rich.console import Console
-from rich.table import Table as Grid
+from rich.table import Table
 from rich.text import Text
 
 from luxkit.arena.files import check_replaceable, has_receipt, write_with_receipt
@@ -20,7 +20,7 @@ from luxkit.tui.output.chart import draw_figure
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&$~#!]")
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """The first row is the headings, and the first column the labels."""
 
     rows: Sequence[Sequence[str]]
@@ -47,7 +47,7 @@ class Picture(NamedTuple):
     """What a terminal shows in its place."""
 
 
-Block = str | Heading | Table | Item | Picture
+Block = str | Heading | TextTable | Item | Picture
 
 
 @dataclass
@@ -88,9 +88,9 @@ def save(sections: Sequence[Section], folder: Path) -> list[str]:
 def _show(block: Block, console: Console) -> None:
     if isinstance(block, Heading):
         console.print(Text(one_line(block.text), "bold"))
-    elif isinstance(block, Table):
+    elif isinstance(block, TextTable):
         headings, *rows = ([Text(one_line(cell)) for cell in row] for row in block.rows)
-        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for at, heading in enumerate(headings):
             grid.add_column(heading, justify="right" if at else "left", overflow="fold")
         for row in rows:
@@ -109,7 +109,7 @@ def _show(block: Block, console: Console) -> None:
 def _markdown(block: Block) -> str:
     if isinstance(block, Heading):
         return f"## {_escaped(block.text)}"
-    if isinstance(block, Table):
+    if isinstance(block, TextTable):
         headings, *rows = (f"| {' | '.join(map(_escaped, row))} |" for row in block.rows)
         return "\n".join([headings, "|---|" + "--:|" * (len(block.rows[0]) - 1), *rows])
     if isinstance(block, Item):

@@ -4,36 +4,30 @@ import functools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from luxkit.arena.review.findings import main_causes
 from luxkit.arena.review.page import Page
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
 from luxkit.trainer.figures import Figure, Row, save_figures, save_rows
+from luxkit.tui.report.causes import costliest_causes, costs_of
 from luxkit.tui.report.contrast import contrast
-from luxkit.tui.report.document import Heading, Item, Picture, Section, Table
-from luxkit.tui.report.sources import Game, Games
-from luxkit.tui.report.survey import Surveyed
+from luxkit.tui.report.document import Heading, Item, Picture, Section, TextTable
+from luxkit.tui.report.sources import Games, ListedGame
+from luxkit.tui.report.survey import Side, Surveyed
 
 _WORTH_WATCHING, _VERSIONS_LISTED = 3, 8
 
 
-class Side(NamedTuple):
-    """The bot's side of a game that was examined."""
+def games_section(
+    games: Games, identity: str, surveyed: Mapping[ListedGame, Surveyed], whole: bool = False
+) -> Section:
+    """Tally all the games of one version of a bot, and explain those that were examined.
 
-    game: Game
-    team: int
-    surveyed: Surveyed
-
-    @property
-    def chances(self) -> np.ndarray:
-        return abs(self.team - self.surveyed.forecasts.chance)
-
-
-def games_section(games: Games, identity: str, surveyed: Mapping[Game, Surveyed]) -> Section:
-    """Tally all the games of one version of a bot, and explain those that were examined."""
+    `whole` is as in `costliest_causes`.
+    """
     labels, name = games.roster.labels, games.roster.labels[identity]
     teams = {g: g.identities.index(identity) for g in games.all if identity in g.identities}
     section = Section(f"The games of {name}", [_tally(teams)])
@@ -46,6 +40,9 @@ def games_section(games: Games, identity: str, surveyed: Mapping[Game, Surveyed]
         section.blocks.append(f"{name} lost none of these games. --bot takes another side.")
     sides = [Side(game, team, surveyed[game]) for game, team in teams.items() if game in surveyed]
     wins, losses = ([s for s in sides if s.game.result.score(s.team) == score] for score in (1, 0))
+    if sides:
+        scores = Counter(game.result.score(team) for game, team in teams.items())
+        section.blocks += costliest_causes(name, sides, scores, whole)
     if wins or losses:
         _compare(wins, losses, section)
     if losses:
@@ -67,7 +64,7 @@ def _compare(wins: list[Side], losses: list[Side], section: Section) -> None:
     section.files["games.png"] = functools.partial(save_figures, figures=figures)
 
 
-def _tally(teams: Mapping[Game, int]) -> Table:
+def _tally(teams: Mapping[ListedGame, int]) -> TextTable:
     rows = [["Map", "Games", "Wins", "Losses", "Neither", "Failed"]]
     for size in [*sorted({game.result.size for game in teams}), None]:
         some = [(g.result, team) for g, team in teams.items() if size in (g.result.size, None)]
@@ -75,11 +72,12 @@ def _tally(teams: Mapping[Game, int]) -> Table:
         failed = sum(bool(result.failures[team]) for result, team in some)
         counts = len(some), scores[1], scores[0], scores[0.5], failed
         rows.append([f"{size}x{size}" if size else "all", *map(str, counts)])
-    return Table(rows)
+    return TextTable(rows)
 
 
-def _row(game: Game, team: int, labels: Mapping[str, str], surveyed: Surveyed | None) -> Row:
-    """A game that was not examined has no habits, but for its final tiles."""
+def _row(game: ListedGame, team: int, labels: Mapping[str, str], surveyed: Surveyed | None) -> Row:
+    """Describe a game. One that was not examined has no habits and costs."""
+    costs = costs_of(surveyed.causes[team]) if surveyed else {}
     habits = surveyed.habits[team]._asdict() if surveyed else {}
     return {
         "game": game.name,
@@ -90,11 +88,12 @@ def _row(game: Game, team: int, labels: Mapping[str, str], surveyed: Surveyed | 
         "score": game.result.score(team),
         "final_tiles": game.result.tiles[team],
         **{name: None if np.isnan(value) else int(value) for name, value in habits.items()},
+        **{f"cost_{flaw}".replace(" ", "_"): round(tiles, 1) for flaw, tiles in costs.items()},
     }
 
 
 def _chance_figures(groups: dict[str, list[Side]]) -> list[Figure]:
-    """A game that has ended keeps its last value."""
+    """Draw the chance and the lead. A game that has ended keeps its last value."""
     turns = max(
         (side.surveyed.forecasts.turn for each in groups.values() for side in each), key=len
     )
@@ -114,20 +113,21 @@ def _chance_figures(groups: dict[str, list[Side]]) -> list[Figure]:
 
 
 def _worth_watching(losses: Sequence[Side], section: Section) -> Iterator[Item]:
-    """The losses that were nearest to being won, each at the swing that cost it most."""
+    """List the losses that were nearest to being won, each at the swing that cost most."""
     thrown = sorted(losses, key=lambda side: -side.chances.max())[:_WORTH_WATCHING]
     for number, (game, team, surveyed) in enumerate(thrown, start=1):
         review = Review(Recording.of(surveyed.replay())).whole()
         chances = abs(team - np.array(review.chances))
-        turn = int(chances.argmax())
-        text = f"{game.name}: its chance was {chances[turn]:.0%} on turn {turn}."
+        turn, name = int(chances.argmax()), review.recording.team_names[team]
+        text = f"{game.name}: {name} had a {chances[turn]:.0%} chance on turn {turn}."
         if against := [swing for swing in review.swings if swing.team == team]:
             swing = max(against, key=lambda each: (each.turn >= turn, each.before - each.after))
             turn, text = swing.turn, f"{text} On turn {swing.turn}, {swing.odds}: {swing.what}."
+        if causes := main_causes(review.recording)[team]:
+            text += f" Over the game, {causes[0].text}."
         page = f"game-{number}.html"
         section.files[page] = functools.partial(_save_page, review)
-        command = surveyed.watch and f"luxkit watch {surveyed.watch} --turn {turn}"
-        yield Item(text, command, f"{page}#{turn}")
+        yield Item(text, surveyed.watch_command(turn), f"{page}#{turn}")
 
 
 def _save_page(review: Review, path: Path) -> None:

@@ -13,7 +13,7 @@ from luxkit.arena.text import one_line
 from luxkit.trainer.figures import Curve, Figure, Row, save_figures, save_rows
 from luxkit.trainer.run.curves import StoredRun, read_run
 from luxkit.tui.output.text import clock_time
-from luxkit.tui.report.document import Picture, Section, Table
+from luxkit.tui.report.document import Picture, Section, TextTable
 from luxkit.tui.report.slopes import MEANING, slope_text
 
 _TITLES = {
@@ -38,7 +38,9 @@ _METHOD = (
 def runs_section(folders: Sequence[Path]) -> Section:
     runs = list(map(read_run, folders))
     groups, previewed = _by_recipe(runs), False
-    section = Section("Training runs", [Table([_HEADINGS, *map(_summary, runs)]), _METHOD, MEANING])
+    section = Section(
+        "Training runs", [TextTable([_HEADINGS, *map(_summary, runs)]), _METHOD, MEANING]
+    )
     for key, title in _TITLES.items():
         axes = ["minutes"] if key == "imitation_loss" else ["turns", "minutes"]
         figures, name = [_figure(groups, key, x) for x in axes], f"{key.replace('_', '-')}.png"

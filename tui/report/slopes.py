@@ -7,7 +7,7 @@ from luxkit.arena.match.bots import Bot
 from luxkit.arena.replay.privacy import public_name
 from luxkit.bot.policy.file import TRUE_SLOPES
 from luxkit.tui.output.text import note
-from luxkit.tui.report.document import Section, Table
+from luxkit.tui.report.document import Section, TextTable
 
 MEANING = (
     "The slope is that of what actions turned out to be worth (their lambda return less V) on "
@@ -37,4 +37,4 @@ def slopes_section(policies: Sequence[Bot]) -> Section:
                 slope_text(*sums.estimate() or (None, None)),
             ]
         )
-    return Section("Are the scores Q-values?", [Table(rows), MEANING])
+    return Section("Are the scores Q-values?", [TextTable(rows), MEANING])

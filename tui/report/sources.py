@@ -29,7 +29,7 @@ class Recorded(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Game:
+class ListedGame:
     name: str
     teams: Teams
     first: int
@@ -57,9 +57,9 @@ class Games:
         by_age = [*sorted(recorded, key=lambda game: game.written), *evaluated]
         self.roster = Roster([game.teams for game in by_age])
 
-    def _evaluated(self, files: list[Path]) -> list[Game]:
+    def _evaluated(self, files: list[Path]) -> list[ListedGame]:
         """The same bots on the same map and seats are one game, with its newest result."""
-        newest: dict[object, Game] = {}
+        newest: dict[object, ListedGame] = {}
         for file in sorted(files, key=os.path.getmtime):
             for game in self._games_in(file):
                 key = game.identities, game.result.seed, game.result.size
@@ -68,16 +68,16 @@ class Games:
                 newest[key] = older if older and is_saved else game
         return list(newest.values())
 
-    def _games_in(self, results: Path) -> Iterator[Game]:
+    def _games_in(self, results: Path) -> Iterator[ListedGame]:
         written, teams_of = os.path.getmtime(results), functools.cache(evaluated_teams)
         for record in read_results(results):
             teams, first = teams_of(record.a, record.b), int(record.swapped)
             name = f"{teams[first].name} v {teams[1 - first].name}, seed {record.result.seed}"
             file = os.path.join(results.parent, record.replay) if record.replay else None
             file = file if file and os.path.isfile(file) else None
-            yield Game(name, teams, first, record.result, record, file, written)
+            yield ListedGame(name, teams, first, record.result, record, file, written)
 
-    def _recorded(self, paths: list[Path], evaluated: list[Game]) -> Iterator[Game]:
+    def _recorded(self, paths: list[Path], evaluated: list[ListedGame]) -> Iterator[ListedGame]:
         """Pass over a copy of another replay, and the replay of an evaluation's game."""
         if not paths:
             return
@@ -93,7 +93,7 @@ class Games:
                 file = name if os.path.isfile(name) else None
                 origin = Recorded(shelf, shelf.put(replay))
                 written = os.path.getmtime(file) if file else 0
-                yield Game(self._shortened(name), teams, 0, result, origin, file, written)
+                yield ListedGame(self._shortened(name), teams, 0, result, origin, file, written)
             if number % GAMES_PER_NOTE == 0:
                 note(f"Read {number:,} replays so far...")
 

@@ -17,18 +17,21 @@ from luxkit.arena.replay.shelf import Shelf
 from luxkit.arena.review.calibration import Forecasts
 from luxkit.arena.review.critic import find_critic, forecast
 from luxkit.arena.review.habits import Habits, habits_of
+from luxkit.arena.review.mistakes import Cause, diagnose
 from luxkit.arena.text import counted
 from luxkit.tui.output.text import note
 from luxkit.tui.report.sample import sample
-from luxkit.tui.report.sources import GAMES_PER_NOTE, Game, Recorded
+from luxkit.tui.report.sources import GAMES_PER_NOTE, ListedGame, Recorded
 
-TURNS_A_FORECAST = 10
+TURNS_PER_FORECAST = 10
 _NOT_REPEATABLE = "not saved, and of programs or changed policies (eval --save-losses keeps losses)"
 _WENT_OTHERWISE = "not saved, and this luxkit plays them differently"
 
 
 class Surveyed(NamedTuple):
     habits: list[Habits]
+    """By team."""
+    causes: list[list[Cause]]
     """By team."""
     forecasts: Forecasts
     watch: str
@@ -38,13 +41,28 @@ class Surveyed(NamedTuple):
     def replay(self) -> Replay:
         return self.moves.shelf.take(self.moves.shelved)
 
+    def watch_command(self, turn: int) -> str:
+        return self.watch and f"luxkit watch {self.watch} --turn {turn}"
+
+
+class Side(NamedTuple):
+    """A bot's side of a game that was examined."""
+
+    game: ListedGame
+    team: int
+    surveyed: Surveyed
+
+    @property
+    def chances(self) -> np.ndarray:
+        return abs(self.team - self.surveyed.forecasts.chance)
+
 
 class Survey:
     """Examines every replay, and all or a sample of the evaluations' games."""
 
-    def __init__(self, games: Sequence[Game], identity: str | None, whole: bool) -> None:
-        """`identity` is as in `sample`."""
-        self.of: dict[Game, Surveyed] = {}
+    def __init__(self, games: Sequence[ListedGame], identity: str | None, whole: bool) -> None:
+        """Examine the games. `identity` is as in `sample`."""
+        self.of: dict[ListedGame, Surveyed] = {}
         self._left_out: Counter[str] = Counter()
         self._bots: dict[tuple[Entrant, Entrant], list[Bot]] = {}
         self._shelf, self._critic = Shelf(), find_critic()
@@ -68,12 +86,12 @@ class Survey:
                 f"{evaluated:,}; --all examines them all."
             )
 
-    def _has_moves(self, game: Game) -> bool:
+    def _has_moves(self, game: ListedGame) -> bool:
         found = bool(game.file or self._bots_of(game))
         self._left_out.update([] if found else [_NOT_REPEATABLE])
         return found
 
-    def _bots_of(self, game: Game) -> list[Bot]:
+    def _bots_of(self, game: ListedGame) -> list[Bot]:
         """Find the bots that will play an evaluation's game again, if they are still there."""
         record = _record_of(game)
         if (record.a, record.b) not in self._bots:
@@ -83,7 +101,7 @@ class Survey:
                 self._bots[record.a, record.b] = []
         return self._bots[record.a, record.b]
 
-    def _with_moves(self, games: Sequence[Game]) -> Iterator[tuple[Game, Replay, str]]:
+    def _with_moves(self, games: Sequence[ListedGame]) -> Iterator[tuple[ListedGame, Replay, str]]:
         unsaved = defaultdict(list)
         for game in games:
             watch = shlex.quote(game.file) if game.file else ""
@@ -97,7 +115,9 @@ class Survey:
             for start in range(0, len(alike), GAMES_A_BATCH):
                 yield from self._played_again(alike[start : start + GAMES_A_BATCH])
 
-    def _played_again(self, games: Sequence[Game]) -> Iterator[tuple[Game, Replay, str]]:
+    def _played_again(
+        self, games: Sequence[ListedGame]
+    ) -> Iterator[tuple[ListedGame, Replay, str]]:
         bots, records = self._bots_of(games[0]), list(map(_record_of, games))
         players = [found.player(records[0].clock) for found in bots]
         referee = Referee(players, [record.fixture for record in records])
@@ -109,17 +129,18 @@ class Survey:
             watch = f"{shlex.join(names)} --seed {result.seed} --size {result.size}"
             yield game, referee.replay(index, [team.name for team in game.teams]), watch
 
-    def _examine(self, game: Game, replay: Replay, watch: str) -> Surveyed:
+    def _examine(self, game: ListedGame, replay: Replay, watch: str) -> Surveyed:
         states, result = replay.states(), replay.result
-        some = states[: max(result.turns, 1) : TURNS_A_FORECAST].copy()
+        some = states[: max(result.turns, 1) : TURNS_PER_FORECAST].copy()
         lead, won = some["tile_count"] @ [1, -1], np.full(len(some), result.score(0))
         forecasts = Forecasts(some["turn"].copy(), lead, forecast(self._critic, some)[0], won)
         moves = game.origin
         if not isinstance(moves, Recorded):
             moves = Recorded(self._shelf, self._shelf.put(replay))
-        return Surveyed(habits_of(states, replay.mistakes), forecasts, watch, moves)
+        causes = diagnose(states, replay.rejections, replay.failures).causes
+        return Surveyed(habits_of(states, replay.mistakes), causes, forecasts, watch, moves)
 
 
-def _record_of(game: Game) -> GameRecord:
+def _record_of(game: ListedGame) -> GameRecord:
     assert isinstance(game.origin, GameRecord)
     return game.origin

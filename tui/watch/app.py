@@ -13,7 +13,7 @@ from luxkit.arena.evaluation.results_file import is_results_file
 from luxkit.arena.match.bots import Bot, find_bot, size_for
 from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import Replay, SeveralGames, read_replay
-from luxkit.arena.review.judges import live_judges, replay_judges
+from luxkit.arena.review.advisers import live_advisers, replay_advisers
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.text import one_line
 from luxkit.tui.watch.browser import Browser
@@ -49,21 +49,21 @@ class Viewer(App[None]):
     def replay_screen(self, replay: Replay, file: Path) -> GameScreen:
         if self._policy:
             self._policy.check_plays([replay.result.size])
-        judges = functools.partial(replay_judges, replay, file, self._policy)
-        return GameScreen(Recording.of(replay), judges, self._policy)
+        advisers = functools.partial(replay_advisers, replay, file, self._policy)
+        return GameScreen(Recording.of(replay), advisers, self._policy)
 
     def live_screen(self, bots: Sequence[Bot], seed: int, size: int | None) -> GameScreen:
         size = size_for([*bots, *filter(None, [self._policy])], seed, size)
         live = LiveGame(bots, seed, size, self._clock)
         return GameScreen(
-            live.recording, lambda: live_judges(bots, self._policy), self._policy, live
+            live.recording, lambda: live_advisers(bots, self._policy), self._policy, live
         )
 
     def _other_ending(self, head: Playhead, names: Sequence[str]) -> GameScreen:
         bots, turn = list(map(find_bot, names)), head.turn
         live = LiveGame.from_turn(head.recording, turn, bots, self._clock)
-        judges = functools.partial(live_judges, bots, self._policy, turn)
-        return GameScreen(live.recording, judges, self._policy, live)
+        advisers = functools.partial(live_advisers, bots, self._policy, turn)
+        return GameScreen(live.recording, advisers, self._policy, live)
 
     def action_help(self) -> None:
         self.push_screen(Help())

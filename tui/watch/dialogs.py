@@ -1,6 +1,6 @@
 """Small screens that open over the others."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rich.table import Table
@@ -9,12 +9,15 @@ from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
-from textual.widgets import Input, Label, Static
+from textual.widgets import Input, Label, OptionList, Static
+from textual.widgets.option_list import Option
 
 from luxkit.arena.match.bots import BUILT_IN_NAMES
 from luxkit.arena.review import palette
+from luxkit.arena.review.findings import Finding
 from luxkit.arena.text import one_line
 from luxkit.tui.watch.keys import HELP
+from luxkit.tui.watch.readouts import finding_entry
 
 
 class Ask(ModalScreen[str | None]):
@@ -54,6 +57,37 @@ class AskBots(ModalScreen[list[str] | None]):
 
     def on_input_submitted(self) -> None:
         self.dismiss([field.value.strip() for field in self.query(Input)])
+
+
+class ChooseFinding(ModalScreen[Finding | None]):
+    """The whole review, as a list to choose from. Escape gives None."""
+
+    BINDINGS = [("escape,r", "dismiss", "Close"), ("q", "app.quit", "Quit")]
+
+    def __init__(self, outline: Mapping[str, Sequence[Finding]]) -> None:
+        super().__init__()
+        self._lines: list[str | Finding] = []
+        for heading, findings in outline.items():
+            self._lines += [heading, *findings]
+
+    def compose(self) -> ComposeResult:
+        options = [
+            Option(Text(line, "bold underline"), disabled=True)
+            if isinstance(line, str)
+            else Option(finding_entry(line))
+            for line in self._lines or ["The review found no mistakes"]
+        ]
+        listed = OptionList(*options)
+        listed.border_title = "Review: the turn to watch, and the estimated cost"
+        listed.border_subtitle = "⏎ shows it, esc closes"
+        yield listed
+
+    def on_mount(self) -> None:
+        self.query_one(OptionList).action_first()
+
+    def on_option_list_option_selected(self, selected: OptionList.OptionSelected) -> None:
+        line = self._lines[selected.option_index]
+        self.dismiss(None if isinstance(line, str) else line)
 
 
 def bot_suggester() -> SuggestFromList:

@@ -15,26 +15,27 @@ from textual.worker import get_current_worker
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import BUILT_IN_NAMES, Bot, name_of
+from luxkit.arena.review.advisers import Adviser
 from luxkit.arena.review.events import Event
+from luxkit.arena.review.findings import Finding, outline
 from luxkit.arena.review.insight import Dispute, Insight
-from luxkit.arena.review.judges import Judge
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
 from luxkit.arena.review.scene import labels_of, spots_of
 from luxkit.arena.text import one_line
 from luxkit.bot.policy.file import PolicyError
 from luxkit.tui.watch import keys
-from luxkit.tui.watch.board import Board
-from luxkit.tui.watch.dialogs import Ask, AskBots
+from luxkit.tui.watch.board import BoardView
+from luxkit.tui.watch.dialogs import Ask, AskBots, ChooseFinding
 from luxkit.tui.watch.live import LiveGame
 from luxkit.tui.watch.paint import extent, largest_scale
-from luxkit.tui.watch.panels import Charts, Events, Inspector, Log, Panel, Score, Status
+from luxkit.tui.watch.panels import Charts, Events, Inspector, LogPanel, Panel, Score, Status
 from luxkit.tui.watch.playhead import Playhead
 from luxkit.tui.watch.review_panel import ReviewPanel
 from luxkit.tui.watch.timeline import Timeline
 
-_TABS = dict(zip(keys.PANELS, (Inspector, Charts, Events, Log, ReviewPanel), strict=True))
-_FRAMES_A_SECOND = 60
+_TABS = dict(zip(keys.PANELS, (Inspector, Charts, Events, LogPanel, ReviewPanel), strict=True))
+_FRAMES_PER_SECOND = 60
 _SIDE_COLUMNS, _OTHER_ROWS = 42, 3
 
 
@@ -52,7 +53,7 @@ class GameScreen(Screen[None]):
     def __init__(
         self,
         recording: Recording,
-        find_judges: Callable[[], list[Judge]],
+        find_advisers: Callable[[], list[Adviser]],
         reviewer: Bot | None,
         live: LiveGame | None = None,
     ) -> None:
@@ -60,7 +61,7 @@ class GameScreen(Screen[None]):
         super().__init__()
         self.playhead = Playhead(recording, playing=live is not None)
         self.playhead.seek(recording.last_turn if live else 0)
-        self._find_judges, self._reviewer, self._live = find_judges, reviewer, live
+        self._find_advisers, self._reviewer, self._live = find_advisers, reviewer, live
         self._annotated, self._territory, self._ticked = True, False, time.monotonic()
         self._shown: tuple[object, ...] = ()
         self._filled: object = None
@@ -70,7 +71,7 @@ class GameScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Status(self.playhead)
         with Horizontal():
-            yield Board()
+            yield BoardView()
             with Vertical(id="side"):
                 yield Score(self.playhead)
                 yield Tabs(*(Tab(f"{n} {name}", id=name) for n, name in enumerate(_TABS, start=1)))
@@ -81,7 +82,7 @@ class GameScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self.query_one(Tabs).can_focus = False
-        self.set_interval(1 / _FRAMES_A_SECOND, self._tick)
+        self.set_interval(1 / _FRAMES_PER_SECOND, self._tick)
         self.redraw()
         self.call_after_refresh(self._think)
         if self._live:
@@ -97,18 +98,18 @@ class GameScreen(Screen[None]):
         shape = int(game.width), int(game.height)
         scale = largest_scale(*shape, columns - _SIDE_COLUMNS - 2, rows - _OTHER_ROWS)
         board = max(extent(*shape, scale)[0] + 2, min(columns - _SIDE_COLUMNS - 4, 34))
-        self.query_one(Board).styles.width = board = max(board, columns - 120)
+        self.query_one(BoardView).styles.width = board = max(board, columns - 120)
         self.set_class(rows >= 56 or (rows >= 40 and columns - board >= 84), "-roomy")
         self.set_class(columns - board >= 84, "-wide")
         self.call_after_refresh(self.redraw)
 
     def redraw(self) -> None:
-        head, self._shown = self.playhead, self._moment()
-        played, outlook = head.recording.played(head.turn), self._outlook()
-        spots = spots_of(head.game, played, self._annotated, outlook)
+        head, self._shown = self.playhead, self._clock()
+        played = head.recording.played(head.turn)
+        spots = spots_of(head.recording, head.turn, self._annotated, self._outlook())
         labels = labels_of(head.game, played) if self._annotated else []
-        self.query_one(Board).show(head.game, spots, labels, head.cursor)
-        self.query_one(Timeline).show(head.turn, head.recording.last_turn)
+        self.query_one(BoardView).show(head.game, spots, labels, head.cursor)
+        self.query_one(Timeline).show(head.turn, head.recording.last_turn, head.recording.span)
         for panel in self.query(Panel):
             panel.redraw()
         if (listed := self.query_one(Events)).display and head.playing:
@@ -139,13 +140,27 @@ class GameScreen(Screen[None]):
             self._show_event(event)
             self._say(f"{self.playhead.recording.names[event.team]}: {event.text}")
 
-    def action_swing(self, direction: int) -> None:
-        if swing := self.playhead.next_swing(direction):
-            self.playhead.point_at(swing.cell)
-            self._pause_at(swing.turn)
+    def action_moment(self, direction: int) -> None:
+        if moment := self.playhead.next_moment(direction):
+            self._show_finding(moment)
         elif self.playhead.review and self.playhead.review.is_whole:
-            self._say(f"There is no {'later' if direction > 0 else 'earlier'} swing")
+            self._say(f"There is no {'later' if direction > 0 else 'earlier'} mistake or swing")
         self.action_panel("Review")
+
+    @work
+    async def action_review(self) -> None:
+        head = self.playhead
+        if not (head.review and head.review.diagnosis):
+            self._say("The review comes when the game is over")
+            return
+        self._pause_at(head.turn)
+        dialog = ChooseFinding(outline(head.recording, head.review.swings))
+        if finding := await self.app.push_screen_wait(dialog):
+            self._show_finding(finding)
+            self._say(finding.text)
+
+    def action_zoom(self) -> None:
+        self.query_one(BoardView).zoom()
 
     def action_territory(self) -> None:
         self._territory = not self._territory
@@ -226,8 +241,8 @@ class GameScreen(Screen[None]):
     def _choose_event(self, chosen: Events.Chosen) -> None:
         self._show_event(chosen.event)
 
-    @on(Board.Picked)
-    def _pick(self, picked: Board.Picked) -> None:
+    @on(BoardView.Picked)
+    def _pick(self, picked: BoardView.Picked) -> None:
         """Where one character holds two cells, a second click takes the other."""
         others = [cell for cell in picked.cells if cell != self.playhead.cursor]
         self.playhead.point_at((others or picked.cells)[0])
@@ -237,7 +252,7 @@ class GameScreen(Screen[None]):
     def _think(self) -> None:
         inspector = self.query_one(Inspector)
         try:
-            insight = Insight(self.playhead.recording, self._find_judges())
+            insight = Insight(self.playhead.recording, self._find_advisers())
             insight.opinion(0, 0, 0)  # Loads the kernels now, and not under a key press.
             inspector.insight = insight
         except (LuxkitError, PolicyError) as error:
@@ -246,7 +261,7 @@ class GameScreen(Screen[None]):
         self._fill_review()
 
     def _fill_review(self) -> None:
-        """In the background, until the game is over or the screen is closed. Ticks show it."""
+        """Fill the review until the game is over or the screen is closed. Ticks show it."""
         worker, panel = get_current_worker(), self.query_one(ReviewPanel)
         try:
             review = Review(self.playhead.recording, self._reviewer)
@@ -261,14 +276,14 @@ class GameScreen(Screen[None]):
             self.app.call_from_thread(panel.redraw)
 
     def _players(self) -> list[str]:
-        """The bots that played, where that is certain. A name in a file is never run as a path."""
+        """Name the bots that played, where certain. A name in a file is never run as a path."""
         if self._live:
             return [found.name for found in self._live.bots]
         names = [
             name if name in BUILT_IN_NAMES else "dqn" for name in self.playhead.recording.names
         ]
         if insight := self.query_one(Inspector).insight:
-            for team, (policy, caveat) in enumerate(insight.judges):
+            for team, (policy, caveat) in enumerate(insight.advisers):
                 names[team] = names[team] if caveat else name_of(policy.path)
         return names
 
@@ -280,20 +295,16 @@ class GameScreen(Screen[None]):
         if head.playing and self.is_current:
             head.advance(min(now - self._ticked, 0.25))
         self._ticked = now
-        filled = head.review and (
-            len(head.review.chances),
-            len(head.review.swings),
-            head.review.is_whole,
-        )
-        if self._moment() != self._shown:
+        filled = head.review and head.review.progress
+        if self._clock() != self._shown:
             self.redraw()
         elif filled != self._filled:
             self._filled = filled
             self.query_one(ReviewPanel).redraw()
             self.query_one(Score).redraw()
 
-    def _moment(self) -> tuple[object, ...]:
-        """All that changes without a key being pressed."""
+    def _clock(self) -> tuple[object, ...]:
+        """Return all that changes without a key being pressed."""
         head, recording = self.playhead, self.playhead.recording
         return (
             head.turn,
@@ -308,10 +319,14 @@ class GameScreen(Screen[None]):
         self.playhead.seek(turn)
         self.redraw()
 
-    def _show_event(self, event: Event) -> None:
+    def _show_event(self, event: Event | Finding) -> None:
         if event.cell is not None:
             self.playhead.point_at(event.cell)
         self._pause_at(event.turn)
+
+    def _show_finding(self, finding: Finding) -> None:
+        self.playhead.finding = finding
+        self._show_event(finding)
 
     def _show_dispute(self, disputes: list[Dispute], direction: int) -> None:
         name = self.playhead.recording.names[self.playhead.team]
@@ -325,7 +340,7 @@ class GameScreen(Screen[None]):
         self.playhead.select(actor)
         self.action_panel("Inspect")
         insight, rank = self.query_one(Inspector).insight, self._dispute_rank + 1
-        unit = "tiles" if insight and insight.judges[self.playhead.team].in_tiles else "in score"
+        unit = "tiles" if insight and insight.advisers[self.playhead.team].in_tiles else "in score"
         self._say(f"Dispute {rank} of {len(disputes)} with {name}: {regret:.2f} {unit}")
 
     def _say(self, text: str) -> None:

@@ -12,13 +12,14 @@ HELP = (
     ("g", "go to a turn", "a", "bots' annotations"),
     ("n N", "next, previous night", "s", "save a live game"),
     ("e E", "next, previous event", "t", "who will hold each cell"),
-    ("w W", "next, previous swing", "p", "play on from here"),
+    ("w W", "mistakes and swings", "p", "play on from here"),
+    ("r", "the whole review", "z", "zoom in on the cursor"),
     ("o", "back, to open another", "q", "quit"),
 )
 
 
 def _key(keys: str, action: str, shown: str = "", display: str | None = None) -> Binding:
-    """A key that works whichever panel has the focus."""
+    """Bind a key that works whichever panel has the focus."""
     return Binding(keys, action, shown, show=bool(shown), key_display=display, priority=True)
 
 
@@ -37,15 +38,17 @@ BINDINGS: list[BindingType] = [
     _key("N", "night(-1)"),
     _key("e", "event(1)", "Event"),
     _key("E", "event(-1)"),
-    _key("w", "swing(1)", "Swing"),
-    _key("W", "swing(-1)"),
+    _key("r", "review", "Review"),
+    _key("w", "moment(1)"),
+    _key("W", "moment(-1)"),
+    _key("z", "zoom", "Zoom"),
     _key("t", "territory"),
     _key("p", "play_on"),
     _key("h,shift+left", "cursor(-1, 0)"),
     _key("j,shift+down", "cursor(0, 1)"),
     _key("k,shift+up", "cursor(0, -1)"),
     _key("l,shift+right", "cursor(1, 0)"),
-    _key("u", "unit(1)", "Unit"),
+    _key("u", "unit(1)"),
     _key("U", "unit(-1)"),
     _key("f", "follow"),
     _key("d", "dispute(1)"),

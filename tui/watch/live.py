@@ -19,7 +19,7 @@ from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import write_replay
 from luxkit.arena.replay.provenance import signed
 from luxkit.arena.replay.record import rejections_in
-from luxkit.arena.review.recording import Recording, Turn
+from luxkit.arena.review.recording import PlayedTurn, Recording
 from luxkit.bot.game.state import is_over
 
 
@@ -101,9 +101,11 @@ class LiveGame:
                     self.recording.extend(self._last_turn(), referee.games.copy(), failures)
         self.recording.result = referee.result(0)
 
-    def _last_turn(self) -> Turn:
+    def _last_turn(self) -> PlayedTurn:
         turn = self.recording.last_turn
         commands = self._referee.commands(0, turn)
         verdicts = step(self.recording.states[turn].copy(), parse_commands(commands))
         rejections = rejections_in(turn, commands, verdicts)
-        return Turn(commands, rejections, [r for r in self._referee.remarks(0) if r.turn == turn])
+        return PlayedTurn(
+            commands, rejections, [r for r in self._referee.remarks(0) if r.turn == turn]
+        )

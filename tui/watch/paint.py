@@ -32,28 +32,33 @@ class Look(NamedTuple):
     """No colour: everything must be told by glyph."""
 
 
+class Window(NamedTuple):
+    """The part of the map that is drawn."""
+
+    xs: range
+    ys: range
+
+
 def largest_scale(width: int, height: int, columns: int, rows: int) -> int:
     return max(min(columns // (2 * width), rows // height), 0)
 
 
 def extent(width: int, height: int, scale: int) -> tuple[int, int]:
-    """Columns and rows."""
+    """Return the columns and rows that so many cells take."""
     return (2 * scale * width, scale * height) if scale else (width, (height + 1) // 2)
 
 
-def paint(
-    spots: dict[int, Spot], width: int, height: int, look: Look, cursor: int
-) -> list[list[Segment]]:
-    chequered = look.scale > 1
+def paint(spots: dict[int, Spot], window: Window, look: Look, cursor: int) -> list[list[Segment]]:
+    (xs, ys), chequered = window, look.scale > 1
     grid = [
         [
             (spots.get(cell, _BARE), chequered * (x + y) % 2, cell == cursor)
-            for x, cell in enumerate(range(cell_at(0, y), cell_at(width, y)))
+            for x, cell in enumerate(range(cell_at(xs.start, y), cell_at(xs.stop, y)), xs.start)
         ]
-        for y in range(height)
+        for y in ys
     ]
     if look.scale == 0:
-        grid += [[(_BARE, 0, False)] * width] * (height % 2)
+        grid += [[(_BARE, 0, False)] * len(xs)] * (len(ys) % 2)
         pairs = zip(grid[::2], grid[1::2], strict=True)
         return [
             _joined(_two_cells(*cells, look) for cells in zip(*pair, strict=True)) for pair in pairs
@@ -66,11 +71,14 @@ def paint(
     ]
 
 
-def write_labels(rows: list[list[Segment]], labels: Iterable[Label], look: Look) -> None:
-    """Each runs on over the cells to its right, as far as the next label or the board's edge."""
+def write_labels(
+    rows: list[list[Segment]], labels: Iterable[Label], window: Window, look: Look
+) -> None:
+    """Write each over the cells to its right, as far as the next label or the board's edge."""
     width, scale = Segment.get_line_length(rows[0]), look.scale
     by_row: dict[int, dict[int, str]] = defaultdict(dict)
-    for x, y, _, text in labels:
+    for x, y, _, text in (each for each in labels if each.x in window.xs and each.y in window.ys):
+        x, y = x - window.xs.start, y - window.ys.start
         line = scale * y + (scale + 1) // 2 - (scale == 1) if scale else y // 2
         by_row[line][2 * scale * x + (scale == 1) if scale else x] = text[:_LONGEST_LABEL]
     style = Style(reverse=True) if look.plain else Style(color=palette.NOTE, bgcolor="#121212")
@@ -85,7 +93,7 @@ def write_labels(rows: list[list[Segment]], labels: Iterable[Label], look: Look)
 
 
 def _joined(parts: Iterable[Segment]) -> list[Segment]:
-    """Runs of one style as one segment. Styles are cached, so equal ones are the same object."""
+    """Join runs of one style. Styles are cached, so equal ones are the same object."""
     row: list[Segment] = []
     for part in parts:
         if row and row[-1].style is part.style:
@@ -121,7 +129,7 @@ def _paving(spot: Spot) -> float:
 
 
 def _subject(spot: Spot, plain: bool) -> tuple[str, str]:
-    """The glyph for the most important thing on the cell, and its colour."""
+    """Return the glyph for the most important thing on the cell, and its colour."""
     if spot.units:
         return palette.UNIT_GLYPH[spot.team][spot.kind], palette.UNIT[spot.team]
     if spot.owner != NOBODY:
@@ -135,7 +143,7 @@ def _subject(spot: Spot, plain: bool) -> tuple[str, str]:
 
 
 def _detail(spot: Spot, look: Look) -> tuple[str, str]:
-    """The character beside the subject. Larger cells have a second row for what it leaves out."""
+    """Return the character beside the subject. Larger cells have a second row for the rest."""
     if spot.outlook is not None:
         return _holder(spot) if look.plain else " ", palette.INK
     if spot.action:
@@ -154,7 +162,7 @@ def _detail(spot: Spot, look: Look) -> tuple[str, str]:
 
 
 def _holder(spot: Spot) -> str:
-    """The team that will more likely than not hold the cell at the end."""
+    """Name the team that will more likely than not hold the cell at the end."""
     lean = (spot.outlook or 0) / OUTLOOK_STEPS
     return "0" if lean >= 0.5 else "1" if lean <= -0.5 else " "
 
@@ -173,7 +181,7 @@ def _caption(spot: Spot) -> tuple[str, str]:
 
 @lru_cache(maxsize=8192)
 def _block(spot: Spot, odd: int, selected: bool, look: Look) -> list[list[Segment]]:
-    """One cell's rows."""
+    """Draw one cell's rows."""
     paper = _paper(spot, odd, look.night)
     paper = palette.mix(paper, palette.CURSOR, 0.4) if selected else paper
 

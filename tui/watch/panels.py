@@ -15,10 +15,9 @@ from luxkit.arena.review import palette
 from luxkit.arena.review.events import Event
 from luxkit.arena.review.insight import Insight
 from luxkit.arena.review.recording import SERIES
-from luxkit.arena.review.scene import labels_of, side_notes
-from luxkit.arena.text import one_line, printable
+from luxkit.arena.review.scene import labels_of, rejection_note, shortened, side_notes, stderr_lines
+from luxkit.arena.text import one_line
 from luxkit.bot.game.actions import TILE
-from luxkit.bot.game.constants import TURNS
 from luxkit.bot.policy.file import PolicyError
 from luxkit.tui.output.chart import AXIS_WIDTH, Line, chart
 from luxkit.tui.watch import readouts
@@ -75,7 +74,7 @@ class Inspector(Panel):
         head, actor = self.playhead, self.playhead.actor
         labels = labels_of(head.game, head.recording.played(head.turn))
         report = Group(
-            readouts.cell_report(head.game, head.cursor, actor, head.following),
+            readouts.cell_report(head),
             *readouts.labels_report(labels, head.cursor),
         )
         if actor is None:
@@ -94,7 +93,7 @@ class Inspector(Panel):
             return [Text(f"The policy {error}.", "dim")]
         if opinion is None:
             return [Text("Nothing to decide this turn.", "dim")]
-        heading = readouts.q_heading(self.insight.judges[team])
+        heading = readouts.q_heading(self.insight.advisers[team])
         table = readouts.q_table(opinion, is_tile, self.size.width)
         return [heading, table, readouts.masked_line(opinion, is_tile)]
 
@@ -109,8 +108,8 @@ class Charts(Panel):
     def draw(self) -> Rows:
         (width, height), head = self.size, self.playhead
         across = 1 if height >= 24 and width < 70 else 2
-        columns, last = width // across, max(head.recording.last_turn, TURNS)
-        if self._drawn_for != (now := (self.size, head.recording.last_turn)):
+        columns, last = width // across, head.recording.span
+        if self._drawn_for != (now := (self.size, head.recording.last_turn, last)):
             rows = max(height * across // len(SERIES) - 2, 2)
             self._drawn_for = now
             self._curves = [self._curve(at, columns, rows, last) for at in range(len(SERIES))]
@@ -131,24 +130,26 @@ class Charts(Panel):
         return [Segment.adjust_line_length(row, columns) for row in self.rows_of(drawn)]
 
 
-class Log(Panel):
+class LogPanel(Panel):
     """This turn's notes, labels and rejections, under the latest of the bots' stderr."""
 
     BORDER_TITLE = "Stderr, notes and rejections"
 
     def content(self) -> Text:
         head, (width, height) = self.playhead, self.size
-        notes = side_notes(head.game, head.recording.played(head.turn))
+        played = head.recording.played(head.turn)
+        notes = [*map(rejection_note, played.rejections), *side_notes(played)]
+        notes += [(team, f"({x}, {y}) {text}") for x, y, team, text in labels_of(head.game, played)]
         said = [(head.turn, *note) for note in notes[:height]]
         for turn in range(head.turn, -1, -1):
             if len(said) >= height:
                 break
             for _, team, text in reversed(head.recording.played(turn).remarks):
-                said[:0] = [(turn, team, line) for line in printable(text).splitlines()[-height:]]
+                said[:0] = [(turn, team, line) for line in stderr_lines(text)[-height:]]
         lines = [
             part
             for turn, team, line in said[-height:]
-            for part in _entry(turn, team, line[:500]).wrap(
+            for part in _entry(turn, team, shortened(line, 500)).wrap(
                 self.app.console, max(width, 1), overflow="fold"
             )
         ]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from luxkit.arena.review.events import Event
+from luxkit.arena.review.findings import Finding, of_swing, worst_mistakes
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
-from luxkit.arena.review.swings import Swing
 from luxkit.bot.game.actions import TILE, cell_of
 from luxkit.bot.game.constants import CYCLE_TURNS, DAY_TURNS
 from luxkit.bot.game.state import Game, cell_at, find_unit, is_city, x_of, y_of
@@ -27,6 +27,8 @@ class Playhead:
     """Which unit of a stack is selected, and the one to follow."""
     following: bool = False
     review: Review | None = None
+    finding: Finding | None = None
+    """The one that the user last went to."""
     awaited: int | None = None
     """A turn to stop at, once a live game has reached it."""
     _owed: float = 0.0
@@ -65,6 +67,22 @@ class Playhead:
     def outlook(self) -> np.ndarray | None:
         return self.review.outlooks[self.turn] if self.review and self.chance is not None else None
 
+    @property
+    def moments(self) -> list[Finding]:
+        """The costliest mistakes and the swings found so far, in order of time."""
+        if not (self.review and self.review.diagnosis):
+            return []
+        found = [*worst_mistakes(self.recording), *map(of_swing, self.review.swings)]
+        return sorted(dict.fromkeys(found), key=lambda finding: finding.turn)
+
+    @property
+    def moment_index(self) -> int | None:
+        """Which of those the user went to, while its turn is on show."""
+        is_shown = self.finding and self.finding.turn == self.turn
+        return next(
+            (at for at, each in enumerate(self.moments) if is_shown and each == self.finding), None
+        )
+
     def seek(self, turn: int) -> None:
         self.turn = min(max(turn, 0), self.recording.last_turn)
         if self.following and (unit := find_unit(self.game, self.unit_id or 0)) >= 0:
@@ -95,9 +113,12 @@ class Playhead:
         events = self.recording.events[::direction]
         return next((event for event in events if (event.turn - self.turn) * direction > 0), None)
 
-    def next_swing(self, direction: int) -> Swing | None:
-        swings = self.review.swings[::direction] if self.review else []
-        return next((swing for swing in swings if (swing.turn - self.turn) * direction > 0), None)
+    def next_moment(self, direction: int) -> Finding | None:
+        moments, at = self.moments, self.moment_index
+        if at is not None:
+            return moments[at + direction] if 0 <= at + direction < len(moments) else None
+        ahead = (each for each in moments[::direction] if (each.turn - self.turn) * direction >= 0)
+        return next(ahead, None)
 
     def point_at(self, cell: int) -> None:
         self.cursor, self.following = cell, False
@@ -115,8 +136,10 @@ class Playhead:
     def select_next_unit(self, direction: int = 1) -> None:
         actor = self.actor
         if self.game.n_units:
-            following_on = actor is not None and actor < TILE and self.unit_id is not None
-            self.select((actor + direction) % self.game.n_units if following_on else 0)  # type: ignore[operator]
+            if actor is None or actor >= TILE or self.unit_id is None:
+                self.select(0)
+            else:
+                self.select((actor + direction) % self.game.n_units)
 
     def toggle_following(self) -> None:
         if (actor := self.actor) is not None:

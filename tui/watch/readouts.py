@@ -5,12 +5,13 @@ from itertools import islice
 
 import numpy as np
 from rich.cells import set_cell_size
+from rich.table import Table
 from rich.text import Text
 
-from luxkit.arena.match.summary import verdict
 from luxkit.arena.review import facts, palette
+from luxkit.arena.review.advisers import Adviser
+from luxkit.arena.review.findings import Finding
 from luxkit.arena.review.insight import Opinion
-from luxkit.arena.review.judges import Judge
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.scene import Label
 from luxkit.arena.text import one_line
@@ -31,9 +32,8 @@ from luxkit.bot.game.state import (
     cell_at,
     is_city,
     is_night,
-    x_of,
-    y_of,
 )
+from luxkit.tui.watch.playhead import Playhead
 
 _UNIT_ACTIONS = (
     STAY,
@@ -48,10 +48,8 @@ _TILE_ACTIONS = (STAY, *range(STUDY, FIRST_MOVE))
 
 def status_line(recording: Recording, turn: int, playback: str) -> Text:
     text = Text(no_wrap=True).append(f"Turn {turn}/{recording.last_turn}", "bold")
-    if recording.result and turn == recording.last_turn:
-        text.append(f"  {verdict(recording.result, recording.names)}", "bold #ffffff")
-    else:
-        text.append(f"  {facts.hour(turn)}", "#9aa4ff" if is_night(turn) else palette.DAY)
+    sky = "#9aa4ff" if is_night(turn) else palette.DAY
+    text.append(f"  {recording.hour(turn)}", "bold #ffffff" if recording.is_over_at(turn) else sky)
     game = recording.game(turn)
     live = "  live" if recording.result is None else ""
     return text.append(
@@ -60,7 +58,7 @@ def status_line(recording: Recording, turn: int, playback: str) -> Text:
 
 
 def score(recording: Recording, turn: int, width: int, chance: float | None) -> Text:
-    """`chance` is team 0's."""
+    """Draw the table of both teams' totals. `chance` is team 0's."""
     name_width = max(width - 34, 4)
     text = Text(no_wrap=True)
     text.append(f"{'':{name_width + 2}} win tiles units   fuel research", "dim")
@@ -79,8 +77,15 @@ def score(recording: Recording, turn: int, width: int, chance: float | None) -> 
     return text
 
 
-def cell_report(game: Game, cell: int, actor: int | None, following: bool) -> Text:
-    place = Text().append(f"({x_of(cell)}, {y_of(cell)})  ", "bold")
+def cell_report(head: Playhead) -> Text:
+    """Describe the cell under the cursor. Once the game is over, no night is to come."""
+    game, cell, actor, is_over = (
+        head.game,
+        head.cursor,
+        head.actor,
+        head.recording.is_over_at(head.turn),
+    )
+    place = Text().append(f"{facts.place(cell)}  ", "bold")
     if game.resource[cell] != NO_RESOURCE:
         resource = game.resource[cell]
         place.append(
@@ -88,22 +93,23 @@ def cell_report(game: Game, cell: int, actor: int | None, following: bool) -> Te
         )
     lines = [place]
     if is_city(game, cell):
-        lines += _city_lines(game, cell, place)
+        lines += _city_lines(game, cell, place, is_over)
     elif game.road[cell] or game.resource[cell] == NO_RESOURCE:
         place.append(f"road {game.road[cell]:g}" if game.road[cell] else "open ground", "dim")
     if actor is not None and actor < TILE:
-        lines += _unit_lines(game, actor, following)
+        lines += _unit_lines(game, actor, head.following, is_over)
     return Text("\n").join(lines)
 
 
-def _city_lines(game: Game, cell: int, heading: Text) -> Iterator[Text]:
+def _city_lines(game: Game, cell: int, heading: Text, is_over: bool) -> Iterator[Text]:
     city, colour = game.city_at[cell], palette.TEAM[game.owner[cell]]
     heading.append(f"{facts.city_name(game, city)}, cooldown {game.tile_cooldown[cell]:g}", colour)
     fuel, lasts = facts.city_fuel(game, city)
-    yield Text(f"{fuel}  ").append(lasts, "bold #ff7060" * (shortfall_tonight(game, city) > 0))
+    style = "bold #ff7060" * (shortfall_tonight(game, city) > 0)
+    yield Text(f"{fuel}  ").append("" if is_over else lasts, style)
 
 
-def _unit_lines(game: Game, unit: int, following: bool) -> Iterator[Text]:
+def _unit_lines(game: Game, unit: int, following: bool, is_over: bool) -> Iterator[Text]:
     team, kind = game.unit_team[unit], game.unit_kind[unit]
     stack = game.unit_cell[: game.n_units].count(game.unit_cell[unit])
     name = f"{palette.UNIT_GLYPH[team][kind]} {facts.unit_name(game, unit)}"
@@ -113,7 +119,7 @@ def _unit_lines(game: Game, unit: int, following: bool) -> Iterator[Text]:
         (f"  of {stack}" * (stack > 1) + "  following" * following, "dim"),
     )
     cargo, lasts = facts.unit_cargo(game, unit)
-    yield Text(cargo).append(lasts, "dim")
+    yield Text(cargo).append("" if is_over else lasts, "dim")
 
 
 def labels_report(labels: Iterable[Label], cell: int) -> list[Text]:
@@ -124,14 +130,23 @@ def labels_report(labels: Iterable[Label], cell: int) -> list[Text]:
     ]
 
 
-def q_heading(judge: Judge) -> Text:
-    what = "Q in tiles" if judge.in_tiles else "Scores"
-    text = Text.assemble((one_line(f"{what}, by {judge.policy.name}"), "dim"))
-    return text.append(f"\n{one_line(judge.caveat)}", "#f0c060") if judge.caveat else text
+def finding_entry(finding: Finding, is_current: bool = False) -> Table:
+    turn, team, _, cost, text, advice = finding
+    grid, weight = Table.grid(padding=(0, 1)), "bold" if is_current else ""
+    mark = f"{palette.UNIT_GLYPH[team][0]} {cost}: ", palette.TEAM[team]
+    about = Text.assemble(mark, (text, weight), (f"\n{advice}" if advice else "", "dim"))
+    grid.add_row(Text(f"{turn:3}", weight or "dim"), about)
+    return grid
+
+
+def q_heading(adviser: Adviser) -> Text:
+    what = "Q in tiles" if adviser.in_tiles else "Scores"
+    text = Text.assemble((one_line(f"{what}, by {adviser.policy.name}"), "dim"))
+    return text.append(f"\n{one_line(adviser.caveat)}", "#f0c060") if adviser.caveat else text
 
 
 def q_table(opinion: Opinion, is_tile: bool, width: int) -> Text:
-    """Q is shown relative to the best action."""
+    """List an actor's actions, with Q relative to the best."""
     gaps = opinion.scores - opinion.scores.max()
     worst, bar = max(-gaps[np.isfinite(gaps)].min(), 1e-6), min(max(width - 32, 3), 24)
     text = Text(no_wrap=True)

@@ -1,4 +1,4 @@
-"""The review: a graph of the chance to win, and below it the swings from the playhead's on."""
+"""The review: what cost each team most, the chance to win, and the moments worth watching."""
 
 import functools
 import itertools
@@ -7,17 +7,16 @@ import numpy as np
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
-from rich.table import Table
 from rich.text import Text
 from textual import events
 
 from luxkit.arena.review import palette
+from luxkit.arena.review.findings import Finding, main_causes
 from luxkit.arena.review.review import Review
-from luxkit.arena.review.swings import Swing
 from luxkit.arena.text import one_line
-from luxkit.bot.game.constants import TURNS
 from luxkit.tui.watch.canvas import Rows
 from luxkit.tui.watch.panels import Panel
+from luxkit.tui.watch.readouts import finding_entry
 from luxkit.tui.watch.timeline import Timeline
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
@@ -31,35 +30,59 @@ class ReviewPanel(Panel):
     BORDER_TITLE = "Review"
     excuse = "Loading the critic..."
     """Shown while there is no review."""
-    _graph_for: object = None
+    _drawn_for: object = None
+    _causes: Rows = []
     _graph: list[str]
 
     def draw(self) -> Rows:
         if not (review := self.playhead.review):
             return self.rows_of(Text(one_line(self.excuse), "dim"))
-        if self._graph_for != (now := (self.size, len(review.chances), review.is_whole)):
-            self._graph_for, self._graph = now, self._areas(review)
-        graph = map(self._with_playhead, self._graph)
-        return [*graph, self._markers(review), *self._swings(review)]
+        if self._drawn_for != (now := (self.size, review.progress)):
+            self._drawn_for, self._causes, self._graph = (
+                now,
+                self._summary(review),
+                self._areas(review),
+            )
+        moments = self.playhead.moments
+        above = [*self._causes, *map(self._with_playhead, self._graph), self._markers(moments)]
+        return [*above, *self._listed(review, moments, self.size.height - len(above))]
 
     def on_click(self, click: events.Click) -> None:
-        if (place := click.get_content_offset(self)) and place.y <= self._graph_rows:
-            self.post_message(Timeline.Sought(round(place.x * self._turns_a_column)))
+        place = click.get_content_offset(self)
+        if place and 0 <= place.y - len(self._causes) <= self._graph_rows:
+            self.post_message(Timeline.Sought(round(place.x * self._turns_per_column)))
 
     @property
     def _graph_rows(self) -> int:
-        return min(max(self.size.height // 3, 2), 10)
+        return min(max(self.size.height // 5, 2), 10)
 
     @property
-    def _turns_a_column(self) -> float:
-        return max(self.playhead.recording.last_turn, TURNS) / max(self.size.width - 1, 1)
+    def _turns_per_column(self) -> float:
+        return self.playhead.recording.span / max(self.size.width - 1, 1)
 
     def _column(self, turn: int) -> int:
-        return round(turn / self._turns_a_column)
+        return round(turn / self._turns_per_column)
+
+    def _entry(self, finding: Finding, is_current: bool = False) -> Rows:
+        return _entry_rows(finding, is_current, self.app.console, self.size.width)
+
+    def _summary(self, review: Review) -> Rows:
+        """Draw each team's costliest cause, and as many more as fit in two fifths of the panel."""
+        if not review.diagnosis:
+            return []
+        causes = main_causes(review.recording).values()
+        for count in range(max(*map(len, causes), 1), 0, -1):
+            chosen = (cause._replace(advice="") for each in causes for cause in each[:count])
+            if (
+                len(rows := [row for each in chosen for row in self._entry(each)])
+                <= 0.4 * self.size.height
+            ):
+                break
+        return [[Segment("What cost most; r lists it all", Style(dim=True))], *rows]
 
     def _areas(self, review: Review) -> list[str]:
-        chances, rows = np.array(review.chances), self._graph_rows
-        turns = np.rint(np.arange(self._column(len(chances) - 1) + 1) * self._turns_a_column)
+        chances, rows = np.array(review.chances or [0.5]), self._graph_rows
+        turns = np.rint(np.arange(self._column(len(chances) - 1) + 1) * self._turns_per_column)
         heights = np.rint(8 * rows * chances[turns.clip(0, len(chances) - 1).astype(int)])
         return [
             "".join(_EIGHTHS[part] for part in (heights - 8 * row).clip(0, 8).astype(int))
@@ -73,41 +96,30 @@ class ReviewPanel(Panel):
         parts = row[:at], row[at : at + 1], row[at + 1 :]
         return list(map(Segment, parts, (_AREA, _PLAYHEAD, _AREA)))
 
-    def _markers(self, review: Review) -> list[Segment]:
-        marks = [(" ", "")] * self.size.width
-        for swing in review.swings:
-            marks[self._column(swing.turn)] = (
-                palette.UNIT_GLYPH[swing.team][0],
-                palette.TEAM[swing.team],
-            )
+    def _markers(self, moments: list[Finding]) -> list[Segment]:
+        marks = {
+            self._column(m.turn): (palette.UNIT_GLYPH[m.team][0], palette.TEAM[m.team])
+            for m in moments
+        }
         marks[self._column(self.playhead.turn)] = "▴", "bold #ffffff"
-        return [
-            Segment(glyph * len(list(run)), Style.parse(ink))
-            for (glyph, ink), run in itertools.groupby(marks)
-        ]
+        runs = itertools.groupby(marks.get(at, (" ", "")) for at in range(self.size.width))
+        return [Segment(glyph * len(list(run)), Style.parse(ink)) for (glyph, ink), run in runs]
 
-    def _swings(self, review: Review) -> Rows:
-        """From the last one before the playhead on, and earlier ones as far as there is room."""
-        if not review.swings:
-            waiting = "Swings are listed when the game is over."
-            return self.rows_of(
-                Text("The chance never swung." if review.is_whole else waiting, "dim")
-            )
-        first = max(sum(swing.turn <= self.playhead.turn for swing in review.swings) - 1, 0)
-        entries = [
-            _entry(swing, at == first, self.app.console, self.size.width)
-            for at, swing in enumerate(review.swings)
-        ]
-        room = self.size.height - self._graph_rows - 1
+    def _listed(self, review: Review, moments: list[Finding], room: int) -> Rows:
+        """List them from the playhead's on, and earlier ones as far as there is room."""
+        if not moments:
+            waiting = "Mistakes and swings are listed when the game is over."
+            return self.rows_of(Text("Nothing stands out." if review.is_whole else waiting, "dim"))
+        first = self.playhead.moment_index
+        if first is None:
+            first = max(sum(moment.turn <= self.playhead.turn for moment in moments) - 1, 0)
+        entries = [self._entry(moment, at == first) for at, moment in enumerate(moments)]
         while first and sum(map(len, entries[first - 1 :])) <= room:
             first -= 1
         return [row for entry in entries[first:] for row in entry]
 
 
-@functools.lru_cache(maxsize=64)
-def _entry(swing: Swing, is_current: bool, console: Console, width: int) -> Rows:
-    grid, weight = Table.grid(padding=(0, 1)), "bold" if is_current else ""
-    mark = f"{palette.UNIT_GLYPH[swing.team][0]} {swing.odds} ", palette.TEAM[swing.team]
-    about = Text.assemble(mark, (swing.what, weight), (f"\n{swing.advice}", "dim"))
-    grid.add_row(Text(f"{swing.turn:3}", weight or "dim"), about)
-    return console.render_lines(grid, console.options.update_width(width), pad=False)
+@functools.lru_cache(maxsize=128)
+def _entry_rows(finding: Finding, is_current: bool, console: Console, width: int) -> Rows:
+    entry = finding_entry(finding, is_current)
+    return console.render_lines(entry, console.options.update_width(width), pad=False)

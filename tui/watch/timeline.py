@@ -21,11 +21,11 @@ class Timeline(Canvas):
 
     def __init__(self) -> None:
         super().__init__()
-        self._turn = self._known = 0
+        self._turn, self._known, self._span = 0, 0, TURNS
 
-    def show(self, turn: int, known: int) -> None:
-        """`known` is the last turn that can be shown."""
-        self._turn, self._known = turn, known
+    def show(self, turn: int, known: int, span: int) -> None:
+        """Mark `turn` on a row of `span` turns, of which those up to `known` have been played."""
+        self._turn, self._known, self._span = turn, known, span
         self.redraw()
 
     def draw(self) -> Rows:
@@ -33,7 +33,10 @@ class Timeline(Canvas):
         return [[Segment(glyph * len(list(run)), Style.parse(ink)) for (glyph, ink), run in runs]]
 
     def _mark(self, column: int) -> tuple[str, str]:
-        turn, head = round(column * self._turns_a_column), round(self._turn / self._turns_a_column)
+        turn, head = (
+            round(column * self._turns_per_column),
+            round(self._turn / self._turns_per_column),
+        )
         night = is_night(min(turn, TURNS - 1))
         if column == head:
             return "◉", "bold #ffffff"
@@ -46,12 +49,12 @@ class Timeline(Canvas):
 
     def on_mouse_down(self, mouse: events.MouseEvent) -> None:
         if place := mouse.get_content_offset(self):
-            self.post_message(self.Sought(round(place.x * self._turns_a_column)))
+            self.post_message(self.Sought(round(place.x * self._turns_per_column)))
 
     def on_mouse_move(self, mouse: events.MouseMove) -> None:
         if mouse.button:
             self.on_mouse_down(mouse)
 
     @property
-    def _turns_a_column(self) -> float:
-        return max(self._known, TURNS) / max(self.size.width - 1, 1)
+    def _turns_per_column(self) -> float:
+        return self._span / max(self.size.width - 1, 1)

@@ -1,42 +1,45 @@
 """A game as one HTML file that asks the network for nothing.
 
-The page only draws. All that it shows is worked out here, and travels as gzipped JSON in base64,
-so no text of a bot's is ever part of its markup.
+The game travels as gzipped JSON in base64, so no text of a bot's is ever part of the markup.
+The files in `player/` draw it.
 """
 
 import base64
+import functools
 import gzip
 import html
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
-from typing import Any, Self
+from typing import Self
 from urllib.parse import quote
 
 from luxkit.arena.files import PathLike, expand_path, write_with_receipt
 from luxkit.arena.replay.privacy import without_folders
-from luxkit.arena.review.page.content import board_content, bot_content, title_of
+from luxkit.arena.review.page.content import game_content, title_of
+from luxkit.arena.review.page.output import QUOTAS, Quota, drawings, log
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
 
-PAGE_FORMAT = 1
+PAGE_FORMAT = 2
 MOST_BYTES = 1_950_000
 SCRIPT_FILE, STYLE_FILE = "player.js", "player.css"
-_QUOTAS = (1024, 128, 16, 2)
-"""Of each kind of a bot's marks and lines in a turn. The first that fits the page is taken."""
+_SCRIPT_PARTS = "data drawing cell board details graphs lists legend playback controls"
+"""In the order in which they run. They share one scope."""
 _FRAME_HEIGHT = 760
 
 
 def write_player(folder: Path) -> None:
     """Write the script and style sheet that pages made with `player` share."""
     write_with_receipt(folder / SCRIPT_FILE, _script().encode())
-    write_with_receipt(folder / STYLE_FILE, _source("page.css").encode())
+    write_with_receipt(folder / STYLE_FILE, _source(f"player/{STYLE_FILE}").encode())
 
 
 @dataclass(frozen=True, repr=False)
 class Page:
-    """A notebook shows it."""
+    """A game's web page, which a notebook shows."""
 
     html: str
 
@@ -62,18 +65,15 @@ class Page:
         parts = {
             "format": PAGE_FORMAT,
             "title": html.escape(title_of(recording)),
-            "game": _packed(board_content(recording, review)),
+            "game": _packed(game_content(recording, review)),
             **_player_tags(player),
         }
         template = Template(_source("page.html"))
-        for quota in _QUOTAS:
-            text = template.substitute(parts, said=_packed(bot_content(recording, quota)))
-            if len(text.encode()) <= most_bytes:
-                break
-        return cls(text)
+        room = most_bytes - len(template.substitute(parts, drawings="", log="").encode())
+        return cls(template.substitute(parts, **_bot_output(recording, room)))
 
     def save(self, path: PathLike) -> None:
-        """Only a page that luxkit saved, and that nobody has edited, is replaced."""
+        """Write the page. Only one that luxkit saved, and that nobody has edited, is replaced."""
         write_with_receipt(expand_path(path), self.html.encode())
 
     def _repr_html_(self) -> str:
@@ -83,13 +83,29 @@ class Page:
         )
 
 
+def _bot_output(recording: Recording, room: int) -> dict[str, str]:
+    """Pack as much as fits. The drawings and the log each get half, and what the other leaves."""
+    drawn = functools.cache(lambda quota: _packed(drawings(recording, quota)))
+    room_for_log = room - min(len(drawn(QUOTAS[0])), room // 2)
+    lines = _fitted(lambda quota: _packed(log(recording, quota)), room_for_log)
+    return {"log": lines, "drawings": _fitted(drawn, room - len(lines))}
+
+
+def _fitted(pack: Callable[[Quota], str], room: int) -> str:
+    for quota in QUOTAS:
+        if len(packed := pack(quota)) <= room:
+            break
+    return packed
+
+
 def _source(name: str) -> str:
-    return Path(__file__).with_name(name).read_text("utf-8")
+    return (Path(__file__).parent / name).read_text("utf-8")
 
 
 def _script() -> str:
-    """Return the player as a classic script, as a browser loads no module from a file."""
-    return f'"use strict";\n(async () => {{\n{_source("page.js")}}})();\n'
+    """Join the player's parts into one classic script, as a browser loads no module from a file."""
+    parts = "\n".join(_source(f"player/{name}.js") for name in _SCRIPT_PARTS.split())
+    return f'"use strict";\n(async () => {{\n{parts}}})();\n'
 
 
 def _player_tags(player: str | None) -> dict[str, str]:
@@ -97,7 +113,7 @@ def _player_tags(player: str | None) -> dict[str, str]:
     if player is None:
         return {
             "sources": "'unsafe-inline'",
-            "style": f"<style>{_source('page.css')}</style>",
+            "style": f"<style>{_source('player/' + STYLE_FILE)}</style>",
             "script": f"<script>{_script()}</script>",
         }
     folder = quote(player.rstrip("/") or ".")
@@ -108,6 +124,6 @@ def _player_tags(player: str | None) -> dict[str, str]:
     }
 
 
-def _packed(content: Any) -> str:
+def _packed(content: object) -> str:
     text = without_folders(json.dumps(content, separators=(",", ":")))
-    return base64.b64encode(gzip.compress(text.encode(), 7, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()

@@ -9,7 +9,7 @@ from luxkit.arena.replay import Replay
 from luxkit.arena.replay.provenance import find_policy
 
 
-class Judge(NamedTuple):
+class Adviser(NamedTuple):
     policy: Bot
     caveat: str
     """Empty only if it is certain that these weights played the team."""
@@ -20,32 +20,37 @@ class Judge(NamedTuple):
         return self.policy.policy().in_tiles
 
 
-def live_judges(bots: Sequence[Bot], chosen: Bot | None, since: int = 0) -> list[Judge]:
+def live_advisers(bots: Sequence[Bot], chosen: Bot | None, since: int = 0) -> list[Adviser]:
     """The bots play from the turn `since`."""
     late = f"It took over on turn {since}." if since else ""
     own = [found if found.kind == "policy" else None for found in bots]
-    judges = [_stand_in(chosen or ours, own) for ours in own]
+    advisers = [_stand_in(chosen or ours, own) for ours in own]
     return [
-        Judge(judge, late if judge.digest == played.digest else "It is not playing this team.")
-        for judge, played in zip(judges, bots, strict=True)
+        Adviser(
+            adviser, late if adviser.digest == played.digest else "It is not playing this team."
+        )
+        for adviser, played in zip(advisers, bots, strict=True)
     ]
 
 
-def replay_judges(replay: Replay, file: Path, chosen: Bot | None) -> list[Judge]:
+def replay_advisers(replay: Replay, file: Path, chosen: Bot | None) -> list[Adviser]:
     if replay.policies is None:
-        return [Judge(_stand_in(chosen, []), "It is not known to have played.")] * 2
+        return [Adviser(_stand_in(chosen, []), "It is not known to have played.")] * 2
     teams = list(zip(replay.names, replay.policies, strict=True))
     own = [find_policy(*team, file) if team[1] and not chosen else None for team in teams]
-    judges = [_stand_in(chosen or ours, own) for ours in own]
-    return [Judge(judge, _caveat(judge, *team)) for judge, team in zip(judges, teams, strict=True)]
+    advisers = [_stand_in(chosen or ours, own) for ours in own]
+    return [
+        Adviser(adviser, _caveat(adviser, *team))
+        for adviser, team in zip(advisers, teams, strict=True)
+    ]
 
 
 def _stand_in(preferred: Bot | None, others: Sequence[Bot | None]) -> Bot:
     return preferred or next(filter(None, others), None) or find_bot("dqn")
 
 
-def _caveat(judge: Bot, name: str, digest: str) -> str:
-    if judge.digest == digest:
+def _caveat(adviser: Bot, name: str, digest: str) -> str:
+    if adviser.digest == digest:
         return ""
     advice = f" Give --policy the weights that {name[:40]} had." if digest else ""
     return f"It did not play this team.{advice}"

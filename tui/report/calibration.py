@@ -1,22 +1,23 @@
 """The report on how well the review's chance foretold some games."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import numpy as np
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.review.calibration import BANDS, baseline, by_band, scores
+from luxkit.arena.review.calibration import BANDS, SURE, baseline, by_band, scores, upsets
 from luxkit.bot.game.constants import TURNS
 from luxkit.trainer.figures import Figure, save_figures
-from luxkit.tui.report.document import Picture, Section, Table
-from luxkit.tui.report.sources import Game
-from luxkit.tui.report.survey import TURNS_A_FORECAST, Surveyed
+from luxkit.tui.report.document import Block, Picture, Section, TextTable
+from luxkit.tui.report.sources import ListedGame
+from luxkit.tui.report.survey import TURNS_PER_FORECAST, Surveyed
 
 _FEWEST_GAMES, _STAGES = 20, 4
 
 
-def honesty_section(games: Mapping[Game, Surveyed]) -> Section:
+def calibration_section(games: Mapping[ListedGame, Surveyed]) -> Section:
     decided = [
         surveyed.forecasts
         for game, surveyed in games.items()
@@ -25,12 +26,12 @@ def honesty_section(games: Mapping[Game, Surveyed]) -> Section:
     if len(decided) < _FEWEST_GAMES:
         raise LuxkitError(f"--calibration needs {_FEWEST_GAMES} games that were won on the board")
     turn, _, chance, won = map(np.concatenate, zip(*decided, strict=True))
-    seers = {"critic": chance, "lead and turn": baseline(decided)}
-    scored = [scores(said, won) for said in seers.values()]
-    rows = [["", *seers], *([name, *(f"{s[name]:.3f}" for s in scored)] for name in scored[0])]
+    predictors = {"review": chance, "lead and turn": baseline(decided)}
+    scored = [scores(said, won) for said in predictors.values()]
+    rows = [["", *predictors], *([name, *(f"{s[name]:.3f}" for s in scored)] for name in scored[0])]
     for first in range(0, TURNS, length := TURNS // _STAGES):
         if (some := (first <= turn) & (turn < first + length)).any():
-            briers = (scores(said[some], won[some])["Brier score"] for said in seers.values())
+            briers = (scores(said[some], won[some])["Brier score"] for said in predictors.values())
             rows.append([f"Brier, from turn {first}", *(f"{brier:.3f}" for brier in briers)])
     bands = [["Favourite's chance", "Positions", "Said", "Won"]] + [
         [
@@ -41,17 +42,29 @@ def honesty_section(games: Mapping[Game, Surveyed]) -> Section:
         ]
         for at, said, came in by_band(chance, won)
     ]
-    curves = {label: _reliability(said, won) for label, said in seers.items()}
+    curves = {label: _reliability(said, won) for label, said in predictors.items()}
     figure = Figure(
         "Share won", "the favourite's chance", curves | {"honest": ([0.5, 1], [0.5, 1])}
     )
     method = (
-        f"Every {TURNS_A_FORECAST}th turn of {len(decided):,} games that were won on the board: "
+        f"Every {TURNS_PER_FORECAST}th turn of {len(decided):,} games that were won on the board: "
         f"{len(won):,} positions. The baseline is fitted to these games, in five folds."
     )
-    blocks = [method, Table(rows), Table(bands), Picture("calibration.png", "Calibration")]
-    files = {"calibration.png": functools.partial(save_figures, figures=[figure])}
-    return Section("How honest the chance to win is", blocks, files)  # type: ignore[arg-type]
+    sure, lost, allowed = upsets(chance, won)
+    method += (
+        f" The favourite had over {SURE:.0%} in {sure:,} positions, and lost {lost:,} of them; "
+        f"its odds allowed {allowed:.0f}."
+    )
+    blocks: list[Block] = [
+        method,
+        TextTable(rows),
+        TextTable(bands),
+        Picture("calibration.png", "Calibration"),
+    ]
+    files: dict[str, Callable[[Path], None]] = {
+        "calibration.png": functools.partial(save_figures, figures=[figure])
+    }
+    return Section("How honest the chance to win is", blocks, files)
 
 
 def _reliability(chance: np.ndarray, won: np.ndarray) -> tuple[list[float], list[float]]:
