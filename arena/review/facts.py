@@ -22,12 +22,16 @@ _LONGEST_NAME = 32
 
 def team_names(names: Sequence[str]) -> tuple[str, str]:
     """Return what sentences call each team: short, safe to show, and never the same."""
-    first, second = (one_line(public_name(name)) for name in names)
-    first, second = (
-        name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
-        for name in (first, second)
-    )
+    first, second = map(_team_name, names, range(2))
     return (first, second) if first != second else (f"{first} (team 0)", f"{second} (team 1)")
+
+
+def _team_name(name: str, team: int) -> str:
+    """A replay without names has the teams' numbers in their place."""
+    if name.strip() in ("", str(team)):
+        return f"team {team}"
+    name = one_line(public_name(name))
+    return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
 
 
 def hour(turn: int) -> str:

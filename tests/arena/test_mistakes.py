@@ -61,6 +61,7 @@ def test_a_lopsided_game_lists_the_losers_mistakes_to_its_end_and_names_the_team
 
 def test_teams_of_one_name_are_told_apart(game):
     assert Recording.of(game).team_names == ("rules (team 0)", "rules (team 1)")
+    assert Recording.of(replace(game, names=("0", ""))).team_names == ("team 0", "team 1")
 
 
 @pytest.mark.slow

@@ -1,7 +1,9 @@
 import asyncio
 import functools
+from dataclasses import replace
 from pathlib import Path
 
+from luxkit.arena.match.results import Failure
 from luxkit.arena.replay import write_replay
 from luxkit.bot.game.census import shortfall_tonight
 from luxkit.tui.commands.watch import Watch, build_viewer
@@ -18,6 +20,12 @@ def watching(*what, size=(80, 24), **flags):
 def saved(replay, name="game.json"):
     write_replay(Path(name), replay)
     return name
+
+
+def forfeited(replay):
+    """The first 60 turns, in which team 0 fails: that is a swing, whatever the critic."""
+    failures = Failure("timeout", 40, "ran out of time"), None
+    return replace(replay, commands=replay.commands[:60], failures=failures)
 
 
 def short_tile(state):

@@ -18,7 +18,7 @@ from luxkit.bot.game.state import x_of, y_of
 from luxkit.tui.cli import run
 from tests.conftest import unavailable
 from tests.helpers import play, write
-from tests.tui.helpers import saved, short_tile
+from tests.tui.helpers import forfeited, saved, short_tile
 
 pytestmark = pytest.mark.slow
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -201,13 +201,13 @@ def test_a_phone_can_step_keep_details_and_scroll_over_a_graph(game, visit):
 
 
 def test_the_review_is_there_when_it_is_asked_for(visit):
-    replay = play("rules", "idle", seed=2)
+    replay = forfeited(play("rules", "idle", seed=2))
     run(["replay", saved(replay), "--html", "game.html", "--review"])
     frame, review = visit("game.html"), Review(Recording.of(replay)).whole()
     frame.click("#findings button:last-of-type")
     swing, text = review.swings[-1], frame.inner_text("#findings")
     assert turn_of(frame) == swing.turn and swing.what in text and swing.advice in text
-    assert "idle left workers idle" in frame.inner_text("#findings button")
+    assert "rules failed with 20 turns to go" in frame.inner_text("#findings button")
     shown = frame.inner_text("#score tr:nth-child(2) td:nth-child(2)")
     assert int(shown[:-1]) == pytest.approx(100 * review.chances[swing.turn], abs=0.6)
     before = picture(frame)

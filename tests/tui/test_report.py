@@ -188,6 +188,11 @@ def test_a_programs_unsaved_games_are_left_out_and_counted(capsys):
     run([*evaluate, "--out", "kept.jsonl", "--save-losses"])
     assert run(["report", "kept.jsonl"]) == 0
     assert "Losses beside opponents" in capsys.readouterr().out
+    evaluated("own.jsonl", evaluate[1], shutil.copy(SMALL_POLICY, "mine.onnx"), "--save-losses")
+    assert run(["report", "own.jsonl"]) == 0
+    assert "against mine.onnx. The widest gap is in idle" in " ".join(
+        capsys.readouterr().out.split()
+    )
 
 
 def evaluated(file, *bots, maps=1):

@@ -26,7 +26,7 @@ from luxkit.tui.cli import run
 from luxkit.tui.watch.live import LiveGame
 from luxkit.tui.watch.review_panel import ReviewPanel
 from tests.helpers import pipe_bot, play
-from tests.tui.helpers import piloted, saved, shown, until, watching
+from tests.tui.helpers import forfeited, piloted, saved, shown, until, watching
 
 
 @pytest.fixture(scope="module")
@@ -135,11 +135,11 @@ def test_the_shipped_critic_sees_a_rout_coming_from_either_seat(rout):
 
 @pytest.mark.slow
 def test_the_chances_outlast_a_change_to_the_features(rout, monkeypatch):
-    before = reviewed(rout)
+    before = reviewed(forfeited(rout))
     monkeypatch.setattr("luxkit.bot.features.rows.TURNS", 400)
     monkeypatch.setattr(bots, "_policy", bots._policy.__wrapped__)
     monkeypatch.setattr(critic, "_shipped", critic._shipped.__wrapped__)
-    after = reviewed(rout)
+    after = reviewed(forfeited(rout))
     assert after.chances == before.chances and "no policy" in after.swings[0].advice
 
 

@@ -1,4 +1,7 @@
-"""How quickly the viewer opens, seeks and plays. It runs as a script, so that imports count."""
+"""How quickly the viewer opens, seeks and plays, and a page is made.
+
+The viewer runs as a script, so that imports count.
+"""
 
 import asyncio
 import json
@@ -7,7 +10,6 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from luxkit.tui.bench import Measurement
 from luxkit.tui.cli import calm_garbage_collector
@@ -24,6 +26,20 @@ def measure(file: Path) -> Iterator[Measurement]:
         yield Measurement(f"replay on screen ({terminal})", found["shown_at"] - launched, "s")
         yield Measurement(f"slowest of {_SEEKS} seeks ({terminal})", 1000 * found["seek"], "ms")
         yield Measurement(f"playback at top speed ({terminal})", found["frames"], "turns drawn/s")
+    yield from _measure_page(file)
+
+
+def _measure_page(file: Path) -> Iterator[Measurement]:
+    from luxkit.arena.replay import read_replay
+    from luxkit.arena.review.page import Page
+    from luxkit.arena.review.recording import Recording
+
+    replay = read_replay(file)
+    Recording.of(replay)  # Loads the kernels.
+    started = time.perf_counter()
+    page = Page.of(Recording.of(replay))
+    yield Measurement("web page made (32x32)", 1000 * (time.perf_counter() - started), "ms")
+    yield Measurement("web page size (32x32)", len(page.html.encode()) / 1000, "kB")
 
 
 async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
@@ -33,7 +49,8 @@ async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
     from luxkit.tui.watch.panels import Inspector
 
     viewer = build_viewer(Watch((file,)))
-    screen: Any = viewer.first_game
+    screen = viewer.first_game
+    assert screen
     drawn: list[tuple[int, float]] = []
     fresh = asyncio.Event()
 
@@ -43,7 +60,7 @@ async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
         is_headless = False
 
         def flush(self) -> None:
-            if screen.is_current:
+            if screen and screen.is_current:
                 drawn.append((screen.playhead.turn, time.time()))
                 fresh.set()
 

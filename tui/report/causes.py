@@ -1,6 +1,8 @@
 """Adds up what cost a bot most over its games, and sets that beside dqn on the same maps."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from luxkit.arena.evaluation.games import GameRecord, same_bots
 from luxkit.arena.match.bots import BUILT_IN_NAMES, Bot, find_bot
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.replay.privacy import public_name
+from luxkit.arena.replay.record import has_current_rules
 from luxkit.arena.review.mistakes import Cause, Flaw, diagnose, tiles_text
 from luxkit.arena.review.mistakes.flaws import WORDING
 from luxkit.arena.text import counted
@@ -78,7 +82,8 @@ def _repeatable(sides: Sequence[Side], whole: bool) -> list[Side]:
     found = list(by_map.values())
     sizes = [side.game.result.size for side in found]
     order = sorted(range(len(found)), key=lambda at: (sizes[:at].count(sizes[at]), sizes[at]))
-    return [found[at] for at in order[: None if whole else _REFERENCE_GAMES]]
+    current = (found[at] for at in order if has_current_rules(found[at].surveyed.replay().rules))
+    return list(islice(current, None if whole else _REFERENCE_GAMES))
 
 
 def _comparison(name: str, sides: Sequence[Side]) -> tuple[dict[str, np.ndarray], str]:
@@ -93,7 +98,7 @@ def _comparison(name: str, sides: Sequence[Side]) -> tuple[dict[str, np.ndarray]
     opponents = [_opponent(side) for side in sides]
     theirs = [_in_its_place(reference, *each) for each in zip(opponents, sides, strict=True)]
     ours, played = np.mean([_tiles(side) for side in sides], axis=0), np.mean(theirs, axis=0)
-    against = " and ".join(sorted({opponent.name for opponent in opponents}))
+    against = " and ".join(sorted({public_name(opponent.name) for opponent in opponents}))
     method = f"{REFERENCE} took its seat in {len(sides)} of the games, against {against}."
     gaps = _shares(ours)[:-1] - _shares(played)[:-1]
     if gaps[at := int(gaps.argmax())] > 0:
@@ -110,7 +115,8 @@ def _opponent(side: Side) -> Bot:
     name = game.teams[rival ^ game.first].name.removesuffix("#2")
     try:
         if isinstance(game.origin, GameRecord) and name not in BUILT_IN_NAMES:
-            return same_bots(game.origin)[rival ^ game.first]
+            entrant = (game.origin.a, game.origin.b)[rival ^ game.first]
+            return same_bots(replace(game.origin, a=entrant, b=entrant))[0]
         return find_bot(name if name in BUILT_IN_NAMES else _STAND_IN)
     except LuxkitError:
         return find_bot(_STAND_IN)
