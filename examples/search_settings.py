@@ -1,7 +1,7 @@
 """Searches over a rule bot's settings with Optuna, and confirms the winner on fresh maps.
 
-    pip install optuna
-    python examples/search_settings.py
+pip install optuna
+python examples/search_settings.py
 """
 
 import argparse

@@ -28,10 +28,10 @@ def archive_bytes(files: Files, name: str) -> bytes:
 def as_archive(submission: Path) -> bytes:
     """Return an archive's bytes, or pack a folder as `luxkit pack` does, or one Python file."""
     if submission.is_dir():
-        return archive_bytes(read_folder(submission).files, ".zip")
+        return archive_bytes(read_folder(submission).files, ".tar.gz")
     check_archive_size(submission)
     if submission.suffix.lower() == ".py" and not is_archive(submission):
-        return archive_bytes({"main.py": submission.read_bytes()}, ".zip")
+        return archive_bytes({"main.py": submission.read_bytes()}, ".tar.gz")
     return submission.read_bytes()
 
 

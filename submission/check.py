@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from typing import Any, Literal
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.match.official import find_modules
+from luxkit.arena.programs.environment import private_folders
 from luxkit.arena.programs.player import TimeControl
 from luxkit.bot.game.constants import TURNS
 from luxkit.submission.diagnosis import (
@@ -96,14 +97,17 @@ def check_archive(
     on_trial: Callable[[Trial], None] = lambda _: None,
     *,
     clock: TimeControl | None = None,
-    variables: Mapping[str, str] | None = None,
+    isolated: bool = False,
     jobs: int = 0,
 ) -> Report:
-    """`archive` may also be a folder or a Python file. Raises LuxkitError if it does not unpack."""
+    """`archive` may also be a folder or a Python file. Raises LuxkitError if it does not unpack.
+
+    If `isolated`, each game has its own copy, home folder and temporary folder.
+    """
     interpreter = _interpreter(python)
     with tempfile.TemporaryDirectory(prefix="luxkit-", ignore_cleanup_errors=True) as scratch:
         stage = Stage.of(archive, Path(scratch), interpreter)
-        stage = replace(stage, clock=clock or stage.clock, variables=variables or {})
+        stage = replace(stage, clock=clock or stage.clock)
         report = Report((stage.packed if archive.is_dir() else archive).stat().st_size)
         report.findings = {finding: [] for finding in layout_findings(stage.for_cli)}
         if not report.passed:
@@ -111,7 +115,10 @@ def check_archive(
             return report
 
         def play(setting: Setting, _: threading.Event) -> Trial:
-            return run_trial(stage, setting, _QUICK_TURNS if quick else TURNS)
+            turns = _QUICK_TURNS if quick else TURNS
+            if isolated:
+                return _isolated_trial(archive, stage, setting, turns)
+            return run_trial(stage, setting, turns)
 
         with Workers(count=jobs) as workers:
             for trial in workers.run(play, filter(report.is_worth_playing, _settings(quick))):
@@ -120,6 +127,15 @@ def check_archive(
     sound = [trial for trial in report.trials if report.hosts[trial.setting.host] == "plays"]
     report.findings |= rejection_warnings(sound)
     return report
+
+
+def _isolated_trial(archive: Path, shared: Stage, setting: Setting, turns: int) -> Trial:
+    """Play on a stage of its own. Its stderr names the shared one, so that findings merge."""
+    with tempfile.TemporaryDirectory(prefix="luxkit-", ignore_cleanup_errors=True) as scratch:
+        stage = Stage.of(archive, Path(scratch), shared.python)
+        stage = replace(stage, clock=shared.clock, variables=private_folders(stage.root))
+        trial = run_trial(stage, setting, turns)
+    return replace(trial, stderr=trial.stderr.replace(str(stage.root), str(shared.root)))
 
 
 def _interpreter(python: str) -> str:

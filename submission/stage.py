@@ -39,7 +39,7 @@ class Stage:
     @property
     def packed(self) -> Path:
         """The archive that is made of a folder or a Python file."""
-        return self.root / "submission.zip"
+        return self.root / "submission.tar.gz"
 
     @property
     def for_cli(self) -> Path:

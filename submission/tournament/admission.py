@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
-from luxkit.arena.programs.environment import private_folders
 from luxkit.arena.programs.player import TimeControl
 from luxkit.submission.archive import as_archive
 from luxkit.submission.check import check_archive
@@ -32,11 +31,8 @@ def copy_entry(name: str, path: Path, keeps_stderr: bool) -> Bot | Fault:
     """Return the entry as an archive in memory, whose digest holds as long as its content does."""
     try:
         content = as_archive(path)
-    except LuxkitError as error:
+    except (LuxkitError, OSError) as error:
         return _fault_in(error, path, path.name)
-    except OSError as error:
-        cause = f"it cannot be read ({error.strerror})"
-        return Fault(cause, "check its permissions, or hand it in again", cause)
     identity = ascii((name, keeps_stderr, hashlib.sha256(content).hexdigest()))
     digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
     return Bot(name, "archive", Path("submission"), digest, content)
@@ -47,10 +43,9 @@ def check_entry(entry: Bot, clock: TimeControl, jobs: int) -> Fault | None:
     assert entry.content is not None
     with tempfile.TemporaryDirectory(prefix="luxkit-", ignore_cleanup_errors=True) as scratch:
         (file := Path(scratch, "submission")).write_bytes(entry.content)
-        variables = private_folders(Path(scratch))
         try:
-            report = check_archive(file, quick=True, clock=clock, variables=variables, jobs=jobs)
-        except LuxkitError as error:
+            report = check_archive(file, quick=True, clock=clock, isolated=True, jobs=jobs)
+        except (LuxkitError, OSError) as error:
             return _fault_in(error, file, "the file")
     if not (fault := report.fault):
         return None
@@ -58,7 +53,11 @@ def check_entry(entry: Bot, clock: TimeControl, jobs: int) -> Fault | None:
     return Fault(fault.cause, fault.fix, public_cause, report.hosts["cli"] != "plays")
 
 
-def _fault_in(error: LuxkitError, path: Path, name: str) -> Fault:
+def _fault_in(error: LuxkitError | OSError, path: Path, name: str) -> Fault:
+    """Return the error as a fault, with `name` in place of the path."""
+    if isinstance(error, OSError):
+        cause = f"its files cannot be copied ({error.strerror or 'no reason was given'})"
+        return Fault(cause, "check their names and permissions", cause)
     cause, _, fix = str(error).replace(str(path), name).rpartition("; ")
     return Fault(cause, fix, cause)
 

@@ -84,8 +84,11 @@ def _cross_table(placings: list[Placing], duels: _Duels) -> Iterator[Element]:
     places = range(len(placings))
     yield _tag("h2", "Cross-table")
     yield _table(
-        ["Score against", *(str(placing.rank) for placing in placings)],
-        ([_entry(placings[row]), *(cell(row, column) for column in places)] for row in places),
+        ["Score against", *(str(column + 1) for column in places)],
+        (
+            [_entry(placings[row], row + 1), *(cell(row, column) for column in places)]
+            for row in places
+        ),
     )
 
 
@@ -104,7 +107,7 @@ def _failures(placings: list[Placing], games: Mapping[str, list[Seated]]) -> Ite
     for placing in filter(lambda placing: placing.failures, placings):
         title = _tag("summary", _name(placing.name), f": {counted(placing.failures, 'game')}")
         lines = [
-            _tag("li", _link(game, f"{failure}"), ", as team ", f"{team} ", *_where(game, team))
+            _tag("li", _link(game, str(failure), failure.turn), *_where(game, team))
             for game, team in games[placing.name]
             if (failure := game.result.failures[team])
         ]
@@ -113,7 +116,7 @@ def _failures(placings: list[Placing], games: Mapping[str, list[Seated]]) -> Ite
 
 def _where(game: GameRecord, team: int) -> Iterator[_Content]:
     """Yield the game's opponent and map, its replay file, and the end of any stderr."""
-    yield from ("against ", _name((game.a, game.b)[team ^ game.swapped ^ 1].name))
+    yield from (f", as team {team} against ", _name((game.a, game.b)[team ^ game.swapped ^ 1].name))
     yield from (f" on {_map(game)} (", _tag("a", "replay", href=quote(game.replay or "")), ")")
     if lines := game.stderr[team].strip().splitlines():
         yield _tag("code", lines[-1][:300])
@@ -147,12 +150,12 @@ def _map(game: GameRecord) -> str:
     return f"{game.result.size}x{game.result.size}, seed {game.result.seed}"
 
 
-def _link(game: GameRecord, text: str) -> Element:
-    return _tag("a", text, href=quote(page_of(game)))
+def _link(game: GameRecord, text: str, turn: int | None = None) -> Element:
+    return _tag("a", text, href=quote(page_of(game)) + f"#{turn}" * bool(turn))
 
 
-def _entry(placing: Placing) -> Element:
-    return _tag("span", f"{placing.rank}. ", _name(placing.name), title=placing.name)
+def _entry(placing: Placing, number: int | None = None) -> Element:
+    return _tag("span", f"{number or placing.rank}. ", _name(placing.name), title=placing.name)
 
 
 def _name(name: str) -> Element:

@@ -32,7 +32,7 @@ def agent(observation, _):
     tiles = [line.split() for line in observation.updates if line.startswith("ct %d" % team)]
     return ["r %s %s" % (tile[3], tile[4]) for tile in tiles]
 """
-LITTER = """if turn == 0 and "kaggle" not in _["__raw_path__"]:
+LITTER = """if turn == 0:
         for folder in (".", "..", os.path.expanduser("~"), tempfile.gettempdir()):
             open(os.path.join(folder, "luxkit-test-litter"), "x")"""
 
@@ -60,8 +60,8 @@ def held(tmp_path_factory):
     hand_in(ODD_NAME, LITTER, home / "class")
     hand_in("packed", LITTER, home)
     shutil.make_archive(home / "class" / "team one", "gztar", home / "packed")
-    where = "print('PRIVATE'); return [os.getcwd()] if turn < 9 else 1 / 0"
-    hand_in("shaky", f"if 'kaggle' not in _['__raw_path__']: {where}", home / "class")
+    shaky = "if turn > 50: print('PRIVATE'); return [os.getcwd()] if turn < 55 else 1 / 0"
+    hand_in("shaky", shaky, home / "class")
     hand_in("broken", "raise ValueError('PRIVATE')", home / "class")
     write(home / "class" / "torn.zip", "junk")
     return home, luxkit.tournament(home / "class", home / "site", maps=1, size=12, jobs=1)
@@ -103,12 +103,12 @@ def test_no_game_meets_the_files_of_another(held):
 def test_the_site_links_every_game_and_keeps_names_as_text(held):
     site = held[0] / "site"
     index = (site / "index.html").read_text("utf-8")
-    linked = {site / unquote(link) for link in re.findall(r'href="(games/[^"]*html)"', index)}
+    linked = {site / unquote(link) for link in re.findall(r'href="(games/[^"]*html)["#]', index)}
     assert linked == set(site.glob("games/*.html")) and len(linked) == 6
     assert any(page.name.startswith("team-one-v-Zoë-李雷-img") for page in linked)
     assert all('src="../player.js"' in page.read_text("utf-8") for page in linked)
     assert f">{html.escape(ODD_NAME)}<" in index and "<img" not in re.sub('"[^"]*"', "", index)
-    assert "exited with code 1 on turn 0 (ValueError)" in index and "on turn 9" in index
+    assert "exited with code 1 on turn 0 (ValueError)" in index and "on turn 55" in index
     rows = list(csv.DictReader((site / "standings.csv").read_text("utf-8-sig").splitlines()))
     assert {row["name"] for row in rows} == {f"'{ODD_NAME}", "team one", "shaky", "broken", "torn"}
 
