@@ -3,7 +3,8 @@
     pip install stable-baselines3
     python examples/sb3_ppo.py
 
-On one core it takes 4.5 minutes, and then scores 70% against `greedy` (200 games, 12x12).
+On one core it takes about three minutes. It then scores 85% against `greedy`, with 8.7 city tiles
+at the end (200 games on unseen 12x12 maps, where doing nothing scores 60%).
 
 The stock MlpPolicy also runs on `gymnasium.make("luxkit:Lux-v0")`, but it builds 288 distributions
 for each action and shares nothing between cells, so it is far too slow to learn. This policy is
@@ -131,7 +132,7 @@ class CellPolicy(BasePolicy):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--steps", type=int, default=800_000)
+parser.add_argument("--steps", type=int, default=500_000)
 parser.add_argument("--maps", type=int, default=100)
 flags = parser.parse_args()
 
@@ -140,12 +141,12 @@ model = PPO(
     CellPolicy,
     VecMonitor(Games()),
     learning_rate=lambda left: 4e-3 * left,
-    n_steps=16,
-    batch_size=128,
+    n_steps=32,
+    batch_size=256,
     n_epochs=2,
-    gamma=0.98,
-    gae_lambda=0.85,
-    ent_coef=0.002,
+    gamma=0.995,
+    gae_lambda=0.9,
+    ent_coef=0.01,
     vf_coef=0.25,
     seed=flags.seed,
     device="cpu",
@@ -155,5 +156,5 @@ model.learn(flags.steps, log_interval=20)
 
 # PPO learns a distribution, so let the bot sample it too.
 bot = luxkit.export(model.policy.network, "ppo.onnx", temperature=1, masked=True)
-print(luxkit.evaluate(bot, "greedy", maps=flags.maps, size=SIZE))
+print(luxkit.evaluate(bot, "greedy", maps=flags.maps, size=SIZE, seed=1000))
 print(luxkit.pack(bot, "ppo.tar.gz"))

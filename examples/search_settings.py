@@ -2,6 +2,9 @@
 
 pip install optuna
 python examples/search_settings.py
+
+It takes about 90 s of processor time. Its best trial scores 75% against the bot's defaults in
+16 games, but only 58% on fresh maps (100 games, 50% to 66%): the search flatters its winner.
 """
 
 import argparse
