@@ -67,7 +67,7 @@ class Child:
 
     def exit_code(self, wait: float = 0.0) -> int | None:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            return self._process.wait(wait)
+            return self._process.wait(wait) if wait else self._process.poll()
         return None
 
     def take_stderr(self) -> str:
