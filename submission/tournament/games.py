@@ -3,11 +3,9 @@
 import functools
 import gzip
 import hashlib
-import re
 import tempfile
 import unicodedata
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -30,7 +28,6 @@ _REPLAY_SUFFIX = ".json.gz"
 _PAGE_BYTES = 400_000
 """Past this, a page leaves out some of what the bots drew and said."""
 _NAME_BYTES = 60
-_SCRATCH_FOLDER = re.compile(r"(?:[A-Z]:)?[\w./\\~-]*luxkit-game-\w+")
 
 
 @dataclass
@@ -52,8 +49,9 @@ class RoundRobin(Series):
             yield [record]
 
     def _lacks_replay(self, record: GameRecord, results: Path) -> bool:
-        names = (record.replay, page_of(record)) if record.replay else ("",)
-        return not all((results.parent / name).is_file() for name in names)
+        if not record.replay:
+            return True
+        return not all((results.parent / it).is_file() for it in (record.replay, page_of(record)))
 
 
 def page_of(record: GameRecord) -> str:
@@ -65,31 +63,37 @@ def page_of(record: GameRecord) -> str:
 def _play_game(job: Job, keeps_stderr: bool) -> tuple[GameRecord, dict[str, bytes]]:
     """Return the job's one game, and its replay and page by their paths in the site."""
     check_code(job)
-    with ExitStack() as stack:
-        players = [_isolated(side.bot, job.clock, stack) for side in (job.a, job.b)]
+    with _game_folder() as first, _game_folder() as second:
+        roots = Path(first).resolve(), Path(second).resolve()
+        players = [
+            _isolated(job.a.bot, roots[0], job.clock),
+            _isolated(job.b.bot, roots[1], job.clock),
+        ]
         with Referee(players, job.fixtures) as referee:
             referee.play()
-    replay = _for_publishing(referee.replay(0, (job.a.bot.name, job.b.bot.name)), keeps_stderr)
-    content = write_cli(replay)
-    record = replace(record_of(job, referee, 0, replay.remarks), replay=_path_of(replay, content))
+    played = referee.replay(0, (job.a.bot.name, job.b.bot.name))
+    content = write_cli(replay := _for_publishing(played, roots, keeps_stderr))
+    path = _path_of(replay, content)
+    record = replace(record_of(job, referee, 0, replay.remarks), replay=path)
     page = Page.of(Recording.of(replay), player="..", most_bytes=_PAGE_BYTES)
-    assert record.replay
-    files = {record.replay: gzip.compress(content, 6, mtime=0), page_of(record): page.html.encode()}
-    return record, files
+    return record, {path: gzip.compress(content, 6, mtime=0), page_of(record): page.html.encode()}
 
 
-def _isolated(entry: Bot, clock: TimeControl, stack: ExitStack) -> ProgramPlayer:
-    """Return a player in folders of its own, which go when `stack` closes."""
-    scratch = tempfile.TemporaryDirectory(prefix="luxkit-game-", ignore_cleanup_errors=True)
-    root = Path(stack.enter_context(scratch))
+def _game_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="luxkit-game-", ignore_cleanup_errors=True)
+
+
+def _isolated(entry: Bot, root: Path, clock: TimeControl) -> ProgramPlayer:
+    """Return a player whose files, home folder and temporary folder are all under `root`."""
     return ProgramPlayer(*launch_program(unpack_bot(entry, root)), clock, private_folders(root))
 
 
-def _for_publishing(replay: Replay, keeps_stderr: bool) -> Replay:
-    """Return the game with no scratch folder named in it, and with no stderr unless it is kept."""
+def _for_publishing(replay: Replay, roots: tuple[Path, Path], keeps_stderr: bool) -> Replay:
+    """Return the game without the bots' folders in its text, and with stderr only if it is kept."""
+    first, second = map(str, roots)
 
     def cleaned(text: str) -> str:
-        return _SCRATCH_FOLDER.sub(".", text) if "luxkit-game-" in text else text
+        return text.replace(first, ".").replace(second, ".")
 
     commands = [[(team, cleaned(text)) for team, text in turn] for turn in replay.commands]
     remarks = [each._replace(text=cleaned(each.text)) for each in replay.remarks if keeps_stderr]

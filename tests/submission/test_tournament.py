@@ -164,7 +164,7 @@ def test_a_cluster_sends_back_the_games_and_their_pages(again, cluster):
     [
         ("nowhere", "not a folder"),
         ("class/a", "has a main.py"),
-        ("class --out class", "would publish the submissions"),
+        ("class --out .", "would publish the submissions"),
         ("class --out mine", "not as luxkit wrote it"),
         ("class --maps 0", "give --maps"),
         ("class", "needs two entries"),

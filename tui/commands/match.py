@@ -71,11 +71,7 @@ def _note_how_to_debug(replay: Replay, file: Path) -> None:
     for team, (name, failure) in enumerate(zip(replay.names, replay.failures, strict=True)):
         if failure:
             turn = "--turn", str(failure.turn), "--team", str(team)
-            note(
-                one_line(
-                    f"{name} {failure}. To repeat that turn with no clock, and breakpoints on:"
-                )
-            )
+            note(one_line(f"{name} {failure}. To repeat it with breakpoints and no clock:"))
             note(one_line("  " + join(["luxkit", "debug", name, str(file), *turn])))
 
 

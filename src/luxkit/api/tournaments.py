@@ -56,7 +56,7 @@ def tournament(
     """
     site, clock = expand_path(out), TimeControl(turn_seconds, overage)
     paths = find_entries(expand_path(folder), ignore=site)
-    if site.resolve() == expand_path(folder).resolve():
+    if expand_path(folder).resolve().is_relative_to(site.resolve()):
         raise LuxkitError("the site would publish the submissions; give --out another folder")
     check_map(seed, size)
     seeds = map_seeds(seed, maps, max(math.comb(len(paths), 2), 1))
@@ -65,9 +65,8 @@ def tournament(
     with Workers(scheduler, jobs, processes=True) as workers:
         copies = {name: copy_entry(name, path, stderr) for name, path in paths.items()}
         entries, faults = _admit(copies, stored, clock, jobs, say)
-        series = RoundRobin(
-            entries, both_seats(seeds, sizes_for([], size)), clock, keeps_stderr=stderr
-        )
+        fixtures = both_seats(seeds, sizes_for(entries, size))
+        series = RoundRobin(entries, fixtures, clock, keeps_stderr=stderr)
         series.play(site / _RESULTS, workers, report)
     placings = placings_of(series)
     forfeits = {name: f"{fault.cause}; {fault.fix}" for name, fault in faults.items()}
@@ -110,11 +109,8 @@ def _admit(
             say(one_line(f"{name} forfeits: {fault.cause}; {fault.fix}"))
         elif isinstance(copy, Bot):
             entries.append(copy)
-            say(
-                one_line(
-                    f"{name} plays" + (f", but fails on Kaggle: {fault.cause}" if fault else "")
-                )
-            )
+            warning = f", but fails on Kaggle: {fault.cause}" if fault else ""
+            say(one_line(f"{name} plays{warning}"))
     if len(entries) < 2:
         raise LuxkitError("a tournament needs two entries that play; add some, or mend these")
     return entries, forfeits
