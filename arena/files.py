@@ -13,7 +13,7 @@ from luxkit.arena.errors import LuxkitError
 
 PathLike = str | os.PathLike[str]
 
-_WAITS_FOR_A_HELD_FILE = (0.05, 0.2, 0.5, 1, 2, 4)
+_RETRY_SECONDS = (0.05, 0.2, 0.5, 1, 2, 4)
 _RECEIPT_HEADING = b"luxkit receipt 1\n"
 
 
@@ -70,7 +70,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def _replace(draft: Path, path: Path) -> None:
     """Windows refuses while another program, such as a virus scanner, has either file open."""
-    for seconds in _WAITS_FOR_A_HELD_FILE:
+    for seconds in _RETRY_SECONDS:
         with contextlib.suppress(PermissionError):
             draft.replace(path)
             return

@@ -18,7 +18,7 @@ from .policy.cell_choice import best_or_stay
 from .policy.choice import score_table
 from .policy.decider import Decider, board_of, commands_of
 from .policy.file import Policy, PolicyError
-from .policy.foresight import affordable, best_plan, drafts
+from .policy.lookahead import best_plan, candidate_tables, plans_to_try
 from .rules.jobs import Ledger
 from .rules.play import Search, play_by_rules
 
@@ -92,8 +92,8 @@ class Agent:
         if policy.picks_by_cell:
             actions = network.choose(game, team, options, best_or_stay(table))
             return commands_of(game, options, np.array(actions))
-        count = affordable(policy.plans, game.n_units)
-        tables = drafts(table, game.turn, options.actor, policy.temperature, count)
+        count = plans_to_try(policy.plans, game.n_units)
+        tables = candidate_tables(table, game.turn, options.actor, policy.temperature, count)
         plans = np.array([network.choose(game, team, options, each) for each in tables])
         best = best_plan(
             plans, team, lambda some: policy.value(network.planes_after(game, options, some))

@@ -13,8 +13,8 @@ from typing import Any, Literal
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.match.official import find_modules
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.environment import private_folders
-from luxkit.arena.programs.player import TimeControl
 from luxkit.bot.game.constants import TURNS
 from luxkit.submission.diagnosis import (
     Finding,

@@ -13,8 +13,8 @@ Files = dict[str, bytes]
 """Contents by their path in the archive. An empty folder's path ends in a slash."""
 
 _OUTPUT = {"__pycache__", "errorlogs", "replays", "evals", "runs"}
-_SIGNS_OF_A_VIRTUALENV = ("pyvenv.cfg", "conda-meta", "bin/activate", "Scripts/activate")
-_PARTS_OF_A_VIRTUALENV = {"bin", "include", "lib", "lib64", "scripts", "share", "pyvenv.cfg"}
+_VIRTUALENV_SIGNS = ("pyvenv.cfg", "conda-meta", "bin/activate", "Scripts/activate")
+_VIRTUALENV_PARTS = {"bin", "include", "lib", "lib64", "scripts", "share", "pyvenv.cfg"}
 _SECRET_NAME = re.compile(
     r"""
       kaggle.*\.json | _netrc | id_(rsa|dsa|ecdsa|ed25519).*
@@ -111,9 +111,9 @@ def _reason(path: Path) -> str | None:
 
 
 def _is_virtualenv(path: Path) -> bool:
-    if path.name.lower() in _PARTS_OF_A_VIRTUALENV and path.with_name("pyvenv.cfg").exists():
+    if path.name.lower() in _VIRTUALENV_PARTS and path.with_name("pyvenv.cfg").exists():
         return True
-    return path.name == "venv" or any((path / sign).exists() for sign in _SIGNS_OF_A_VIRTUALENV)
+    return path.name == "venv" or any((path / sign).exists() for sign in _VIRTUALENV_SIGNS)
 
 
 def _is_submission(file: Path) -> bool:

@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 
 _AGENT_LAST = "Kaggle calls the last callable in main.py: define or import `agent` after the rest"
-_NOT_A_PROGRAM = "Kaggle needs none; give the CLI a program that reads each turn from stdin"
+_NO_PROGRAM_FIX = "Kaggle needs none; give the CLI a program that reads each turn from stdin"
 _SYMPTOMS = (
     (r"defines no function", _AGENT_LAST),
     (
@@ -86,7 +86,7 @@ def fault_of(trial: Trial, stage: Stage) -> Finding | None:
 
 def warnings_of(trial: Trial) -> Iterator[Finding]:
     if trial.fallback_turns:
-        cause = f"some turns fell back to rules: {_last_words(trial)}"
+        cause = f"some turns fell back to rules: {_last_error(trial)}"
         fix = "pack again from a policy that plays here"
         if OTHER_SIZE in trial.stderr:
             fix = "Kaggle plays all four sizes, so mend what `export` said of the others"
@@ -123,7 +123,7 @@ def _suits_old_python(file: Path) -> bool:
     return True
 
 
-def _last_words(trial: Trial) -> str:
+def _last_error(trial: Trial) -> str:
     """A broken pipe only follows from the error of the program at its other end."""
     lines = trial.messages
     if lines and lines[-1].startswith("BrokenPipeError"):
@@ -134,7 +134,7 @@ def _last_words(trial: Trial) -> str:
 def _failure(trial: Trial, stage: Stage) -> tuple[str, str] | None:
     if not trial.failure:
         return None
-    words = _last_words(trial)
+    words = _last_error(trial)
     cause = f"it {trial.failure}: {words}" if words else f"it {trial.failure}"
     cause = cause.replace(str(stage.for_kaggle.parent), KAGGLE_ROOT)
     if trial.setting.host == "cli":
@@ -142,7 +142,7 @@ def _failure(trial: Trial, stage: Stage) -> tuple[str, str] | None:
             return cause, "answer with D_FINISH within 3 seconds, start-up included"
         if not words and trial.failure.turn == 0:
             entry = cli_entry_point(stage.for_cli).name
-            return f"{entry} does not run as a program", _NOT_A_PROGRAM
+            return f"{entry} does not run as a program", _NO_PROGRAM_FIX
         return cause, "mend that, if it is to play under the CLI"
     if trial.failure.status == "timeout":
         return cause, "keep to 3 seconds a turn and 60 more in all, start-up included"
@@ -176,7 +176,7 @@ def _fix_for_import(name: str, folder: Path) -> str:
 
 def _network_fault(trial: Trial) -> tuple[str, str] | None:
     if trial.fallback_turns and not trial.network_turns and OTHER_SIZE not in trial.stderr:
-        cause = f"the network never played: {_last_words(trial)}"
+        cause = f"the network never played: {_last_error(trial)}"
         return cause, "pack again from a policy that plays here"
     return None
 
@@ -195,7 +195,7 @@ def _command_fault(trial: Trial) -> tuple[str, str] | None:
         fix = 'take the team from observation.player: on Kaggle, updates[0] is "0" for both'
         return "it commands the other team's units", fix
     if len(reasons) == orders:
-        words = _last_words(trial)
+        words = _last_error(trial)
         cause = "it never sent a valid command" + f": {words}" * bool(words)
         return cause, "look for a swallowed exception, or a command that is misspelt"
     return None

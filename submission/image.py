@@ -41,7 +41,7 @@ NEWER_THAN_37 = frozenset(("annotationlib", "compression", "graphlib", "tomllib"
 _MACHINERY = ("importlib", "_frozen_importlib", "_frozen_importlib_external")
 
 
-class Gate:
+class ImportFilter:
     """Wraps an import finder. For the bot's own code, it finds only what Kaggle would.
 
     An installed package still gets whatever it needs: its version on the image had other needs.
@@ -85,6 +85,6 @@ if __name__ == "sitecustomize":
     sys.meta_path[:] = [
         finder
         if finder in (BuiltinImporter, FrozenImporter)
-        else Gate(finder, _installed, _scratch)
+        else ImportFilter(finder, _installed, _scratch)
         for finder in sys.meta_path
     ]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.archives import unpack
 from luxkit.arena.programs.host import KAGGLE_FOLDER
 from luxkit.arena.programs.kaggle_folder import copy_for_kaggle
-from luxkit.arena.programs.player import TimeControl
 from luxkit.submission import image
 from luxkit.submission.archive import as_archive
 

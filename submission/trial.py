@@ -6,14 +6,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from luxkit.arena.engine.result import Failure, Status
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.official import play_officially
 from luxkit.arena.match.players import Answer, Player
+from luxkit.arena.match.program_player import ProgramPlayer
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.match.results import Failure, Status
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.command import HOST_SCRIPT, cli_entry_point, launch_program
-from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.arena.replay import Replay
 from luxkit.bot.agent import NETWORK_TRACE, RULES_TRACE, TRACE_VARIABLE
 from luxkit.submission.stage import Stage

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.official import INSTALL_HINT, find_modules
+from luxkit.arena.warm_up import warm_up
 from tests.helpers import ROOT, TINY_RUN, luxkit, play, wait_for
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)

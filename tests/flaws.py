@@ -6,11 +6,11 @@ from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.players import NetworkPlayer
 from luxkit.bot.game.actions import (
     ACTIONS,
+    DO_RESEARCH,
     FIRST_MOVE,
     MAKE_CART,
     MAKE_WORKER,
     STAY,
-    STUDY,
     TILE,
 )
 from luxkit.bot.game.commands import BUILD_WORKER, MALFORMED, VERB, format_command
@@ -50,7 +50,7 @@ class Actors:
 
 
 def never_researches(actors):
-    return actors.by_action(-np.ones(len(actors.id)), STUDY)
+    return actors.by_action(-np.ones(len(actors.id)), DO_RESEARCH)
 
 
 def starves_its_largest_city(actors):

@@ -12,7 +12,7 @@ import pytest
 
 from luxkit.arena.match.bots import POLICIES, find_bot
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 
 ROOT = Path(__file__).parents[1]
 LUXKIT = [sys.executable, "-m", "luxkit"]

@@ -15,8 +15,8 @@ from luxkit.arena import files
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.programs import reaper
 from luxkit.trainer import devices
-from luxkit.trainer.ablation.inputs import Inputs
-from luxkit.trainer.ablation.runs import Trial
+from luxkit.trainer.ablation.inputs import StudyInputs
+from luxkit.trainer.ablation.runs import PlannedRun
 from tests.helpers import ROOT, luxkit, pipe_bot, write
 from tests.trainer.helpers import TINY
 
@@ -58,8 +58,8 @@ def test_the_reaper_passes_over_a_process_that_macos_will_not_show(monkeypatch):
 
 
 def test_what_is_sent_to_a_worker_holds_no_path_of_this_system():
-    inputs = Inputs([replace(TINY, opponent=str(pipe_bot("pass")))], Path("out"))
-    for job in (find_bot("dqn"), Trial("v", TINY, "out/v", [], inputs)):
+    inputs = StudyInputs([replace(TINY, opponent=str(pipe_bot("pass")))], Path("out"))
+    for job in (find_bot("dqn"), PlannedRun("v", TINY, "out/v", [], inputs)):
         assert b"pathlib" not in pickle.dumps(job) and pickle.loads(pickle.dumps(job)) == job
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from luxkit.arena.env.decisions import Observation
 
-_DROWNING = 1e6
+_UNIFORM_TEMPERATURE = 1e6
 """A temperature at which the scores no longer matter."""
 
 
@@ -16,6 +16,6 @@ def explore(
     That is the Gumbel trick. With the chance epsilon, an actor's sample is uniform instead.
     """
     at_random = rng.random(len(state.legal)) < epsilon
-    scale = np.where(at_random, _DROWNING, temperature).astype(np.float32)
+    scale = np.where(at_random, _UNIFORM_TEMPERATURE, temperature).astype(np.float32)
     scales = np.repeat(scale, np.bitwise_count(state.legal))
     return scales * -np.log(rng.standard_exponential(len(scales), np.float32) + 1e-20)

@@ -36,7 +36,7 @@ class Learner:
         self.league: list[Network] = []
         self.optimiser = self.online.optimiser()
 
-    def descend(self, gradient: Tensor, learning_rate: float, only: torch.nn.Module) -> None:
+    def optimiser_step(self, gradient: Tensor, learning_rate: float, only: torch.nn.Module) -> None:
         """One step for `only` a part of the online network, given its whole gradient end to end."""
         parameters, moving = list(self.online.parameters()), set(only.parameters())
         if self.settings.clip:
@@ -59,7 +59,7 @@ class Learner:
         if len(self.league) > _LEAGUE_SIZE:
             del self.league[1]
 
-    def earlier_self(self) -> Network | None:
+    def league_opponent(self) -> Network | None:
         """The member of the league that plays now."""
         if not self.league:
             return None

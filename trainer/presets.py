@@ -43,7 +43,7 @@ PRESETS: dict[str, Changes] = {
         "evaluation_maps": 48,
     },
 }
-_WITH_A_TEACHER: Changes = {
+_TEACHER_DEFAULTS: Changes = {
     "sizes": _ALL_SIZES,
     "clone_share": 0.9,
     "evaluations": 1,
@@ -61,7 +61,7 @@ def settings_for(
     overrides a teacher's settings, but not those that give an inherited policy its meaning.
     """
     of_source = dict(of_source or {})
-    of_teacher = _WITH_A_TEACHER | of_source if changes.get("teacher") else {}
+    of_teacher = _TEACHER_DEFAULTS | of_source if changes.get("teacher") else {}
     inherited = of_source if changes.get("init") else {}
     named = {"network": Settings.network, **of_teacher, **PRESETS[preset], **inherited, **changes}
     defaults = DEFAULTS[named["network"]]
@@ -92,14 +92,14 @@ def has_warm_up(settings: Settings) -> bool:
     return lacks_values and DEFAULTS[settings.network].critic_needs_fitting
 
 
-def refuse_idle(settings: Settings, changed: Collection[str]) -> None:
+def refuse_unused(settings: Settings, changed: Collection[str]) -> None:
     """Refuses the first of the `changed` settings that would do nothing."""
-    for name, reason in idle_settings(settings).items():
+    for name, reason in unused_settings(settings).items():
         if name in changed:
             raise LuxkitError(f"{name} would do nothing, as {reason}")
 
 
-def idle_settings(s: Settings) -> dict[str, str]:
+def unused_settings(s: Settings) -> dict[str, str]:
     """The settings that have no effect beside the others, each with the cause and the fix."""
     imitation = "demo_weight final_demo_weight demo_share"
     acting = "epsilon first_epsilon epsilon_share league_share restart_chance"

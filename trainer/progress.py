@@ -9,7 +9,7 @@ _SHARE_PER_POINT = 0.01
 
 
 @dataclass
-class Evaluation:
+class EvaluationPoint:
     """One point of a learning curve, for the averaged weights."""
 
     seconds: float
@@ -44,7 +44,7 @@ class Evaluation:
         return self.against_best is None or self.against_best > 0.5
 
 
-class Sample(NamedTuple):
+class StepMetrics(NamedTuple):
     """One step of training. What it did not measure is NaN."""
 
     seconds: float
@@ -72,17 +72,17 @@ class Counters:
     slope_sums: list[float] = field(default_factory=list)
     """The `SlopeSums` since the last evaluation."""
     slope_of_best: float | None = None
-    history: list[Evaluation] = field(default_factory=list)
+    history: list[EvaluationPoint] = field(default_factory=list)
     curve: list[list[float]] = field(default_factory=list)
-    """Means of `Sample`s, each followed by how many steps it stands for."""
+    """Means of `StepMetrics`s, each followed by how many steps it stands for."""
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
         counters = cls(**{name: stored[name] for name in vars(cls())})
-        counters.history = [Evaluation(**point) for point in stored["history"]]
+        counters.history = [EvaluationPoint(**point) for point in stored["history"]]
         return counters
 
-    def add_to_curve(self, sample: Sample) -> None:
+    def add_to_curve(self, sample: StepMetrics) -> None:
         """Later points stand for more steps, so that even a long run has few."""
         if self.curve and self.curve[-1][-1] < self.steps * _SHARE_PER_POINT - 1:
             *old, count = self.curve[-1]
@@ -92,8 +92,8 @@ class Counters:
                 return
         self.curve.append([*sample, 1])
 
-    def samples(self) -> list[Sample]:
-        return [Sample(*point[:-1]) for point in self.curve]
+    def samples(self) -> list[StepMetrics]:
+        return [StepMetrics(*point[:-1]) for point in self.curve]
 
     @property
     def turns_of_best(self) -> int:

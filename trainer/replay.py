@@ -17,7 +17,7 @@ from luxkit.trainer.settings import Settings
 from luxkit.trainer.stopwatch import timed
 from luxkit.trainer.targets import Transitions, n_step_rewards
 
-_LEAST_ERROR = 0.01
+_MIN_ERROR = 0.01
 
 
 class PlayedTurn(NamedTuple):
@@ -53,8 +53,8 @@ class Chunk(NamedTuple):
 class ReplayBuffer:
     """The newest chunks, within a count and a size. It keeps at least one."""
 
-    def __init__(self, settings: Settings, most_bytes: int) -> None:
-        self._settings, self._most_bytes = settings, most_bytes
+    def __init__(self, settings: Settings, max_bytes: int) -> None:
+        self._settings, self._max_bytes = settings, max_bytes
         self._chunks: deque[Chunk] = deque(maxlen=max(settings.replay_chunks, 1))
         self._errors = np.ones(1)
         """The last TD error of each transition, oldest first."""
@@ -71,7 +71,7 @@ class ReplayBuffer:
         reward, (done,) = torch.stack(rewards), to_device(frame.device, np.stack(dones))
         chunk = Chunk(frame, reward, done, QValues(frame, self._settings.temperature))
         self._chunks.append(chunk)
-        while len(self) > 1 and sum(each.nbytes for each in self._chunks) > self._most_bytes:
+        while len(self) > 1 and sum(each.nbytes for each in self._chunks) > self._max_bytes:
             self._chunks.popleft()
         # A new transition counts as the worst, so that it is soon drawn.
         unseen = np.full(chunk.done.numel(), self._errors.max())
@@ -99,7 +99,7 @@ class ReplayBuffer:
 
     def update_priorities(self, drawn: np.ndarray, td_errors: Tensor) -> None:
         if self._settings.priority:
-            self._errors[drawn] = td_errors.abs().cpu().numpy() + _LEAST_ERROR
+            self._errors[drawn] = td_errors.abs().cpu().numpy() + _MIN_ERROR
 
     def _draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Places in the buffer, in order, and weights: even, or as in Schaul et al. (2016)."""

@@ -22,19 +22,19 @@ class SelfPlay:
     """Most games are the learner against itself. In the last ones, team 1 is someone else.
 
     Q-learning is off-policy, so the other side's moves are learnt from just like the learner's.
-    `earlier_self` gives the league's player of the moment, if it has one.
+    `league_opponent` gives the league's player of the moment, if it has one.
     """
 
     def __init__(
         self,
         settings: Settings,
         sizes: Sequence[int],
-        earlier_self: Callable[[], Network | None],
+        league_opponent: Callable[[], Network | None],
         rivals: Sequence[Bot],
         rng: np.random.Generator,
         cores: Executor | None = None,
     ) -> None:
-        self._earlier_self = earlier_self
+        self._league_opponent = league_opponent
         self._restart_chance, self._rng = settings.restart_chance, rng
         self._rivals_moves: Moves | None = None
         """For this turn, once they have been asked: a program answers only once."""
@@ -71,7 +71,7 @@ class SelfPlay:
     @timed("acting")
     def choose(self, seen: Observation, frame: Frame, noise: np.ndarray) -> Turn:
         """Each actor takes its best open action, with the [row] `noise` added to the advantages."""
-        scores = self._with_earlier_self(frame)
+        scores = self._with_league_opponent(frame)
         actions, was_open = self._shards.choose(scores, scores + noise)
         ours = ~_team_1_from(seen.seat, self._first_rival)
         moves = to_moves(seen.games, seen.seat[ours], seen.actor[ours], actions[ours])
@@ -95,13 +95,13 @@ class SelfPlay:
             rival.close()
 
     @torch.no_grad()
-    def _with_earlier_self(self, frame: Frame) -> np.ndarray:
+    def _with_league_opponent(self, frame: Frame) -> np.ndarray:
         """[row] the learner's scores, but for the league's player in its own seats."""
         scores, games = frame.scores.cpu().numpy(), slice(self._first_league, self._first_rival)
-        if games.start >= games.stop or not (earlier_self := self._earlier_self()):
+        if games.start >= games.stop or not (league_opponent := self._league_opponent()):
             return scores
         seat, its_games = frame.actors.seat[frame.row_actors], frame.take(games)
-        its_scores = earlier_self.predict(its_games).scores.cpu().numpy()
+        its_scores = league_opponent.predict(its_games).scores.cpu().numpy()
         in_league, scores = (games.start <= seat // 2) & (seat // 2 < games.stop), scores.copy()
         scores[in_league] = np.where(seat[in_league] % 2, its_scores, scores[in_league])
         return scores

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from luxkit.bot.policy.foresight import MOST_PLANS
+from luxkit.bot.policy.lookahead import MAX_PLANS
 
 BASICS, PLAY, NETWORK, TARGETS = "Basics", "Acting", "The network", "Targets"
 REPLAY, DESCENT, DEMOS = "Replay", "Descent", "Imitation"
@@ -46,7 +46,7 @@ class Settings:
     """Softmax temperature, in city tiles; 0 is the hard max."""
     play_temperature: float = setting(PLAY, 0.012, 0, 1000)
     """The same for the exported policy. A little keeps it from putting jobs off for ever."""
-    plans: int = setting(PLAY, 1, 1, MOST_PLANS)
+    plans: int = setting(PLAY, 1, 1, MAX_PLANS)
     """Plans that an exported board policy tries a turn ahead, for its critic to pick from."""
     league_share: float = setting(PLAY, 0.0, 0, 1)
     """Share of games in which team 1 is an earlier self or the cloned policy."""

@@ -43,5 +43,5 @@ class SlopeSums(NamedTuple):
         if not (self.xx > 0 and math.isfinite(sum(self))):
             return None
         slope = self.xy / self.xx
-        spread = self.xxyy - 2 * slope * self.xxxy + slope**2 * self.xxxx
-        return slope, 1.96 * math.sqrt(max(spread, 0)) / self.xx
+        weighted_residuals = self.xxyy - 2 * slope * self.xxxy + slope**2 * self.xxxx
+        return slope, 1.96 * math.sqrt(max(weighted_residuals, 0)) / self.xx

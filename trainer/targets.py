@@ -113,9 +113,9 @@ def lambda_returns(
 
 
 @torch.no_grad()
-def soft_update(follower: torch.nn.Module, leader: torch.nn.Module, share: float) -> None:
+def soft_update(target: torch.nn.Module, source: torch.nn.Module, share: float) -> None:
     """w' <- (1 - share) w' + share w: a Polyak update, or with a share of 1, a copy."""
-    for slow, fast in zip(follower.parameters(), leader.parameters(), strict=True):
+    for slow, fast in zip(target.parameters(), source.parameters(), strict=True):
         slow.lerp_(fast, share)
-    for statistic, latest in zip(follower.buffers(), leader.buffers(), strict=True):
+    for statistic, latest in zip(target.buffers(), source.buffers(), strict=True):
         statistic.copy_(latest)

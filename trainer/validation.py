@@ -12,7 +12,7 @@ from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.trainer.settings import Settings
 
 SETTING_TYPES = get_type_hints(Settings)
-_MOST_LAYERS, _MOST_TURNS_PER_CHUNK = 16, 500_000
+_MAX_LAYERS, _MAX_TURNS_PER_CHUNK = 16, 500_000
 _WANTED = {int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
 
 
@@ -23,10 +23,10 @@ def validate(settings: Settings) -> None:
             _check_range(field.name, getattr(settings, field.name), *limits)
     if not settings.sizes or not set(settings.sizes) <= set(MAP_SIZES):
         raise LuxkitError(f"sizes is {list(settings.sizes)}; choose from 12, 16, 24 and 32")
-    if not all(0 < len(w) <= _MOST_LAYERS for w in (settings.hidden, settings.critic_hidden)):
-        raise LuxkitError(f"hidden and critic_hidden each need 1 to {_MOST_LAYERS} widths")
-    if settings.games * settings.chunk_turns > _MOST_TURNS_PER_CHUNK:
-        raise LuxkitError(f"games times chunk_turns is over {_MOST_TURNS_PER_CHUNK:,}; lower one")
+    if not all(0 < len(w) <= _MAX_LAYERS for w in (settings.hidden, settings.critic_hidden)):
+        raise LuxkitError(f"hidden and critic_hidden each need 1 to {_MAX_LAYERS} widths")
+    if settings.games * settings.chunk_turns > _MAX_TURNS_PER_CHUNK:
+        raise LuxkitError(f"games times chunk_turns is over {_MAX_TURNS_PER_CHUNK:,}; lower one")
     if settings.replay_megabytes > (memory := psutil.virtual_memory().total >> 20):
         raise LuxkitError(f"replay_megabytes is over this machine's {memory:,} MB; lower it")
     if settings.league_share + settings.rivals_share * bool(settings.rivals) > 1:

@@ -1,15 +1,15 @@
 """The luxkit command. Only the chosen subcommand is imported, so that each starts quickly."""
 
 import difflib
-import gc
 import importlib
 import signal
 import sys
 from collections.abc import Sequence
 
 from luxkit.arena.errors import LuxkitError
+from luxkit.tui.garbage_collector import tune_garbage_collector
 from luxkit.tui.output.pipes import tolerant
-from luxkit.tui.output.text import complain
+from luxkit.tui.output.text import print_error
 
 COMMANDS = {
     "train": "train a DQN by self-play",
@@ -31,16 +31,10 @@ _TRAINING_PACKAGES = {"torch", "onnx", "tensorboard"}
 
 
 def main() -> None:
-    calm_garbage_collector()
+    tune_garbage_collector()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout, sys.stderr = tolerant(sys.stdout), tolerant(sys.stderr)
     sys.exit(run(sys.argv[1:]))
-
-
-def calm_garbage_collector() -> None:
-    """At its default pace it walks numba's objects again and again, which slows every start and
-    makes playback stutter. So young objects are collected in small steps, and old ones seldom."""
-    gc.set_threshold(5000, 1, 500)
 
 
 def run(args: Sequence[str]) -> int:
@@ -50,13 +44,13 @@ def run(args: Sequence[str]) -> int:
         sys.stdout.flush()
         return status
     except LuxkitError as error:
-        complain(str(error))
+        print_error(str(error))
     except ModuleNotFoundError as error:
         if error.name not in _TRAINING_PACKAGES:
             raise
-        complain(f'this needs {error.name}; in the luxkit folder, run pip install -e ".[train]"')
+        print_error(f'this needs {error.name}; in the luxkit folder, run pip install -e ".[train]"')
     except OSError as error:
-        complain(
+        print_error(
             f"{error.filename or 'a file'}: {error.strerror}; check the path and its permissions"
         )
     except KeyboardInterrupt:

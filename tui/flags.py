@@ -35,7 +35,9 @@ class _Parser(argparse.ArgumentParser):
 def parse_flags(kind: type[T], args: Sequence[str], default: T | None = None) -> T:
     """Flags that are left out take their values from `default`. Raises LuxkitError."""
     parser = _Parser(
-        prog=f"luxkit {kind.__name__.lower()}", description=kind.__doc__, allow_abbrev=False
+        prog=f"luxkit {kind.__name__.removesuffix('Flags').lower()}",
+        description=kind.__doc__,
+        allow_abbrev=False,
     )
     wants_help = not {"-h", "--help"}.isdisjoint(args)
     section: Any = parser

@@ -18,8 +18,8 @@ from luxkit.arena.debugging.turn_log import FunctionTime, TurnLog
 from luxkit.arena.engine import VERDICTS, step
 from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.match.bots import Bot
-from luxkit.arena.match.results import BotFailed
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.players import BotFailed
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import Replay
 from luxkit.bot.engine.orders import ACCEPTED
 from luxkit.bot.game.commands import format_commands
@@ -67,8 +67,8 @@ def rerun(
     seconds = [answer.seconds for answer in log.answers]
     turn = int(np.argmax(seconds)) if focus is None and not crash else len(seconds) - 1
     answer, recorded = log.answers[turn], [text for by, text in replay.commands[turn] if by == team]
-    judged = [_judged(texts, replay, turn, team) for texts in (answer.commands, recorded)]
-    return Rerun(team, turn, judged[0], judged[1], seconds, answer.profile, *crash or Crash(""))
+    checked = [_with_verdicts(texts, replay, turn, team) for texts in (answer.commands, recorded)]
+    return Rerun(team, turn, checked[0], checked[1], seconds, answer.profile, *crash or Crash(""))
 
 
 def _run_python(
@@ -110,7 +110,7 @@ def _run_player(
     return None
 
 
-def _judged(texts: list[str], replay: Replay, turn: int, team: int) -> list[SentCommand]:
+def _with_verdicts(texts: list[str], replay: Replay, turn: int, team: int) -> list[SentCommand]:
     """Play the commands against the other team's recorded ones, and return their verdicts."""
     theirs = [command for command in replay.commands[turn] if command[0] != team]
     rows = parse_commands([*((team, text) for text in texts), *theirs])

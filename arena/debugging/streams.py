@@ -7,7 +7,7 @@ from types import FrameType
 from typing import Any, BinaryIO, TextIO
 
 from luxkit.arena.debugging.turn_log import TurnLog
-from luxkit.arena.programs.player import FINISH, split_reply
+from luxkit.arena.match.program_player import FINISH, split_reply
 
 
 class StopBot(SystemExit):

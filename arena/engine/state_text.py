@@ -27,12 +27,12 @@ _TEMPLATES = np.array(
 _RESEARCH, _UNIT, _CITY, _TILE, _ROAD, _DONE = range(3, 9)
 _BLANK, _ZERO, _POINT, _MINUS = b"#0.-"
 _MILLIONTHS = 10**6
-_LONGEST_TEXT = 1 << 19
+_MAX_TEXT_LENGTH = 1 << 19
 
 
 def format_state(games: np.ndarray, index: int = 0) -> str:
     """The lines from `rp 0 ...` to `D_DONE`, with no final newline."""
-    text = np.empty(_LONGEST_TEXT, np.uint8)
+    text = np.empty(_MAX_TEXT_LENGTH, np.uint8)
     return text[: _write_state(games, int(index), text, np.empty(9))].tobytes().decode()
 
 

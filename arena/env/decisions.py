@@ -14,8 +14,8 @@ from luxkit.arena.jit.checked import check_features
 from luxkit.arena.jit.kernel import Kernel, scratch
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.features.observe import (
-    MOST_TILE_ACTIONS,
-    MOST_UNIT_ACTIONS,
+    MAX_TILE_ACTIONS,
+    MAX_UNIT_ACTIONS,
     Options,
     list_options,
     write_rows,
@@ -66,7 +66,7 @@ class Observation:
         return Observation(*parts, self.pieces, self.games), rows
 
 
-Judge = Callable[[Observation], np.ndarray]
+QFunction = Callable[[Observation], np.ndarray]
 """Gives each row its advantage."""
 
 
@@ -89,7 +89,7 @@ def observe(
     seat, actor, legal, piece_seat, weight = np.empty((5, 2 * (units + tiles)), np.int32)
     piece_rows = units + tiles if with_pieces else 0
     memory = _row_memory(
-        piece_rows + MOST_UNIT_ACTIONS * units + 2 * MOST_TILE_ACTIONS * tiles, recycle
+        piece_rows + MAX_UNIT_ACTIONS * units + 2 * MAX_TILE_ACTIONS * tiles, recycle
     )
     pieces, rows = Pieces(piece_seat, weight, memory[:piece_rows]), memory[piece_rows:]
     working = *scratch(*SURVEYS), np.zeros(1, _ROW)

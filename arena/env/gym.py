@@ -20,20 +20,20 @@ from luxkit.arena.env.copies import copy_of
 from luxkit.arena.env.decisions import Moves, join_moves
 from luxkit.arena.env.spaces import NO_GAME, action_space, checked_actions, observation_space
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.maps import check_map, restart
 from luxkit.arena.match.bots import Bot, find_bot
-from luxkit.arena.match.opponents import Opponent, check_stands
+from luxkit.arena.match.opponents import Opponent, check_has_not_failed
 from luxkit.arena.match.players import Answer, Player
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.programs.player import TimeControl
-from luxkit.arena.replay import Replay
+from luxkit.arena.match.time_control import TimeControl
+from luxkit.arena.review.viewable import ViewableReplay
+from luxkit.arena.warm_up import warm_up
 from luxkit.bot.game.record import records
 from luxkit.bot.game.state import Game
 
 Reward = Callable[[Outcome, int], Any]
 """What a turn did to each game, and our team -> [game] rewards."""
-Options = dict[str, Any] | None
+ResetOptions = dict[str, Any] | None
 
 _WIN_BONUS = 5
 
@@ -92,7 +92,7 @@ class LuxGymEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self._players: list[Player] = []
 
     def reset(
-        self, *, seed: int | None = None, options: Options = None
+        self, *, seed: int | None = None, options: ResetOptions = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """A seed fixes the maps, which `eval` never plays. `options={"map": 3}` picks that map."""
         super().reset(seed=seed)
@@ -109,7 +109,7 @@ class LuxGymEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         games, before = self._referee.games, copy_of(self._referee.games)
         self._learner.moves = self._view.moves(checked_actions(action, self.action_space.nvec))
         self._referee.play_turn()
-        check_stands(self._opponent, self._referee)
+        check_has_not_failed(self._opponent, self._referee)
         outcome = Outcome.of(before, games, ~still_playing(games))
         (planes, info), done = self._observe(), bool(outcome.done[0])
         if done:
@@ -121,9 +121,9 @@ class LuxGymEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         """As MaskablePPO asks for them."""
         return self._view.masks()[0]
 
-    def replay(self) -> Replay:
+    def replay(self) -> ViewableReplay:
         """The game so far, which `.save(path)` keeps."""
-        return self._referee.replay(0, ("agent", self._opponent.name))
+        return ViewableReplay.of(self._referee.replay(0, ("agent", self._opponent.name)))
 
     def render(self) -> Any:
         """The state's protocol lines."""
@@ -176,7 +176,7 @@ class LuxVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self._has_begun = False
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: Options = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: ResetOptions = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Starts new games, or only those of the option `reset_mask`.
 
@@ -224,7 +224,7 @@ class LuxVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
     def close_extras(self, **_: Any) -> None:
         self._opponent.close()
 
-    def _reset_mask(self, options: Options) -> np.ndarray:
+    def _reset_mask(self, options: ResetOptions) -> np.ndarray:
         which = np.asarray((options or {}).get("reset_mask", [True] * self.num_envs))
         if which.dtype != bool or which.shape != (self.num_envs,):
             raise LuxkitError(f"reset_mask does not fit; give {self.num_envs} booleans")

@@ -8,14 +8,14 @@ from luxkit.bot.engine.orders import Orders, file_orders
 from luxkit.bot.game.actions import (
     ACTIONS,
     BUILD,
+    DO_PILLAGE,
+    DO_RESEARCH,
     FIRST_MOVE,
     MAKE_CART,
     MAKE_WORKER,
-    RAZE,
     STAY,
-    STUDY,
     TILE,
-    is_recruit,
+    builds_unit,
     target_of,
 )
 from luxkit.bot.game.commands import (
@@ -70,7 +70,7 @@ def _recognise(
             actions[index] = action if legal[index] >> action & 1 else STAY
             claim(game, claims, actor[index], actions[index])
         for index in range(bounds[seat], bounds[seat + 1]):
-            if not is_recruit(actions[index]):
+            if not builds_unit(actions[index]):
                 legal[index] = still_open(game, claims, actor[index], legal[index])
                 legal[index] |= 1 << actions[index]
 
@@ -85,8 +85,8 @@ def _action_of(game: Game, orders: Orders, actor: int) -> int:
                 return action
     for known, action in (
         (BUILD_CITY, BUILD),
-        (PILLAGE, RAZE),
-        (RESEARCH, STUDY),
+        (PILLAGE, DO_PILLAGE),
+        (RESEARCH, DO_RESEARCH),
         (BUILD_WORKER, MAKE_WORKER),
         (BUILD_CART, MAKE_CART),
     ):

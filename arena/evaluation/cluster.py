@@ -33,14 +33,14 @@ class Cluster(ExitStack):
             ) from error
         self._silence("distributed.client")
         self._client, self._pool = client, client.get_executor(pure=False)
-        self._staffed_at = time.monotonic()
+        self._had_workers_at = time.monotonic()
         self.callback(self._disconnect)
 
     def slots(self) -> int:
         """How many jobs to keep submitted. Raises LuxkitError if none can be done."""
         if threads := self._count_threads():
-            self._staffed_at = time.monotonic()
-        elif time.monotonic() - self._staffed_at > _WORKER_SECONDS:
+            self._had_workers_at = time.monotonic()
+        elif time.monotonic() - self._had_workers_at > _WORKER_SECONDS:
             raise LuxkitError(
                 f"the Dask scheduler at {self._address} has had no workers for {_WORKER_SECONDS} s;"
                 f" run dask worker {self._address}, and repeat the command"

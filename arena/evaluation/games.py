@@ -3,15 +3,15 @@
 import threading
 from dataclasses import dataclass, field
 
+from luxkit.arena.engine.result import Result
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.contender import Contender, Entrant
 from luxkit.arena.evaluation.identity import CODE, running_code
 from luxkit.arena.match.bots import POLICIES, Bot, find_bot
+from luxkit.arena.match.provenance import signed
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.match.results import Result
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay.cli_format import write_cli
-from luxkit.arena.replay.provenance import signed
 from luxkit.arena.replay.record import Remark
 
 _STDERR_KEPT = 2000

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 import filelock
 
+from luxkit.arena.engine.result import Result
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.contender import Entrant
 from luxkit.arena.evaluation.games import GameRecord
 from luxkit.arena.files import check_folder, check_replaceable, write_atomically
-from luxkit.arena.match.results import Result
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import is_our_replay
 from luxkit.arena.replay.cli_format import read_failure
 
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 RESULTS_FORMAT = 1
 MAX_RESULTS_BYTES = 2**30
-_LONGEST_LINE = 2**20
+_MAX_LINE_LENGTH = 2**20
 _LINE_START = b'{"format": 1, "a": {"name": "'
 
 
@@ -99,7 +99,7 @@ def _read(path: Path) -> tuple[list[GameRecord], int]:
         raise LuxkitError(f"{path} is over the limit of 1 GB; choose another results file")
     records: list[GameRecord] = []
     with path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), start=1):
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE_LENGTH), b""), start=1):
             try:
                 if line.strip():
                     records.append(_from_json(path, json.loads(line)))

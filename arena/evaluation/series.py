@@ -21,8 +21,8 @@ from luxkit.arena.evaluation.statistics import Sprt, bradley_terry
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.files import check_folder
 from luxkit.arena.match.bots import Bot
-from luxkit.arena.match.referee import GAMES_A_BATCH, Fixture
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.referee import GAMES_PER_BATCH, Fixture
+from luxkit.arena.match.time_control import TimeControl
 
 
 @dataclass
@@ -126,7 +126,7 @@ class Series:
         loser = self.bots[0].name if self.save_losses else None
         for pairing in self.pairings:
             a, b = fixed[pairing.a.name], fixed[pairing.b.name]
-            size = GAMES_A_BATCH if a.bot.in_process and b.bot.in_process else 1
+            size = GAMES_PER_BATCH if a.bot.in_process and b.bot.in_process else 1
             for start in range(0, len(self.fixtures), size):
                 missing = [
                     f for f in self.fixtures[start : start + size] if f not in pairing.played

@@ -15,7 +15,7 @@ from luxkit.arena.evaluation.identity import Stamp, stamp_of
 from luxkit.arena.match.bots import Bot
 
 MAX_SNAPSHOT_BYTES = 100 * 2**20
-_MOST_FILES, _MOST_LISTED = 5000, 50_000
+_MAX_FILES, _MAX_LISTED = 5000, 50_000
 _LIBRARIES = {"node_modules", "venv", "__pycache__"}
 _OUTPUTS = {"evals", "ablations", "replays", "errorlogs"}
 _OUR_GAMES = re.compile(rb'{"format": \d+, "a": {"name": "|{"seed":\d+,"allCommands":')
@@ -69,7 +69,7 @@ def take_snapshot(found: Bot, ignore: Collection[Path] = ()) -> Snapshot | None:
         return None
     home = (found.path.parent if found.kind == "program" else found.path).resolve()
     snapshot, sizes = Snapshot(found.digest, home.as_posix()), {}
-    for path in itertools.islice(_walk(home, {path.resolve() for path in ignore}), _MOST_LISTED):
+    for path in itertools.islice(_walk(home, {path.resolve() for path in ignore}), _MAX_LISTED):
         if path.is_symlink():
             snapshot.links[path.as_posix()] = _target(path)
         elif path.is_file():
@@ -78,7 +78,7 @@ def take_snapshot(found: Bot, ignore: Collection[Path] = ()) -> Snapshot | None:
             snapshot.folders.append(path.as_posix())
     room = MAX_SNAPSHOT_BYTES
     for path in sorted(sizes, key=lambda path: (path.suffix not in _CODE, sizes[path])):
-        if sizes[path] > room or len(snapshot.files) == _MOST_FILES:
+        if sizes[path] > room or len(snapshot.files) == _MAX_FILES:
             snapshot.left_out.append(path.as_posix())
         elif file := _read_input(path):
             snapshot.files[path.as_posix()] = file

@@ -97,7 +97,7 @@ class Sprt:
         generalised SPRT on the pentanomial model, which fishtest uses.
         """
         low, high = expected_score(self.elo0), expected_score(self.elo1)
-        return _misfit(counts, low) - _misfit(counts, high)
+        return _likelihood_lost(counts, low) - _likelihood_lost(counts, high)
 
     def decide(
         self, pairs: Sequence[float], tested: int = 0
@@ -114,16 +114,16 @@ class Sprt:
         return None
 
 
-def _misfit(counts: np.ndarray, mean: float) -> np.ndarray:
+def _likelihood_lost(counts: np.ndarray, mean: float) -> np.ndarray:
     """The log-likelihood that is lost by insisting on this mean score, for each row of counts.
 
     By duality it is the most that sum n log(1 + t (score - mean)) can be, over the t that keep
     every term's argument positive. That is concave in t, so bisection on its slope finds it.
     """
     gaps = _PAIR_SCORES - mean
-    tilt = np.full((len(counts), 1), (1 / mean - 1 / (1 - mean)) / 2)
+    multiplier = np.full((len(counts), 1), (1 / mean - 1 / (1 - mean)) / 2)
     step = (1 / mean + 1 / (1 - mean)) / 2
     for _ in range(_HALVINGS):
         step /= 2
-        tilt += step * np.sign((counts / (1 + tilt * gaps)) @ gaps)[:, None]
-    return (counts * np.log1p(tilt * gaps)).sum(axis=1)
+        multiplier += step * np.sign((counts / (1 + multiplier * gaps)) @ gaps)[:, None]
+    return (counts * np.log1p(multiplier * gaps)).sum(axis=1)

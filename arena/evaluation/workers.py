@@ -17,7 +17,7 @@ from luxkit.arena.programs.reaper import join_group, kill_marked, new_group, new
 J = TypeVar("J")
 R = TypeVar("R")
 
-_MOST_THREADS, _POLL_SECONDS = 1024, 0.5
+_MAX_THREADS, _POLL_SECONDS = 1024, 0.5
 
 
 class _Threads(ExitStack):
@@ -97,8 +97,8 @@ class Workers(ExitStack):
         self, scheduler: str | None = None, count: int = 0, processes: bool = False
     ) -> None:
         super().__init__()
-        if not 0 <= count <= _MOST_THREADS:
-            raise LuxkitError(f"give --jobs from 0 to {_MOST_THREADS:,}")
+        if not 0 <= count <= _MAX_THREADS:
+            raise LuxkitError(f"give --jobs from 0 to {_MAX_THREADS:,}")
         self.is_remote = scheduler is not None
         local = _Processes if processes else _Threads
         pool = local(count or core_count()) if scheduler is None else Cluster(scheduler)

@@ -18,9 +18,9 @@ _DENSITY = (0.21, 0.11, 0.055)
 _DENSITY_SPREAD = (0.01, 0.02, 0.04)
 _NEIGHBOURS_TO_SURVIVE = (2, 2, 1)
 _NEIGHBOURS_TO_SPROUT = (5, 5, 7)
-_LEAST_AMOUNT = (300, 350, 300)
+_MIN_AMOUNT = (300, 350, 300)
 _AMOUNT_SPREAD = (100, 75, 50)
-_LEAST_TOTAL = (2000, 1500, 300)
+_MIN_TOTAL = (2000, 1500, 300)
 
 _DRIFTS = 10
 _RANGE = 5
@@ -89,7 +89,7 @@ def _half(land: Terrain) -> tuple[int, int]:
 
 def _place(land: Terrain, rng: Arc4, x: int, y: int, resource: int) -> None:
     land.resource[y][x] = resource
-    land.amount[y][x] = _LEAST_AMOUNT[resource] + below(rng, _AMOUNT_SPREAD[resource])
+    land.amount[y][x] = _MIN_AMOUNT[resource] + below(rng, _AMOUNT_SPREAD[resource])
 
 
 def _sow(land: Terrain, rng: Arc4, resource: int) -> None:
@@ -195,6 +195,6 @@ def _is_rich_enough(land: Terrain) -> bool:
             for x in range(land.width):
                 if land.resource[y][x] == resource:
                     total += land.amount[y][x]
-        if total < _LEAST_TOTAL[resource]:
+        if total < _MIN_TOTAL[resource]:
             return False
     return True

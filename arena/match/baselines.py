@@ -13,7 +13,7 @@ from luxkit.bot.game.actions import (
     MAKE_CART,
     MAKE_WORKER,
     STAY,
-    is_recruit,
+    builds_unit,
     nth_actor,
     write_command,
 )
@@ -100,16 +100,16 @@ def _random(
 
 def _order_randomly(game: Game, team: int, census: Census, commands: np.ndarray, count: int) -> int:
     room = game.tile_count[team] - game.unit_count[team]
-    luck = game.turn + 1000 * (census.resource_left[0] + team)
+    random_state = game.turn + 1000 * (census.resource_left[0] + team)
     for index in range(game.n_units + game.n_tiles):
         actor, legal = nth_actor(game, census, team, index)
         if room <= 0:
             legal &= ~(1 << MAKE_WORKER | 1 << MAKE_CART)
         action = ACTIONS if legal else STAY
         while legal and not legal >> action & 1:
-            luck = (luck * 1103515245 + 12345) % 2**31
-            action = (luck >> 16) % ACTIONS
-        room -= is_recruit(action)
+            random_state = (random_state * 1103515245 + 12345) % 2**31
+            action = (random_state >> 16) % ACTIONS
+        room -= builds_unit(action)
         count = write_command(game, actor, action, commands, count)
     return count
 

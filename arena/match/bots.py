@@ -16,7 +16,9 @@ from luxkit.arena.files import expand_path
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.bot_settings import BotSettings, split_settings, with_settings
 from luxkit.arena.match.players import NetworkPlayer, Player
+from luxkit.arena.match.program_player import ProgramPlayer
 from luxkit.arena.match.referee import Fixture, Referee
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.archives import is_archive, unpack
 from luxkit.arena.programs.command import (
     Launch,
@@ -26,7 +28,6 @@ from luxkit.arena.programs.command import (
 )
 from luxkit.arena.programs.environment import scratch_folder
 from luxkit.arena.programs.kaggle_folder import copy_for_kaggle, looks_for_kaggle
-from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.arena.programs.relays import may_be_relay, start_fault
 from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.bot.policy.file import (

@@ -5,25 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from luxkit.arena.engine import still_playing
+from luxkit.arena.engine.result import Result
 from luxkit.arena.env.decisions import Moves, join_moves
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
-from luxkit.arena.match.players import Player
+from luxkit.arena.match.players import BotFailed, Player
 from luxkit.arena.match.referee import Fixture, Referee, Standing, play_in_batches
-from luxkit.arena.match.results import BotFailed, Result
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 
-MOST_PROGRAMS = 64
+MAX_PROGRAMS = 64
 
 
 class Opponent:
     """Plays some seats of a batch whose games restart. A program gets a process for each game."""
 
     def __init__(self, found: Bot, seats: np.ndarray) -> None:
-        if not found.in_process and len(seats) > MOST_PROGRAMS:
+        if not found.in_process and len(seats) > MAX_PROGRAMS:
             raise LuxkitError(
                 f"{found.name} is a program, and would need {len(seats)} processes; "
-                f"give it at most {MOST_PROGRAMS} games at once"
+                f"give it at most {MAX_PROGRAMS} games at once"
             )
         self.bot, self.seats = found, seats
         self._parts = [seats] if found.in_process else list(seats[:, None])
@@ -51,7 +51,7 @@ class Opponent:
         return moves
 
 
-def check_stands(found: Bot, referee: Referee) -> None:
+def check_has_not_failed(found: Bot, referee: Referee) -> None:
     """`found` is the second player of the referee's only game."""
     team = 1 - referee.fixtures[0].swapped
     if failure := referee.result(0).failures[team]:
@@ -71,10 +71,10 @@ def results_against(player: Player, found: Bot, fixtures: Sequence[Fixture]) -> 
     for fixture in fixtures:
         with Referee([player, found.player(TimeControl())], [fixture]) as referee:
             results += referee.play()
-        check_stands(found, referee)
+        check_has_not_failed(found, referee)
     return results
 
 
 def _failed(found: Bot, reason: str, stderr: str) -> LuxkitError:
-    last_words = "".join(f" ({line[:200]!r})" for line in stderr.strip().splitlines()[-1:])
-    return LuxkitError(f"{found.name} {reason}{last_words}; luxkit match shows more of why")
+    last_line = "".join(f" ({line[:200]!r})" for line in stderr.strip().splitlines()[-1:])
+    return LuxkitError(f"{found.name} {reason}{last_line}; luxkit match shows more of why")

@@ -5,15 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from luxkit.arena.engine.result import Status
 from luxkit.arena.env.boards import draw_boards
-from luxkit.arena.env.decisions import Judge, Moves, Observation, choose, observe, to_moves
-from luxkit.arena.env.foresight import best_plans
-from luxkit.arena.match.results import BotFailed
+from luxkit.arena.env.decisions import Moves, Observation, QFunction, choose, observe, to_moves
+from luxkit.arena.env.lookahead import best_plans
 from luxkit.bot.game.commands import new_commands
 from luxkit.bot.policy.cell_choice import best_or_stay
 from luxkit.bot.policy.choice import score_table
 from luxkit.bot.policy.file import Policy, PolicyError
-from luxkit.bot.policy.foresight import drafts
+from luxkit.bot.policy.lookahead import candidate_tables
+
+
+class BotFailed(Exception):
+    """Raised by a player that cannot go on. It loses, and the game is played out without it."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
 
 
 @dataclass
@@ -47,7 +55,7 @@ class NetworkPlayer(Player):
     With a `critic`, it looks ahead as that policy does in a submission.
     """
 
-    def __init__(self, score: Judge, temperature: float, critic: Policy | None = None) -> None:
+    def __init__(self, score: QFunction, temperature: float, critic: Policy | None = None) -> None:
         self.score, self.temperature, self._critic = score, temperature, critic
 
     @classmethod
@@ -69,7 +77,7 @@ class NetworkPlayer(Player):
         """Like `luxkit.arena.env.decisions.choose`, at this player's temperature."""
         turns = games["turn"][seen.seat // 2]
         count = self._critic.plans if self._critic else 1
-        tables = drafts(table, turns, seen.actor, self.temperature, count)
+        tables = candidate_tables(table, turns, seen.actor, self.temperature, count)
         if not self._critic:
             return choose(games, seen, *tables)
         choices = [choose(games, seen, each) for each in tables]

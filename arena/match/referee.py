@@ -7,15 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from luxkit.arena.engine import step, still_playing
+from luxkit.arena.engine.result import Failure, Result
 from luxkit.arena.env.decisions import join_moves
 from luxkit.arena.maps import new_games
-from luxkit.arena.match.players import Answer, Player
-from luxkit.arena.match.results import BotFailed, Failure, Result
+from luxkit.arena.match.players import Answer, BotFailed, Player
 from luxkit.arena.replay.record import Command, Remark, Replay
 from luxkit.bot.engine.orders import ACCEPTED, COLLIDED
 from luxkit.bot.game.commands import TEAM, format_command
 
-GAMES_A_BATCH = 32
+GAMES_PER_BATCH = 32
 """Enough to hide Python's share of a turn, and few enough to stay in the cache."""
 
 
@@ -156,6 +156,6 @@ def mean_outcome(player: Player, opponent: Player, fixtures: Sequence[Fixture]) 
 
 def play_in_batches(player: Player, opponent: Player, fixtures: Sequence[Fixture]) -> list[Result]:
     results = []
-    for start in range(0, len(fixtures), GAMES_A_BATCH):
-        results += Referee([player, opponent], fixtures[start : start + GAMES_A_BATCH]).play()
+    for start in range(0, len(fixtures), GAMES_PER_BATCH):
+        results += Referee([player, opponent], fixtures[start : start + GAMES_PER_BATCH]).play()
     return results

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from luxkit.arena.match.results import Result
+from luxkit.arena.engine.result import Result
 from luxkit.arena.replay import Replay
 from luxkit.arena.text import counted, one_line
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.env.decisions import Moves
-from luxkit.arena.match.players import Answer, Player
-from luxkit.arena.match.results import BotFailed
-from luxkit.arena.programs.player import ProgramPlayer
+from luxkit.arena.match.players import Answer, BotFailed, Player
+from luxkit.arena.match.program_player import ProgramPlayer
 from luxkit.arena.replay.record import Command
 
 

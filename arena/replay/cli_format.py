@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, replace
 from typing import Any
 
+from luxkit.arena.engine.result import Failure, Status
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.results import Failure, Status
 from luxkit.arena.replay.kaggle_format import failure_of
 from luxkit.arena.replay.privacy import public_name, without_folders
 from luxkit.arena.replay.record import Command, Remark, Replay, has_current_rules

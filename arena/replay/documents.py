@@ -12,7 +12,7 @@ from luxkit.arena.replay.record import Replay
 from luxkit.bot.game.state import MAX_SIZE
 
 MAX_REPLAY_TURNS = 2000
-_MOST_PARTS = {b"[": 2_000_000, b"{": 5_000_000, b",": 20_000_000}
+_MAX_PARTS = {b"[": 2_000_000, b"{": 5_000_000, b",": 20_000_000}
 """Parsed, each takes up to a hundred times its bytes, so they are counted first."""
 _PAGE_DATA = re.compile(r"window\.kaggle\s*=\s*(?=\{)")
 _ESCAPED_PAGE_DATA = re.compile(r"window\.kaggle\s*=\s*\{\s*&quot;")
@@ -26,7 +26,7 @@ def documents_in(content: bytes) -> list[object]:
     """One or more candidates for `interpret`."""
     if not content.strip():
         raise LuxkitError("the file is empty; the game may not have finished")
-    for mark, most in _MOST_PARTS.items():
+    for mark, most in _MAX_PARTS.items():
         if len(content) > most and content.count(mark) > most:
             raise LuxkitError(f"over the limit of {most:,} {mark.decode()!r}; no game has so many")
     try:

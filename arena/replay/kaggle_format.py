@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from luxkit.arena.match.results import Failure
+from luxkit.arena.engine.result import Failure
 from luxkit.arena.replay.record import Command, Replay
 
 _RUNNING = ("ACTIVE", "INACTIVE")

@@ -3,26 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from luxkit.arena.engine import VERDICTS, play_through
 from luxkit.arena.engine.command_text import parse_commands
+from luxkit.arena.engine.result import Failures, Result
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import PathLike, expand_path
 from luxkit.arena.maps import restart
-from luxkit.arena.match.results import Failures, Result
 from luxkit.arena.replay.tables import COLUMNS, Kind, Table, table_of
 from luxkit.bot.engine.orders import ACCEPTED, COLLIDED
 from luxkit.bot.game.constants import RULES_VERSION
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.game.record import records, to_batch
 from luxkit.bot.game.state import Game
-
-if TYPE_CHECKING:
-    from luxkit.arena.review.page import Page
 
 Command = tuple[int, str]
 """A team, and the text it sent."""
@@ -150,18 +147,6 @@ class Replay:
         if self.seed is None or not has_current_rules(self.rules):
             raise LuxkitError("only a game of rules 3.1 with a seed can be saved; copy its file")
         write_replay(expand_path(path), self)
-
-    def page(self, review: bool = False) -> "Page":
-        """The game as one HTML file, which a notebook shows and `save` writes."""
-        from luxkit.arena.review.page import Page  # These are built on this class.
-        from luxkit.arena.review.recording import Recording
-        from luxkit.arena.review.review import Review
-
-        recording = Recording.of(self)
-        return Page.of(recording, Review(recording).whole() if review else None)
-
-    def _repr_html_(self) -> str:
-        return self.page()._repr_html_()
 
     def __repr__(self) -> str:
         result, (first, second) = self.result, self.names

@@ -24,7 +24,7 @@ SUFFIXES = (
     *(".zip", ".luxr", ".tar", ".tgz", ".tbz2", ".txz", ".gz", ".bz2", ".xz"),
 )
 """What is looked at in a folder or an archive. How it is read depends on its content alone."""
-_MAX_WASTE, _WASTE_A_FILE = 2**30, 4096
+_MAX_WASTE, _WASTE_PER_FILE = 2**30, 4096
 _MAX_LAYERS = 5
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zX": lzma.open}
 _DAMAGE = (
@@ -44,7 +44,7 @@ class Found(NamedTuple):
 def find_replays(where: PathLike) -> Iterator[Found]:
     """At least one game or error. Other files in a folder or an archive are passed over."""
     path = expand_path(where)
-    found = _without_strangers(_in_folder(path, set())) if os.path.isdir(path) else _in_file(path)
+    found = _only_replays(_in_folder(path, set())) if os.path.isdir(path) else _in_file(path)
     yield next(found, Found(str(path), NotAReplay("it holds no Lux replays; name another")))
     yield from found
 
@@ -62,7 +62,7 @@ def is_sidecar(name: str) -> bool:
     return name.lower().endswith("_info.json")
 
 
-def _without_strangers(found: Iterator[Found]) -> Iterator[Found]:
+def _only_replays(found: Iterator[Found]) -> Iterator[Found]:
     return (each for each in found if not isinstance(each.game, NotAReplay))
 
 
@@ -91,7 +91,7 @@ def _in_file(path: Path) -> Iterator[Found]:
             yield from _Unpacker().games(str(path), stream, _MAX_LAYERS)
     except OSError as error:
         yield _unreadable(path, error)
-    except _Bomb:
+    except _ArchiveBomb:
         problem = "it unpacks to over 1 GB that is not games; unpack the replays, and name those"
         yield Found(str(path), LuxkitError(problem))
 
@@ -100,14 +100,14 @@ def _unreadable(path: Path, error: OSError) -> Found:
     return Found(str(path), LuxkitError(f"cannot be read ({error.strerror}); name a replay file"))
 
 
-class _Member(NamedTuple):
+class _ArchiveEntry(NamedTuple):
     name: str
     skip: int
     """Bytes that must be unpacked to reach the next member, even if this one is not wanted."""
     stream: IO[bytes] | None
 
 
-class _Bomb(Exception):
+class _ArchiveBomb(Exception):
     pass
 
 
@@ -119,21 +119,21 @@ class _Unpacker:
 
     def games(self, name: str, stream: IO[bytes], layers: int) -> Iterator[Found]:
         try:
-            yield from self._peel(name, stream, layers)
+            yield from self._unpack_layer(name, stream, layers)
         except LuxkitError as error:
             yield Found(name, error)
         except _DAMAGE as error:
             problem = f"it is cut short, damaged or locked ({str(error)[:80]}); get it again"
             yield Found(name, LuxkitError(problem))
 
-    def _peel(self, name: str, stream: IO[bytes], layers: int) -> Iterator[Found]:
+    def _unpack_layer(self, name: str, stream: IO[bytes], layers: int) -> Iterator[Found]:
         if layers < 0:
             raise LuxkitError(f"it is packed over {_MAX_LAYERS} times; unpack it first")
         head = stream.read(512)
         stream.seek(0)
         for magic, decompress in _DECOMPRESSORS.items():
             if head.startswith(magic):
-                yield from self._peel(name, decompress(stream), layers - 1)
+                yield from self._unpack_layer(name, decompress(stream), layers - 1)
                 return
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             yield from self._in_archive(name, _zip_members(stream), layers)
@@ -142,16 +142,18 @@ class _Unpacker:
         else:
             yield from self._in_stream(name, stream)
 
-    def _in_archive(self, name: str, members: Iterator[_Member], layers: int) -> Iterator[Found]:
+    def _in_archive(
+        self, name: str, members: Iterator[_ArchiveEntry], layers: int
+    ) -> Iterator[Found]:
         for inner, skip, stream in members:
             path = PurePosixPath(inner.replace("\\", "/"))
-            self._waste += _WASTE_A_FILE
+            self._waste += _WASTE_PER_FILE
             if stream and path.suffix.lower() in SUFFIXES and not any(map(_is_hidden, path.parts)):
-                yield from _without_strangers(self.games(f"{name}/{path}", stream, layers - 1))
+                yield from _only_replays(self.games(f"{name}/{path}", stream, layers - 1))
                 skip = max(skip - stream.tell(), 0)
             self._waste += skip
             if self._waste > _MAX_WASTE:
-                raise _Bomb
+                raise _ArchiveBomb
 
     def _in_stream(self, name: str, stream: IO[bytes]) -> Iterator[Found]:
         """All that is read counts as waste, until it turns out to hold a game."""
@@ -162,25 +164,25 @@ class _Unpacker:
                 raise LuxkitError(_TOO_LARGE)
         for found in _in_content(name, content.getvalue()):
             if isinstance(found.game, Replay):
-                self._waste = waste - _WASTE_A_FILE
+                self._waste = waste - _WASTE_PER_FILE
             yield found
 
 
-def _zip_members(stream: IO[bytes]) -> Iterator[_Member]:
+def _zip_members(stream: IO[bytes]) -> Iterator[_ArchiveEntry]:
     with zipfile.ZipFile(stream) as archive:
         for entry in archive.infolist():
             # zipfile unpacks the other methods with no bound on the memory that it takes.
             if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise LuxkitError("this zip has an unusual compression; unpack it first")
             with archive.open(entry) as member:
-                yield _Member(entry.filename, 0, member)
+                yield _ArchiveEntry(entry.filename, 0, member)
 
 
-def _tar_members(stream: IO[bytes]) -> Iterator[_Member]:
+def _tar_members(stream: IO[bytes]) -> Iterator[_ArchiveEntry]:
     with tarfile.open(fileobj=_ShortReads(stream), mode="r:") as archive:  # type: ignore[call-overload]
         for entry in archive:
             content = archive.extractfile(entry) if entry.isfile() else None
-            yield _Member(entry.name, entry.size, content)
+            yield _ArchiveEntry(entry.name, entry.size, content)
 
 
 class _ShortReads:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from luxkit.arena.match.bots import Bot, find_bot
+from luxkit.arena.match.provenance import find_policy
 from luxkit.arena.replay import Replay
-from luxkit.arena.replay.provenance import find_policy
 
 
 class Adviser(NamedTuple):

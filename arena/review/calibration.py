@@ -12,7 +12,7 @@ from luxkit.bot.game.constants import CYCLE_TURNS, TURNS
 FOLDS = 5
 BANDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.0)
 SURE = 0.95
-_SUREST = 1e-4
+_EPSILON = 1e-4
 """No chance counts as nearer than this to 0 or 1."""
 
 
@@ -52,26 +52,29 @@ def fit_logistic(inputs: np.ndarray, won: np.ndarray) -> np.ndarray:
 
 def scores(chance: np.ndarray, won: np.ndarray) -> dict[str, float]:
     """Score some chances. Lower is better, but for the share whose winner is picked."""
-    said_of_winner = np.clip(np.where(won, chance, 1 - chance), _SUREST, 1)
-    gaps = [len(said) * abs(said.mean() - came.mean()) for _, said, came in by_band(chance, won)]
+    winners_chance = np.clip(np.where(won, chance, 1 - chance), _EPSILON, 1)
+    gaps = [
+        len(predicted) * abs(predicted.mean() - observed.mean())
+        for _, predicted, observed in by_band(chance, won)
+    ]
     return {
         "Brier score": float(np.mean((chance - won) ** 2)),
-        "log loss": float(-np.log(said_of_winner).mean()),
+        "log loss": float(-np.log(winners_chance).mean()),
         "calibration error": float(sum(gaps) / len(chance)),
-        "winner picked": float(np.mean(np.sign(said_of_winner - 0.5) + 1) / 2),
+        "winner picked": float(np.mean(np.sign(winners_chance - 0.5) + 1) / 2),
     }
 
 
 def upsets(chance: np.ndarray, won: np.ndarray) -> tuple[int, int, float]:
     """Count the positions with a favourite over SURE, those it lost, and those its odds allow."""
-    said = np.maximum(chance, 1 - chance)
-    sure, lost = said > SURE, (chance > 0.5) != (won > 0.5)
-    return int(sure.sum()), int(lost[sure].sum()), float((1 - said[sure]).sum())
+    predicted = np.maximum(chance, 1 - chance)
+    sure, lost = predicted > SURE, (chance > 0.5) != (won > 0.5)
+    return int(sure.sum()), int(lost[sure].sum()), float((1 - predicted[sure]).sum())
 
 
 def by_band(chance: np.ndarray, won: np.ndarray) -> list[tuple[int, np.ndarray, np.ndarray]]:
     """List each band that has positions: its index, the favourite's chances, and its results."""
-    said, came = np.maximum(chance, 1 - chance), np.where(chance >= 0.5, won, 1 - won)
-    came = np.where(chance == 0.5, 0.5, came)
-    band = np.digitize(said, BANDS[1:-1])
-    return [(at, said[band == at], came[band == at]) for at in np.unique(band).tolist()]
+    predicted, observed = np.maximum(chance, 1 - chance), np.where(chance >= 0.5, won, 1 - won)
+    observed = np.where(chance == 0.5, 0.5, observed)
+    band = np.digitize(predicted, BANDS[1:-1])
+    return [(at, predicted[band == at], observed[band == at]) for at in np.unique(band).tolist()]

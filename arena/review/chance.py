@@ -18,7 +18,7 @@ WEIGHTS = (
     (0.28, 0.68, 1.06, 0.25, 3.31),
 )
 """[lead][context], as in `regression_inputs`. They were fitted to the critic of `dqn`."""
-_SUREST = 1e-6
+_EPSILON = 1e-6
 
 
 def calibrated(states: np.ndarray, raw: np.ndarray) -> np.ndarray:
@@ -33,13 +33,16 @@ def regression_inputs(states: np.ndarray, raw: np.ndarray) -> np.ndarray:
     context is the same for both teams, so swapping them gives the opposite chance.
     """
     tiles, fuelled, elapsed = states["tile_count"], _fuelled_tiles(states), states["turn"] / TURNS
-    opinion = np.arcsinh(logit(raw.astype(float).clip(_SUREST, 1 - _SUREST)))
+    critic_logit = np.arcsinh(logit(raw.astype(float).clip(_EPSILON, 1 - _EPSILON)))
     leads = [
-        opinion,
+        critic_logit,
         *(np.log1p(each) @ [1, -1] for each in (tiles, states["unit_count"], fuelled)),
     ]
-    size, security = np.log1p(tiles.sum(axis=1)) / 4, fuelled.sum(axis=1) / (tiles.sum(axis=1) + 1)
-    context = np.ones(len(states)), elapsed, elapsed**4, size, security
+    size, fuelled_share = (
+        np.log1p(tiles.sum(axis=1)) / 4,
+        fuelled.sum(axis=1) / (tiles.sum(axis=1) + 1),
+    )
+    context = np.ones(len(states)), elapsed, elapsed**4, size, fuelled_share
     return np.transpose([lead * measure for lead in leads for measure in context])
 
 

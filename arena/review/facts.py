@@ -17,7 +17,7 @@ from luxkit.bot.game.state import (
     y_of,
 )
 
-_LONGEST_NAME = 32
+_MAX_NAME_LENGTH = 32
 
 
 def team_names(names: Sequence[str]) -> tuple[str, str]:
@@ -31,7 +31,7 @@ def _team_name(name: str, team: int) -> str:
     if name.strip() in ("", str(team)):
         return f"team {team}"
     name = one_line(public_name(name))
-    return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
+    return name if len(name) <= _MAX_NAME_LENGTH else "…" + name[1 - _MAX_NAME_LENGTH :]
 
 
 def hour(turn: int) -> str:

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from luxkit.arena.match.results import Failures, Result
+from luxkit.arena.engine.result import Failures, Result
 from luxkit.arena.match.summary import verdict
 from luxkit.arena.replay import Replay
 from luxkit.arena.replay.privacy import public_name
@@ -27,7 +27,7 @@ _QUIET_TURNS = 5
 
 
 @dataclass
-class PlayedTurn:
+class RecordedTurn:
     """What the bots did in answer to one state."""
 
     commands: Sequence[Command] = ()
@@ -41,7 +41,7 @@ class Recording:
     seed: int | None
     states: list[np.ndarray] = field(default_factory=list)
     """Each a batch of one."""
-    turns: list[PlayedTurn] = field(default_factory=list)
+    turns: list[RecordedTurn] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     totals: list[np.ndarray] = field(default_factory=list)
     """[series, team] for each state."""
@@ -61,7 +61,7 @@ class Recording:
             remarks[remark.turn].append(remark)
         recording.start(states[:1])
         for turn in range(len(states) - 1):
-            played = PlayedTurn(replay.commands[turn], rejections[turn], remarks[turn])
+            played = RecordedTurn(replay.commands[turn], rejections[turn], remarks[turn])
             recording.extend(played, states[turn + 1 : turn + 2], replay.failures)
         recording.failures, recording.result = replay.failures, replay.result
         return recording
@@ -76,7 +76,7 @@ class Recording:
 
     def without_stderr(self) -> "Recording":
         """Return the same game, less all that the bots wrote to stderr."""
-        turns = [PlayedTurn(played.commands, played.rejections) for played in self.turns]
+        turns = [RecordedTurn(played.commands, played.rejections) for played in self.turns]
         events = [event for event in self.events if not event.text.startswith(FELL_BACK)]
         return replace(self, turns=turns, events=events)
 
@@ -118,14 +118,14 @@ class Recording:
             plain = self._plain = to_plain(Game, self.states[turn][0])
         return plain
 
-    def played(self, turn: int) -> PlayedTurn:
-        return self.turns[turn] if turn < len(self.turns) else PlayedTurn()
+    def played(self, turn: int) -> RecordedTurn:
+        return self.turns[turn] if turn < len(self.turns) else RecordedTurn()
 
     def start(self, state: np.ndarray) -> None:
         self.totals.append(_totals(state[0]))
         self.states.append(state)
 
-    def extend(self, played: PlayedTurn, state: np.ndarray, failures: Failures) -> None:
+    def extend(self, played: RecordedTurn, state: np.ndarray, failures: Failures) -> None:
         """Add a turn. Its state goes in last, so a thread that sees it sees all that led to it."""
         turn = self.last_turn
         for team, failure in enumerate(failures):

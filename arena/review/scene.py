@@ -9,7 +9,7 @@ import numpy as np
 
 from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.replay.record import Rejection
-from luxkit.arena.review.recording import PlayedTurn, Recording
+from luxkit.arena.review.recording import RecordedTurn, Recording
 from luxkit.arena.text import one_line, printable
 from luxkit.bot.game.census import shortfall_tonight
 from luxkit.bot.game.commands import BUILD_WORKER, MOVE, RESEARCH, TRANSFER
@@ -19,11 +19,11 @@ from luxkit.bot.game.state import NOBODY, Game, cargo_total, cell_at, find_unit,
 _MOVES, _TRANSFERS = "↑→↓← ", "⇡⇢⇣⇠⇅"
 _OTHER_MARKS = " +× wcr"
 """By verb: build a city, pillage, build a worker, build a cart, research."""
-_MOST_ANNOTATIONS, _LONGEST_LABEL = 1000, 200
+_MAX_ANNOTATIONS, _MAX_LABEL_LENGTH = 1000, 200
 _ESCAPE_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
-class Spot(NamedTuple):
+class CellContents(NamedTuple):
     resource: int = NO_RESOURCE
     amount: int = 0
     road: float = 0.0
@@ -51,9 +51,9 @@ class Label(NamedTuple):
     text: str
 
 
-def spots_of(
+def contents_of(
     recording: Recording, turn: int, annotated: bool, outlook: np.ndarray | None = None
-) -> dict[int, Spot]:
+) -> dict[int, CellContents]:
     """Describe each cell that is not bare. `outlook` is [y, x]."""
     game, played, is_over = recording.game(turn), recording.played(turn), recording.is_over_at(turn)
     found: dict[int, dict[str, Any]] = {}
@@ -82,10 +82,10 @@ def spots_of(
     for y, row in enumerate(() if outlook is None else outlook.tolist()):
         for x, lean in enumerate(row):
             found.setdefault(cell_at(x, y), {})["outlook"] = lean
-    return {cell: Spot(**about) for cell, about in found.items()}
+    return {cell: CellContents(**about) for cell, about in found.items()}
 
 
-def marks_of(game: Game, played: PlayedTurn) -> dict[int, str]:
+def marks_of(game: Game, played: RecordedTurn) -> dict[int, str]:
     """Return the bots' marks by cell. Lines go under circles and crosses."""
     marks = [
         (*place, "∙") for _, numbers, _ in _drawn(played, "dl", 4) for place in _line(*numbers)
@@ -95,16 +95,16 @@ def marks_of(game: Game, played: PlayedTurn) -> dict[int, str]:
     return {cell_at(x, y): mark for x, y, mark in marks if _is_on_map(game, x, y)}
 
 
-def labels_of(game: Game, played: PlayedTurn) -> list[Label]:
+def labels_of(game: Game, played: RecordedTurn) -> list[Label]:
     """List the bots' labels. Kits differ on whether the size comes before or after the text."""
     return [
-        Label(x, y, team, shortened(one_line(text), _LONGEST_LABEL))
+        Label(x, y, team, shortened(one_line(text), _MAX_LABEL_LENGTH))
         for team, (x, y), rest in _drawn(played, "dt", 2)
         if _is_on_map(game, x, y) and (text := rest.partition("'")[2].rpartition("'")[0] or rest)
     ]
 
 
-def side_notes(played: PlayedTurn) -> list[tuple[int, str]]:
+def side_notes(played: RecordedTurn) -> list[tuple[int, str]]:
     """List the text that bots asked to show beside the board, with their teams."""
     return [
         (team, one_line(text[4:].strip("'")))
@@ -127,7 +127,7 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}… ({len(text) - most:,} more characters)"
 
 
-def reasons_of(played: PlayedTurn) -> list[str]:
+def reasons_of(played: RecordedTurn) -> list[str]:
     """Return why each command had no effect, or "". Of equal commands, the first counts."""
     reasons = defaultdict(list)
     for rejection in played.rejections:
@@ -136,9 +136,9 @@ def reasons_of(played: PlayedTurn) -> list[str]:
     return found[::-1]
 
 
-def _actions(game: Game, played: PlayedTurn) -> Iterator[tuple[int, str]]:
-    judged = zip(played.commands, reasons_of(played), strict=True)
-    rows = parse_commands(command for command, reason in judged if not reason)
+def _actions(game: Game, played: RecordedTurn) -> Iterator[tuple[int, str]]:
+    with_reasons = zip(played.commands, reasons_of(played), strict=True)
+    rows = parse_commands(command for command, reason in with_reasons if not reason)
     for _, verb, a, b, _, _ in rows.tolist():
         if BUILD_WORKER <= verb <= RESEARCH and a < game.width and b < game.height:
             yield cell_at(a, b), _OTHER_MARKS[verb]
@@ -150,10 +150,10 @@ def _actions(game: Game, played: PlayedTurn) -> Iterator[tuple[int, str]]:
                 yield cell, mark
 
 
-def _drawn(played: PlayedTurn, verb: str, count: int) -> Iterator[tuple[int, list[int], str]]:
+def _drawn(played: RecordedTurn, verb: str, count: int) -> Iterator[tuple[int, list[int], str]]:
     """Yield each annotation of a kind: its team, its first `count` numbers, and the rest."""
     chosen = [(team, text) for team, text in played.commands if text.startswith(f"{verb} ")]
-    for team, text in chosen[:_MOST_ANNOTATIONS]:
+    for team, text in chosen[:_MAX_ANNOTATIONS]:
         _, *words = text.split(" ")
         try:
             numbers = [max(min(round(float(word)), 99), -99) for word in words[:count]]

@@ -20,10 +20,10 @@ from luxkit.bot.game.census import shortfall_tonight
 from luxkit.bot.game.constants import COAL, RESEARCH_NEEDED, RESOURCE_NAMES, URANIUM
 from luxkit.bot.game.state import cell_at, x_of, y_of
 
-_SPAN, _APART, _MOST_SWINGS, _LEAST_SWING = 3, 10, 6, 0.04
+_SPAN, _APART, _MAX_SWINGS, _MIN_SWING = 3, 10, 6, 0.04
 """Chances are averaged over _SPAN turns on either side, so that a flicker is no swing."""
 _NEAR = 3
-_FORESIGHT = 20
+_LOOKAHEAD_TURNS = 20
 """How many turns later a city's death may come."""
 _TILES_PER_UNIT, _TILES_PER_RESEARCH, _TILES_PER_GROUND, _TILES_UNEXPLAINED = 1.0, 1.5, 0.75, 0.25
 
@@ -73,7 +73,7 @@ def find_shifts(chances: np.ndarray) -> list[Shift]:
     before, after = means[: len(steps)], means[_SPAN:]
     sizes = np.abs(after - before)
     shifts: list[Shift] = []
-    while len(shifts) < _MOST_SWINGS and sizes.max() >= _LEAST_SWING:
+    while len(shifts) < _MAX_SWINGS and sizes.max() >= _MIN_SWING:
         at = int(sizes.argmax())
         team, first = int(after[at] > before[at]), max(at - _SPAN + 1, 0)
         turn = first + int(((2 * team - 1) * steps[first : at + _SPAN]).argmax())
@@ -93,7 +93,7 @@ def explain(
     given_up = (leads[turns.start] - leads[turns.stop]) * (1 - 2 * shift.team)
     reasons = [
         *_failures(recording, shift, turns),
-        *_dark_cities(recording, shift, turns, given_up),
+        *_lost_cities(recording, shift, turns, given_up),
         *_starved_units(recording, shift, turns),
         *_research(recording, shift, turns),
         _ground(recording, shift, turns, given_up),
@@ -111,12 +111,12 @@ def _failures(recording: Recording, shift: Shift, turns: range) -> Iterator[_Rea
         yield _Reason(np.inf, failure.turn or 0, None, text)
 
 
-def _dark_cities(
+def _lost_cities(
     recording: Recording, shift: Shift, turns: range, given_up: np.ndarray
 ) -> Iterator[_Reason]:
     """Yield the cities that died in the swing, and those standing in it that died soon after."""
     name, standing = recording.team_names[shift.team], recording.states[shift.turn][0].owner
-    for turn in range(turns.start, min(turns.stop + _FORESIGHT, recording.last_turn)):
+    for turn in range(turns.start, min(turns.stop + _LOOKAHEAD_TURNS, recording.last_turn)):
         game, after = recording.states[turn][0], recording.states[turn + 1][0]
         lost = [cell for cell in tiles_lost(game, after) if game.owner[cell] == shift.team]
         for city in {game.city_at[cell] for cell in lost}:

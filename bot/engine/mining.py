@@ -28,7 +28,7 @@ from ..game.state import (
     reach,
 )
 
-_MOST_ASKED = max(MINING_RATE)
+_MAX_ASKED = max(MINING_RATE)
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Requests:
     demand: list[int] = ints(MAX_CELLS)
     ration: list[int] = ints(MAX_CELLS)
     """The most that a worked deposit gives to any one request."""
-    by_size: list[int] = ints(_MOST_ASKED + 1)
+    by_size: list[int] = ints(_MAX_ASKED + 1)
 
 
 def mine(game: Game, requests: Requests) -> None:
@@ -111,7 +111,7 @@ def _ration(game: Game, requests: Requests, cell: int) -> None:
     askers, demand = requests.askers[cell], requests.demand[cell]
     requests.askers[cell] = requests.demand[cell] = 0
     if demand == 0 or game.amount[cell] >= demand + askers:
-        requests.ration[cell] = _MOST_ASKED
+        requests.ration[cell] = _MAX_ASKED
         game.amount[cell] -= demand
     else:
         _tally_sizes(game, requests, cell)
@@ -119,7 +119,7 @@ def _ration(game: Game, requests: Requests, cell: int) -> None:
 
 
 def _tally_sizes(game: Game, requests: Requests, cell: int) -> None:
-    for size in range(_MOST_ASKED + 1):
+    for size in range(_MAX_ASKED + 1):
         requests.by_size[size] = 0
     for index in range(requests.n_miners):
         if in_reach(game.unit_cell[requests.miner[index]], cell):
@@ -132,7 +132,7 @@ def _share_scarce(game: Game, requests: Requests, cell: int, askers: int) -> Non
     Whenever less is left than one piece for each request of that round, the rest is destroyed.
     """
     left, level = game.amount[cell], 0
-    for size in range(_MOST_ASKED + 1):
+    for size in range(_MAX_ASKED + 1):
         if requests.by_size[size] > 0 and left > 0:
             rise = min(size - level, left // askers)
             level += rise

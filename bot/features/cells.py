@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..game.actions import ACTION_NAMES, MAKE_CART, STAY, STUDY
+from ..game.actions import ACTION_NAMES, DO_RESEARCH, MAKE_CART, STAY
 from .planes import PLANE_NAMES, PLANE_SCALE, SHARED_PLANES, TEAM_PLANES
 
 PLANES = (*(f"{side}_{name}" for side in ("our", "their") for name in TEAM_PLANES), *SHARED_PLANES)
 """As one team sees them."""
 
-_OF_TILES = [STAY, *range(STUDY, MAKE_CART + 1)]
+_OF_TILES = [STAY, *range(DO_RESEARCH, MAKE_CART + 1)]
 _OF_UNITS = [action for action in range(len(ACTION_NAMES)) if action not in _OF_TILES[1:]]
 UNIT_ACTIONS = tuple(ACTION_NAMES[action] for action in _OF_UNITS)
 TILE_ACTIONS = tuple(ACTION_NAMES[action] for action in _OF_TILES)

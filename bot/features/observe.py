@@ -35,7 +35,7 @@ from .rows import (
 )
 from .view import View
 
-MOST_UNIT_ACTIONS, MOST_TILE_ACTIONS = 11, 4
+MAX_UNIT_ACTIONS, MAX_TILE_ACTIONS = 11, 4
 
 
 class Options(NamedTuple):

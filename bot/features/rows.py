@@ -11,10 +11,10 @@ from types import SimpleNamespace as Row
 
 from ..game.actions import (
     BUILD,
+    DO_PILLAGE,
+    DO_RESEARCH,
     MAKE_CART,
     MAKE_WORKER,
-    RAZE,
-    STUDY,
     TILE,
     cell_of,
     is_move,
@@ -81,7 +81,7 @@ from .view import (
     steps_in_time,
 )
 
-_UPKEEP_A_FOREST_PAYS = 40
+_UPKEEP_PER_FOREST = 40
 """From its regrowth alone, when it is kept nearly full."""
 
 
@@ -335,7 +335,7 @@ def describe_city_prospects(row: Row, view: View, cell: int) -> None:
         spoils_night = -extra * dark_turns_tonight(game.turn) < tonight <= 0
         spoils_game = -extra * dark_turns_left(game.turn) < to_end <= 0
     row.city_income, row.city_supply = squash(income, 60), squash(supply, 300)
-    row.city_forests = squash(_UPKEEP_A_FOREST_PAYS * forests, max(upkeep, 1))
+    row.city_forests = squash(_UPKEEP_PER_FOREST * forests, max(upkeep, 1))
     row.city_outlook = squash(outlook, 200)
     row.spoils_night, row.spoils_game = spoils_night, spoils_game
 
@@ -387,7 +387,7 @@ def describe_surroundings(row: Row, view: View, here: int, cell: int) -> None:
 def describe_action(row: Row, view: View, actor: int, action: int, cell: int) -> None:
     game, mobile = view.game, actor < TILE
     row.move, row.transfer = is_move(action), is_transfer(action)
-    row.build, row.pillage, row.study = action == BUILD, action == RAZE, action == STUDY
+    row.build, row.pillage, row.study = action == BUILD, action == DO_PILLAGE, action == DO_RESEARCH
     row.make_worker, row.make_cart = action == MAKE_WORKER, action == MAKE_CART
     handed, fills = cargo_fuel(game, actor) if is_move(action) else 0, False
     endurance = dark_turns_affordable(game, actor) if mobile and action != BUILD else 0

@@ -36,7 +36,7 @@ ACTION_NAMES = (
     *("north", "give north", "east", "give east", "south", "give south", "west", "give west"),
 )
 ACTIONS = len(ACTION_NAMES)
-STAY, BUILD, RAZE, STUDY, MAKE_WORKER, MAKE_CART, FIRST_MOVE = range(7)
+STAY, BUILD, DO_PILLAGE, DO_RESEARCH, MAKE_WORKER, MAKE_CART, FIRST_MOVE = range(7)
 """From FIRST_MOVE on, each direction has a move and then a transfer."""
 
 TILE = MAX_UNITS
@@ -51,7 +51,7 @@ def is_transfer(action: int) -> bool:
     return action >= FIRST_MOVE and action % 2 == 1
 
 
-def is_recruit(action: int) -> bool:
+def builds_unit(action: int) -> bool:
     return MAKE_WORKER <= action <= MAKE_CART
 
 
@@ -102,7 +102,7 @@ def _legal_for_unit(game: Game, census: Census, unit: int) -> int:
     team, home, cargo = game.unit_team[unit], game.unit_cell[unit], cargo_total(game, unit)
     if game.unit_kind[unit] == WORKER:
         legal |= (cargo >= TILE_COST and is_vacant(game, home)) << BUILD
-        legal |= (game.road[home] > 0 and not is_city(game, home)) << RAZE
+        legal |= (game.road[home] > 0 and not is_city(game, home)) << DO_PILLAGE
     for move in range(FIRST_MOVE, ACTIONS, 2):
         cell = target_of(home, move)
         if can_enter(game, team, cell) and (is_city(game, cell) or not _is_held(census, cell)):
@@ -117,7 +117,7 @@ def _legal_for_tile(game: Game, cell: int) -> int:
     team, legal = game.owner[cell], 1 << STAY
     if game.tile_cooldown[cell] < 1:
         if game.research[team] < RESEARCH_NEEDED[URANIUM]:
-            legal |= 1 << STUDY
+            legal |= 1 << DO_RESEARCH
         if game.unit_count[team] < game.tile_count[team]:
             legal |= 1 << MAKE_WORKER | 1 << MAKE_CART
     return legal
@@ -134,7 +134,7 @@ def write_command(game: Game, actor: int, action: int, commands: np.ndarray, at:
     if action == STAY:
         return at
     if actor >= TILE:
-        verb = (RESEARCH, BUILD_WORKER, BUILD_CART)[action - STUDY]
+        verb = (RESEARCH, BUILD_WORKER, BUILD_CART)[action - DO_RESEARCH]
         return order_tile(commands, at, game, actor - TILE, verb)
     verb, args = BUILD_CITY if action == BUILD else PILLAGE, (0, 0, 0)
     if is_move(action):

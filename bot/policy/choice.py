@@ -10,19 +10,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..game.actions import ACTIONS, STAY, TILE, cell_of, is_move, is_recruit, target_of
+from ..game.actions import ACTIONS, STAY, TILE, builds_unit, cell_of, is_move, target_of
 from ..game.record import ints
 from ..game.state import MAX_CELLS, Game, cell_count, is_city
 
 _BITS = 1 << np.arange(ACTIONS, dtype=np.int32)
-_CONTESTED = np.array([is_move(action) or is_recruit(action) for action in range(ACTIONS)])
+_CONTESTED = np.array([is_move(action) or builds_unit(action) for action in range(ACTIONS)])
 _GUMBEL = np.random.RandomState(0).gumbel(size=4093).astype(np.float32)
 
 
 @dataclass
 class Claims:
     taken: list[int] = ints(MAX_CELLS)
-    recruits_left: int = ints()
+    units_left: int = ints()
 
 
 def legal_mask(legal: np.ndarray) -> np.ndarray:
@@ -37,7 +37,7 @@ def score_table(legal: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return table
 
 
-def dithered(
+def with_gumbel_noise(
     table: np.ndarray, turn: np.ndarray | int, actor: np.ndarray, temperature: float
 ) -> np.ndarray:
     """Scores whose best is a softmax sample, drawn from the turn and actor so that games repeat.
@@ -61,14 +61,14 @@ def precedence(table: np.ndarray) -> np.ndarray:
 def start_claims(game: Game, team: int, claims: Claims) -> None:
     for cell in range(cell_count(game)):
         claims.taken[cell] = 0
-    claims.recruits_left = game.tile_count[team] - game.unit_count[team]
+    claims.units_left = game.tile_count[team] - game.unit_count[team]
 
 
 def still_open(game: Game, claims: Claims, actor: int, legal: int) -> int:
     """`legal` without the actions that team-mates have spoken for."""
     here = cell_of(game, actor)
     for action in range(ACTIONS):
-        if is_recruit(action) and claims.recruits_left <= 0:
+        if builds_unit(action) and claims.units_left <= 0:
             legal &= ~(1 << action)
         if is_move(action) and claims.taken[target_of(here, action)]:
             legal &= ~(1 << action)
@@ -77,7 +77,7 @@ def still_open(game: Game, claims: Claims, actor: int, legal: int) -> int:
 
 def claim(game: Game, claims: Claims, actor: int, action: int) -> None:
     if actor >= TILE:
-        claims.recruits_left -= is_recruit(action)
+        claims.units_left -= builds_unit(action)
         return
     cell = game.unit_cell[actor]
     if is_move(action):

@@ -11,7 +11,7 @@ from ..engine.orders import Orders
 from ..engine.traffic import Traffic
 from ..engine.turn import Scratch, play_turn
 from ..features.names import FEATURE_NAMES
-from ..features.observe import MOST_TILE_ACTIONS, MOST_UNIT_ACTIONS, Options, list_options
+from ..features.observe import MAX_TILE_ACTIONS, MAX_UNIT_ACTIONS, Options, list_options
 from ..features.planes import PLANE_NAMES, Board, draw_background, draw_cells, locate_rows
 from ..features.rows import Row
 from ..features.view import SURVEYS, View, survey
@@ -21,7 +21,7 @@ from ..game.record import copied
 from ..game.state import Game
 from .choice import Claims, best_action, claim, legal_mask, precedence, start_claims, still_open
 
-Scorer = Callable[[np.ndarray, Optional[Board]], np.ndarray]
+RowScoring = Callable[[np.ndarray, Optional[Board]], np.ndarray]
 """[row, feature], and the board for a network that sees it -> [row]"""
 
 
@@ -59,7 +59,7 @@ class Decider:
         view = View(game, team, *self.surveys)
         survey(view, True)
         actor, legal = np.empty((2, game.n_units + game.n_tiles), np.int32)
-        most = MOST_UNIT_ACTIONS * game.n_units + MOST_TILE_ACTIONS * game.n_tiles
+        most = MAX_UNIT_ACTIONS * game.n_units + MAX_TILE_ACTIONS * game.n_tiles
         rows = np.empty((most, len(FEATURE_NAMES)), np.float32)
         count, used = list_options(view, self.row, Options(actor, legal, rows), 0, 0)
         return Options(actor[:count], legal[:count], rows[:used])

@@ -21,7 +21,7 @@ from ..features.cells import CHANNEL_OF, CHANNELS, team_view
 from ..features.names import FEATURE_NAMES
 from ..features.planes import PLANE_NAMES, Board
 from .cell_choice import picked_rows, picks_on_top, sampled
-from .foresight import MOST_PLANS
+from .lookahead import MAX_PLANS
 from .numpy_runtime import evaluate, folded, unknown_operators
 from .onnx_file import Model, read_model
 from .operators import OPERATORS
@@ -33,7 +33,7 @@ OWN_MODEL_FORMATS = CELLS_FORMAT, PICKS_FORMAT
 OTHER_SIZE = "plays only maps of size"
 METADATA_KEY = "luxkit"
 MAX_POLICY_BYTES = 100 * 2**20
-CELLS_A_BONUS = 24
+CELLS_PER_BONUS = 24
 """The output `bonus` counts in units of one city tile for this many cells of the map."""
 TRUE_SLOPES = 0.7, 1.4
 """Of the real effect of actions on their scores, for scores that count as Q-values."""
@@ -73,7 +73,7 @@ class Policy:
         try:
             self._masked = self.picks_by_cell and bool(self.card["masked"])
             self.temperature = float(self.card["temperature"])
-            self.plans = range(1, MOST_PLANS + 1).index(self.card.get("plans", 1)) + 1
+            self.plans = range(1, MAX_PLANS + 1).index(self.card.get("plans", 1)) + 1
             """How many it compares each turn, by looking ahead."""
             self.sizes = [int(size) for size in self.card.get("sizes", ())]
             """The only map sizes that it plays, if it does not play all."""
@@ -186,7 +186,7 @@ class Policy:
 
 def _critic_view(owners: np.ndarray, bonus: np.ndarray, win: np.ndarray) -> CriticView:
     sigmoid, cells = OPERATORS["Sigmoid"], owners.shape[1] * owners.shape[2]
-    return CriticView(sigmoid(owners), cells / CELLS_A_BONUS * bonus, sigmoid(win))
+    return CriticView(sigmoid(owners), cells / CELLS_PER_BONUS * bonus, sigmoid(win))
 
 
 def open_policy(path: Path) -> tuple[bytes, Model, dict[str, Any]]:

@@ -13,7 +13,7 @@ from ..features.cells import team_view
 from ..features.names import FEATURE_NAMES
 from ..features.planes import PLANE_NAMES
 from ..game.protocol import parse_state
-from .decider import Decider, Scorer, board_of
+from .decider import Decider, RowScoring, board_of
 
 
 class Probes:
@@ -28,7 +28,7 @@ class Probes:
             self.rows.append(options.rows)
             self.boards.append(board_of(game, 0, options) if with_boards else None)
 
-    def scores(self, score: Scorer) -> np.ndarray:
+    def scores(self, score: RowScoring) -> np.ndarray:
         return np.concatenate([score(rows, board) for rows, board in zip(self.rows, self.boards)])
 
     def planes_of_size(self, size: int) -> np.ndarray:

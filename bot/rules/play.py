@@ -41,7 +41,7 @@ from .jobs import (
 )
 
 WEIGHTS = Weights()
-_CELLS_A_TURN = 12000
+_CELLS_PER_TURN = 12000
 """All of a turn's searches share this many cells, which bounds its time."""
 _ENEMY_HORIZON = 4
 """Enemy units nearer than this are walked around; those further off will have moved."""
@@ -138,7 +138,7 @@ def _best_job(outlook: Outlook, search: Search, unit: int) -> int:
     search.seen_by[home], search.steps[home], search.first_step[home] = unit, 0, CENTRE
     search.queue[0], queued = home, 1
     goal, best = home, 0.0
-    for index in range(min(_CELLS_A_TURN // game.unit_count[outlook.team], MAX_CELLS)):
+    for index in range(min(_CELLS_PER_TURN // game.unit_count[outlook.team], MAX_CELLS)):
         if index == queued:
             break
         cell = search.queue[index]

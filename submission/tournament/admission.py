@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.submission.archive import as_archive
 from luxkit.submission.check import check_archive
 from luxkit.submission.diagnosis import Finding

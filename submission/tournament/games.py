@@ -15,10 +15,11 @@ from luxkit.arena.evaluation.series import Series
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.files import write_with_receipt
 from luxkit.arena.match.bots import Bot, unpack_bot
+from luxkit.arena.match.program_player import ProgramPlayer
 from luxkit.arena.match.referee import Referee
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.command import launch_program
 from luxkit.arena.programs.environment import private_folders
-from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.arena.replay import Replay
 from luxkit.arena.replay.cli_format import write_cli
 from luxkit.arena.review.page import Page
@@ -75,7 +76,7 @@ def _play_game(job: Job, keeps_stderr: bool) -> tuple[GameRecord, dict[str, byte
     content = write_cli(replay := _for_publishing(played, roots, keeps_stderr))
     path = _path_of(replay, content)
     record = replace(record_of(job, referee, 0, replay.remarks), replay=path)
-    page = Page.of(Recording.of(replay), player="..", most_bytes=_PAGE_BYTES)
+    page = Page.of(Recording.of(replay), player="..", max_bytes=_PAGE_BYTES)
     return record, {path: gzip.compress(content, 6, mtime=0), page_of(record): page.html.encode()}
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.archives import unpack
-from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.programs.relays import start_fault
 from tests.helpers import pipe_bot, play, write
 from tests.submission.layouts import RELAY, SHELL_BOT, archive_of, function, lay_out, main_py

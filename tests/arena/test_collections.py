@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from luxkit.arena.engine.result import Failure
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.results import Failure
 from luxkit.arena.replay import SeveralGames, find_replays, read_replay, search, write_replay
+from luxkit.arena.replay.cache import ReplayCache
 from luxkit.arena.replay.cli_format import write_cli
 from luxkit.arena.replay.record import Remark
-from luxkit.arena.replay.shelf import Shelf
 from luxkit.trainer.imitation.library import Library
 from luxkit.tui.cli import run
 from tests.helpers import json_lines, kaggle_episode, make_fifo, write
@@ -168,9 +168,9 @@ def test_a_file_packed_without_end_is_refused(won):
 def test_a_shelf_gives_every_game_back_whole_to_any_thread(game, won):
     games = [game, replace(won("a"), remarks=[Remark(1, 0, "é")], policies=("f00", ""))]
     games.append(replace(games[1], recorded=[text.split("\n") for text in games[1].state_texts()]))
-    shelf = Shelf()
+    cache = ReplayCache()
     with ThreadPoolExecutor(4) as pool:
-        taken = list(pool.map(shelf.take, list(map(shelf.put, games)) * 10))
+        taken = list(pool.map(cache.take, list(map(cache.put, games)) * 10))
     assert taken == games * 10
     assert taken[0].states().tobytes() == game.states().tobytes()
 

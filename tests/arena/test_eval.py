@@ -20,7 +20,7 @@ from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.maps import new_games
 from luxkit.arena.match import bots
 from luxkit.arena.match.referee import Fixture
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import read_replay
 from luxkit.bot.policy.file import SHIPPED_POLICY
 from luxkit.tui.cli import run

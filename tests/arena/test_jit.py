@@ -11,8 +11,8 @@ import pytest
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.jit import checked, kernel
 from luxkit.arena.jit.dependencies import Dependencies
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.bots import find_bot
+from luxkit.arena.warm_up import warm_up
 from luxkit.bot.features import observe, rows
 from tests.helpers import write
 

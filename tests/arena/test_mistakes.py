@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from luxkit.arena.engine.result import Failure
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.match.results import Failure
 from luxkit.arena.review.findings import outline
-from luxkit.arena.review.mistakes import Flaw, diagnose
+from luxkit.arena.review.mistakes import MistakeKind, diagnose
 from luxkit.arena.review.recording import Recording
 from luxkit.bot.game.state import cell_at
 from tests.flaws import FLAWS, Flawed
@@ -28,15 +28,17 @@ def scripted(*later):
 def test_a_bot_that_stops_acting_idles_and_then_loses_its_city_and_its_worker():
     causes = causes_of(scripted())
     assert {flaw: (c.worst.turn, c.worst.cell, c.what) for flaw, c in causes.items()} == {
-        Flaw.IDLE: (1, cell_at(2, 5), "left workers idle for 26 turns in all"),
-        Flaw.NEGLECTED: (30, cell_at(2, 6), "lost 1 tile at night, with enough fuel nearby"),
-        Flaw.STARVED: (30, cell_at(2, 5), "let 1 unit starve"),
+        MistakeKind.IDLE: (1, cell_at(2, 5), "left workers idle for 26 turns in all"),
+        MistakeKind.NEGLECTED: (30, cell_at(2, 6), "lost 1 tile at night, with enough fuel nearby"),
+        MistakeKind.STARVED: (30, cell_at(2, 5), "let 1 unit starve"),
     }
-    assert causes[Flaw.NEGLECTED].worst.what.startswith("lost a city of 1 tile, 230 fuel short")
+    assert causes[MistakeKind.NEGLECTED].worst.what.startswith(
+        "lost a city of 1 tile, 230 fuel short"
+    )
 
 
 def test_a_rejected_command_counts_unless_it_came_during_a_cooldown():
-    cause = causes_of(scripted(["m u_1 n"], ["bcity u_1"]))[Flaw.REJECTED]
+    cause = causes_of(scripted(["m u_1 n"], ["bcity u_1"]))[MistakeKind.REJECTED]
     assert (cause.what, cause.worst.cell) == ("had 1 command rejected", cell_at(2, 5))
     assert cause.worst.what == "had 'bcity u_1' rejected: cargo is under 100"
 
@@ -44,8 +46,8 @@ def test_a_rejected_command_counts_unless_it_came_during_a_cooldown():
 def test_all_that_follows_a_failure_is_put_down_to_it():
     failed = replace(scripted(), failures=(Failure("timeout", 20, "ran out of time"), None))
     first, *others = causes_of(failed).values()
-    assert (first.worst.turn, first.worst.cell, first.flaw) == (20, None, Flaw.FAILED)
-    assert [cause.flaw for cause in others] == [Flaw.IDLE]
+    assert (first.worst.turn, first.worst.cell, first.flaw) == (20, None, MistakeKind.FAILED)
+    assert [cause.flaw for cause in others] == [MistakeKind.IDLE]
 
 
 def test_a_lopsided_game_lists_the_losers_mistakes_to_its_end_and_names_the_teams():

@@ -10,8 +10,8 @@ import pytest
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.child import Child
-from luxkit.arena.programs.player import TimeControl
 from luxkit.arena.replay import read_replay
 from tests.helpers import (
     KILL,

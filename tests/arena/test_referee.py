@@ -3,9 +3,8 @@
 import pytest
 
 from luxkit.arena.match.baselines import BASELINES
-from luxkit.arena.match.players import Player
+from luxkit.arena.match.players import BotFailed, Player
 from luxkit.arena.match.referee import Fixture, Referee, both_seats, mean_outcome
-from luxkit.arena.match.results import BotFailed
 
 RULES, IDLE = BASELINES["rules"], BASELINES["idle"]
 

@@ -12,9 +12,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from luxkit.arena.engine.result import Failure
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.official import PACKAGE, find_modules
-from luxkit.arena.match.results import Failure
 from luxkit.arena.replay import MAX_REPLAY_BYTES, read_replay, write_replay
 from luxkit.arena.replay.cli_format import write_cli
 from luxkit.arena.replay.record import Remark

@@ -16,7 +16,7 @@ from luxkit.arena.env.decisions import observe
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.referee import Referee, both_seats, mean_outcome
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.bot.agent import FALLBACK_NOTICE, Agent
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.actions import ACTIONS
@@ -25,7 +25,7 @@ from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.game.record import records, to_batch
 from luxkit.bot.game.state import Game
-from luxkit.bot.policy.choice import dithered
+from luxkit.bot.policy.choice import with_gumbel_noise
 from luxkit.bot.policy.decider import Decider
 from luxkit.bot.policy.file import METADATA_KEY, SHIPPED_POLICY, Policy
 from tests.helpers import LUXKIT, SMALL_POLICY, luxkit, play
@@ -87,7 +87,8 @@ def test_dithered_choices_follow_the_softmax():
     table = np.full((360, ACTIONS), -np.inf, np.float32)
     table[:, :2] = 0, -0.01 * np.log(3)
     picks = [
-        dithered(table, np.arange(360), np.full(360, actor), 0.01).argmax(1) for actor in range(20)
+        with_gumbel_noise(table, np.arange(360), np.full(360, actor), 0.01).argmax(1)
+        for actor in range(20)
     ]
     assert np.mean(picks) == pytest.approx(0.25, abs=0.02)
     assert np.std(np.mean(picks, axis=1)) < 0.05

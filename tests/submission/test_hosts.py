@@ -10,7 +10,7 @@ import pytest
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.submission.check import check_archive
 from tests.submission.layouts import LAYOUTS, archive_of, lay_out
 

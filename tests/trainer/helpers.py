@@ -44,14 +44,14 @@ def tiny_run(folder="run", base=TINY, **changes):
     return torch.load(Path(folder, "checkpoint.pt")) | {"progress": seen, "said": " ".join(said)}
 
 
-def buffer_of_play(settings, count, most_bytes=10**9):
+def buffer_of_play(settings, count, max_bytes=10**9):
     """A learner whose two networks disagree, a buffer of its play, and the chunks that went in."""
     learner, rng = Learner(settings), np.random.default_rng(0)
     torch.manual_seed(0)
     for parameter in (*learner.online.parameters(), *learner.target.parameters()):
         torch.nn.init.normal_(parameter, std=0.2)
     sizes, online = np.resize(settings.sizes, settings.games).tolist(), learner.online
-    games = SelfPlay(settings, sizes, learner.earlier_self, [], rng)
+    games = SelfPlay(settings, sizes, learner.league_opponent, [], rng)
     games.env.games["turn"][:2] = 0, 357  # So that one game ends.
 
     def act():
@@ -61,7 +61,7 @@ def buffer_of_play(settings, count, most_bytes=10**9):
             state, frame, explore(state, settings.epsilon, settings.temperature, rng)
         )
 
-    turn, chunks, buffer = act(), [], ReplayBuffer(settings, most_bytes)
+    turn, chunks, buffer = act(), [], ReplayBuffer(settings, max_bytes)
     for _ in range(count):
         played = []
         for _ in range(settings.chunk_turns):

@@ -9,9 +9,9 @@ import pytest
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.trainer.ablation import runs
-from luxkit.trainer.ablation.inputs import Inputs
+from luxkit.trainer.ablation.inputs import StudyInputs
 from luxkit.trainer.ablation.report import figures, table_rows
-from luxkit.trainer.ablation.runs import Outcome, read_outcome, run_study
+from luxkit.trainer.ablation.runs import RunOutcome, read_outcome, run_study
 from luxkit.trainer.ablation.study import read_study
 from luxkit.trainer.settings import Settings
 from tests.helpers import ROOT, SMALL_POLICY, json_lines, luxkit, pipe_bot, write
@@ -65,7 +65,7 @@ def test_the_documented_study_reads_the_same_from_notepad():
 
 def test_the_table_by_hand():
     outcomes = [
-        Outcome("v", seed, 192, score, 4.0 * seed, 9.0 * seed, seed == 2, [], [score] * 96)
+        RunOutcome("v", seed, 192, score, 4.0 * seed, 9.0 * seed, seed == 2, [], [score] * 96)
         for seed, score in enumerate((0.4, 0.5, 0.6))
     ]
     (row,) = table_rows(outcomes)
@@ -78,14 +78,14 @@ def test_the_table_by_hand():
 
 @pytest.mark.parametrize("map_scores", [[1] * 8 + [0.5, 0], []])
 def test_seeds_that_happen_to_agree_leave_the_luck_of_the_games(map_scores):
-    outcomes = [Outcome("v", seed, 20, 0.85, 1, 1, False, [], map_scores) for seed in (0, 1)]
+    outcomes = [RunOutcome("v", seed, 20, 0.85, 1, 1, False, [], map_scores) for seed in (0, 1)]
     (row,) = table_rows(outcomes)
     assert (row["low"], row["high"]) == pytest.approx((0.526, 0.974), abs=1e-3)
 
 
 def test_the_figures_band_runs_from_the_lowest_seed_to_the_highest():
     curves = ([{"turns": 9, "win_rate": rate, "tiles": 1, "largest_q": 1}] for rate in (0.2, 0.6))
-    score, *_ = figures([Outcome("v", 0, 10, 0.5, 1, 1, False, curve) for curve in curves])
+    score, *_ = figures([RunOutcome("v", 0, 10, 0.5, 1, 1, False, curve) for curve in curves])
     assert (score.curves, score.bands) == ({"v": ([9], [0.4])}, {"v": ([0.2], [0.6])})
 
 
@@ -139,7 +139,7 @@ def trained(monkeypatch):
 
         def run_trial(trial, stop):
             called.append((trial.variant, trial.folder))
-            return trial, Outcome(trial.variant, trial.settings.seed, 4, 0.5, 1, 1, False, [])
+            return trial, RunOutcome(trial.variant, trial.settings.seed, 4, 0.5, 1, 1, False, [])
 
         monkeypatch.setattr(runs, "run_trial", run_trial)
         study = read_study(write("study.toml", text.replace("[0, 1]", "[0]")))
@@ -169,7 +169,7 @@ def test_an_earlier_releases_outcome_opens_and_is_kept_but_not_reused(trained):
     old = Path(shutil.copy(ROOT / "tests/released/0.3.0/outcome.json", "out/calm/seed-0.json"))
     called, said = trained(STUDY)
     assert "calm" in called and "0 reused, and 1 of other" in said
-    assert read_outcome(old)[0] == Outcome(**json.loads(old.read_text())["outcome"])
+    assert read_outcome(old)[0] == RunOutcome(**json.loads(old.read_text())["outcome"])
 
 
 def test_a_study_against_a_program_resumes_until_the_program_is_edited(trained):
@@ -186,7 +186,7 @@ def test_a_worker_in_another_folder_uses_the_studys_inputs_or_refuses(monkeypatc
         pipe_bot(f"print({folder!r})", f"{folder}/bot/main.py")
     policy, games = Path(shutil.copy(SMALL_POLICY, "mine.onnx")).absolute(), Path.cwd() / "games"
     settings = Settings(demos="games", opponent="bot", rivals=("mine.onnx", "dqn", "rules"))
-    inputs = pickle.loads(pickle.dumps(Inputs([settings], Path("out"))))
+    inputs = pickle.loads(pickle.dumps(StudyInputs([settings], Path("out"))))
     pipe_bot("edited", "bot/main.py")
     monkeypatch.chdir("worker")
     located = inputs.located(settings)
@@ -249,7 +249,7 @@ def test_a_mistake_in_a_grid_is_named(text, message):
 
 def test_an_opponent_keeps_its_settings_and_is_known_by_them():
     both = [Settings(opponent=f"{pipe_bot('pass')}@RISK={risk}") for risk in (1, 2)]
-    inputs = Inputs(both, Path("out"))
+    inputs = StudyInputs(both, Path("out"))
     assert inputs.digests(both[0]) != inputs.digests(both[1])
     assert inputs.located(both[1]).opponent.endswith("main.py@RISK=2")
     inputs.close()

@@ -198,7 +198,7 @@ def test_muon_takes_an_even_step_in_every_direction_of_a_matrix():
 @pytest.mark.slow
 def test_it_trains_in_threads_with_a_league_and_resumes(no_files, monkeypatch):
     settings = replace(BOARD, games=16, threads=2, sizes=(12, 16), league_share=0.5)
-    rivals = spy(monkeypatch, Learner, "earlier_self")
+    rivals = spy(monkeypatch, Learner, "league_opponent")
     before = tiny_run(base=settings, steps=4, evaluations=2)
     after = tiny_run(base=settings, steps=7, evaluations=2)
     assert rivals[-1][-1] and not same(before["online"], after["online"])

@@ -14,7 +14,7 @@ from luxkit.trainer import shards
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.run import train
 from luxkit.trainer.run.ranks import Ranks
-from luxkit.trainer.run.recorder import Others
+from luxkit.trainer.run.recorder import RunInputs
 from luxkit.trainer.run.steps import Steps
 from luxkit.trainer.run.threads import Threads, thread_pool
 from tests.trainer.helpers import BOARD, on_both_networks, same
@@ -57,7 +57,9 @@ def transfers_of_a_step(transfers, cores=1, **changes):
     steps = Steps(learner, Ranks(), Mock(), report, threading.Event())
     with ExitStack() as stack:
         shared = train.share_cores(cores, learner.online.device, stack)
-        shared.threads.run(lambda at: train.work(steps, shared, Others(None, [], None, None), at))
+        shared.threads.run(
+            lambda at: train.work(steps, shared, RunInputs(None, [], None, None), at)
+        )
     return totals[-1] - totals[-2]
 
 
@@ -87,7 +89,7 @@ def test_training_is_the_same_when_the_cores_share_the_games(monkeypatch, base):
         learner = Learner(replace(base, games=8, sizes=(12, 16), restart_chance=0.2))
         steps = Steps(learner, Ranks(), Mock(), Mock(), threading.Event())
         cores = train.Cores(Threads(1), helpers)
-        cores.threads.run(lambda at: train.work(steps, cores, Others(None, [], None, None), at))
+        cores.threads.run(lambda at: train.work(steps, cores, RunInputs(None, [], None, None), at))
         return learner.online.state_dict()
 
     with thread_pool(3) as helpers:

@@ -153,7 +153,7 @@ def test_a_resumed_run_plays_new_maps(monkeypatch):
 
 
 def test_threads_share_the_games_and_the_turns(monkeypatch):
-    turns, updates = spy(monkeypatch, SelfPlay, "step"), spy(monkeypatch, Learner, "descend")
+    turns, updates = spy(monkeypatch, SelfPlay, "step"), spy(monkeypatch, Learner, "optimiser_step")
     state = tiny_run(games=16, threads=2)
     assert len({call[0] for call in turns}) == 2 and len(updates) == 3 * TINY.minibatches
     assert sum(len(call[-1].done) for call in turns) == state["counters"]["turns"] == 3 * 16 * 6
@@ -173,7 +173,10 @@ def test_training_on_cuda(demos, base):
 
 
 def test_an_update_follows_the_mean_of_the_threads_gradients(monkeypatch):
-    own, updates = spy(monkeypatch, torch.autograd, "grad"), spy(monkeypatch, Learner, "descend")
+    own, updates = (
+        spy(monkeypatch, torch.autograd, "grad"),
+        spy(monkeypatch, Learner, "optimiser_step"),
+    )
     tiny_run(games=16, threads=2, steps=1, minibatches=1)
     first, second = (torch.cat([part.flatten() for part in call[-1]]) for call in own)
     assert not first.equal(second)

@@ -130,7 +130,10 @@ def test_recorded_play_follows_the_recording_whatever_the_scores(game):
 def test_offline_learning_plays_no_game_and_imitates_nobody(demos, monkeypatch, base):
     monkeypatch.delattr(SelfPlay, "step")
     monkeypatch.delattr(cloning, "imitation_loss")
-    replayed, updates = spy(monkeypatch, RecordedPlay, "step"), spy(monkeypatch, Learner, "descend")
+    replayed, updates = (
+        spy(monkeypatch, RecordedPlay, "step"),
+        spy(monkeypatch, Learner, "optimiser_step"),
+    )
     assert "Using 6 recorded games" in tiny_run(base=base, demos=demos, offline=True)["said"]
     assert (len(replayed), len(updates)) == (3 * TINY.chunk_turns, 3 * TINY.minibatches)
 

@@ -11,7 +11,7 @@ import torch
 from scipy import integrate, optimize, stats
 
 from luxkit.trainer.lab import Name, completeness, divergence, fqi, run_experiment
-from luxkit.trainer.lab.mdp import BUILD, GATHER, MOST_FUEL, Transitions, gather_and_survive
+from luxkit.trainer.lab.mdp import BUILD, GATHER, MAX_FUEL, Samples, gather_and_survive
 from luxkit.trainer.lab.planning import backward_induction, optimal_q, value_iteration
 from luxkit.trainer.lab.q_learning import GAMMA, UNVISITED, q_learning
 from tests.helpers import json_lines, luxkit
@@ -63,7 +63,7 @@ def test_backward_induction_equals_a_search_of_the_game_tree():
 @pytest.mark.slow
 def test_tabular_fqi_and_the_counted_model_by_hand():
     # State 0 pays 1 and stays two times in three; state 1 pays nothing and stays.
-    data = Transitions(
+    data = Samples(
         np.array([0, 0, 0, 1]), np.zeros(4, int), np.array([1.0, 1, 1, 0]), np.array([0, 0, 1, 1])
     )
     expected = [0, 1, 1 + 1 / 3, 1 + 1 / 3 + 1 / 9]
@@ -123,8 +123,8 @@ def test_n_step_bias_and_variance_match_the_exact_moments(n):
             pay**2 + 1.8 * pay * (moves @ mean) + 0.81 * moves @ square,
         )
     (row,) = rows("q-learning", n=n)
-    assert row["bias"] == pytest.approx(mean[MOST_FUEL] - best[MOST_FUEL].max(), abs=0.01)
-    assert row["variance"] == pytest.approx(square[MOST_FUEL] - mean[MOST_FUEL] ** 2, abs=0.01)
+    assert row["bias"] == pytest.approx(mean[MAX_FUEL] - best[MAX_FUEL].max(), abs=0.01)
+    assert row["variance"] == pytest.approx(square[MAX_FUEL] - mean[MAX_FUEL] ** 2, abs=0.01)
 
 
 def test_linear_td_grows_by_its_closed_form():

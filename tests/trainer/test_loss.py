@@ -104,7 +104,7 @@ def test_a_long_gradient_is_clipped(clip, length):
     learner = Learner(replace(LECTURE, clip=clip))
     parameters = list(learner.online.parameters())
     count = sum(parameter.numel() for parameter in parameters)
-    learner.descend(torch.full((count,), 50 / count**0.5), 1e-3, learner.online)
+    learner.optimiser_step(torch.full((count,), 50 / count**0.5), 1e-3, learner.online)
     assert torch.cat([p.grad.flatten() for p in parameters]).norm() == pytest.approx(length, 1e-3)
 
 

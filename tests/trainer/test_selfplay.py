@@ -94,5 +94,5 @@ def test_a_full_league_keeps_its_founder_and_every_member_gets_to_play():
         torch.nn.init.constant_(learner.average.advantage.head.weight, member)
         learner.join_league()
     for learner.counters.steps in range(0, 2000, 15):
-        rivals.add(learner.earlier_self().advantage.head.weight.mean().item())
+        rivals.add(learner.league_opponent().advantage.head.weight.mean().item())
     assert rivals == {0, 3, 4, 5, 6, 7, 8, 9}

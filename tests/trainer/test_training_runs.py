@@ -14,7 +14,7 @@ from rich.console import Console
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from luxkit.bot.policy.file import Policy
-from luxkit.trainer.progress import Counters, Evaluation, Progress
+from luxkit.trainer.progress import Counters, EvaluationPoint, Progress
 from luxkit.tui.output.training import TrainingDisplay
 from tests.helpers import KILL, TINY_RUN, luxkit, start_luxkit, wait_for
 from tests.trainer.helpers import tiny_run
@@ -114,7 +114,7 @@ def test_the_live_screen_has_a_curve_before_any_evaluation(challenges):
 
 
 def test_the_live_screen_fits_a_small_terminal():
-    history = [Evaluation(60 * at, 1000, 32, at / 4, 3 * at, 0.6, None, 9) for at in (1, 2)]
+    history = [EvaluationPoint(60 * at, 1000, 32, at / 4, 3 * at, 0.6, None, 9) for at in (1, 2)]
     progress = Progress(
         "learning", 0.5, 125, 4000, 0.25, 12.5, {"features": 0.4}, Counters(125, history=history)
     )

@@ -3,10 +3,10 @@ import functools
 from dataclasses import replace
 from pathlib import Path
 
-from luxkit.arena.match.results import Failure
+from luxkit.arena.engine.result import Failure
 from luxkit.arena.replay import write_replay
 from luxkit.bot.game.census import shortfall_tonight
-from luxkit.tui.commands.watch import Watch, build_viewer
+from luxkit.tui.commands.watch import WatchFlags, build_viewer
 
 
 def piloted(test):
@@ -14,7 +14,7 @@ def piloted(test):
 
 
 def watching(*what, size=(80, 24), **flags):
-    return build_viewer(Watch(tuple(map(str, what)), **flags)).run_test(size=size)
+    return build_viewer(WatchFlags(tuple(map(str, what)), **flags)).run_test(size=size)
 
 
 def saved(replay, name="game.json"):

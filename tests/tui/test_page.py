@@ -11,8 +11,9 @@ import pytest
 from luxkit.arena.replay.record import Remark
 from luxkit.arena.review.findings import main_causes
 from luxkit.arena.review.page import Page, write_player
-from luxkit.arena.review.recording import PlayedTurn, Recording
+from luxkit.arena.review.recording import RecordedTurn, Recording
 from luxkit.arena.review.review import Review
+from luxkit.arena.review.viewable import ViewableReplay
 from luxkit.bot.agent import FALLBACK_NOTICE
 from luxkit.bot.game.state import x_of, y_of
 from luxkit.tui.cli import run
@@ -60,7 +61,7 @@ def is_own(request):
 
 
 def page_of(replay, name="game.html"):
-    replay.page().save(name)
+    ViewableReplay.of(replay).page().save(name)
     return name
 
 
@@ -120,7 +121,7 @@ def test_every_unit_of_a_cell_is_listed_with_its_own_command(game, visit):
     for state in recording.states:
         state["n_units"], state["unit_id"][0, :9] = 9, range(1, 10)
         state["unit_cell"][0, 2:9] = cell
-    recording.turns[0] = PlayedTurn([*replay.commands[0], (0, f"r {x_of(cell)} {y_of(cell)}")])
+    recording.turns[0] = RecordedTurn([*replay.commands[0], (0, f"r {x_of(cell)} {y_of(cell)}")])
     Page.of(recording).save("game.html")
     text = hover(visit("game.html"), x_of(cell), y_of(cell))
     orders = {part.split(",")[0][-3:]: part.partition("→ ")[2] for part in text.split("\n\n")[1:]}
@@ -229,7 +230,9 @@ def test_in_a_notebook_text_stays_text_and_folders_stay_private(game, visit):
     remarks = [Remark(0, 1, f"{nasty} in {os.getcwd()}/bot.py\n")]
     names = nasty, os.path.abspath("mine/main.py")
     hostile = replace(game, names=names, commands=commands, remarks=remarks)
-    frame = visit(write("notebook.html", "<meta charset=utf-8>" + hostile._repr_html_()))
+    frame = visit(
+        write("notebook.html", "<meta charset=utf-8>" + ViewableReplay.of(hostile)._repr_html_())
+    )
     assert frame.parent_frame and not frame.query_selector("img")
     assert nasty in hover(frame, 1, 1) and nasty in frame.inner_text("#score")
     assert nasty in log_of(frame) and "malformed" in frame.text_content("#events")
@@ -243,7 +246,7 @@ def test_a_large_game_of_talkative_bots_stays_under_2_mb(visit):
     replay, noise = play("rules", "rules", size=32), random.Random(0)
     lines = ("\n".join(noise.randbytes(60).hex() for _ in range(90)) for _ in range(360))
     replay.remarks = [Remark(turn, 0, text) for turn, text in enumerate(lines)]
-    replay.page().save("game.html")
+    ViewableReplay.of(replay).page().save("game.html")
     assert replay.result.turns == 360 and Path("game.html").stat().st_size < 2_000_000
     log = log_of(visit("game.html", "#200"))
     assert replay.remarks[200].text[:120] in log and "did not fit" in log

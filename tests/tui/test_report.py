@@ -17,7 +17,7 @@ from luxkit.arena.evaluation.results_file import read_results
 from luxkit.arena.review.calibration import Forecasts, baseline, scores, upsets
 from luxkit.arena.review.habits import Habits, habits_of
 from luxkit.trainer.figures import Figure
-from luxkit.trainer.progress import Counters, Sample
+from luxkit.trainer.progress import Counters, StepMetrics
 from luxkit.trainer.run.curves import read_run
 from luxkit.tui.cli import run
 from luxkit.tui.report import causes, runs
@@ -117,7 +117,7 @@ def test_seeds_share_a_curve_over_the_turns_that_all_reach():
 def test_a_long_runs_curve_stays_short_and_keeps_its_first_steps():
     counters = Counters()
     for counters.steps in range(1, 20_001):
-        counters.add_to_curve(Sample(*[counters.steps] * 6))
+        counters.add_to_curve(StepMetrics(*[counters.steps] * 6))
     turns = [sample.turns for sample in counters.samples()]
     assert turns[:50] == list(range(1, 51)) and len(turns) < 800 and turns[-1] > 19_800
     assert np.average(turns, weights=[point[-1] for point in counters.curve]) == pytest.approx(

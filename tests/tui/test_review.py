@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from luxkit.arena.engine.result import Failure
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match import bots
 from luxkit.arena.match.bots import find_bot
-from luxkit.arena.match.results import Failure
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import read_replay
 from luxkit.arena.review import critic
 from luxkit.arena.review.advisers import Adviser

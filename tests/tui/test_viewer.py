@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from luxkit.arena.match.results import Failure
+from luxkit.arena.engine.result import Failure
 from luxkit.arena.replay import read_replay
 from luxkit.arena.replay.record import Remark
 from luxkit.bot.agent import FALLBACK_NOTICE

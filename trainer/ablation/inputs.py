@@ -16,7 +16,7 @@ _FILES, _BOTS = ("init", "demos"), ("opponent", "teacher")
 """The settings that name one file or folder, and one BOT. `rivals` names several."""
 
 
-class Inputs:
+class StudyInputs:
     """Made where the study is started, so relative paths start from that working folder."""
 
     def __init__(self, variants: Collection[Settings], out: Path) -> None:

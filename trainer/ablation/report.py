@@ -8,11 +8,11 @@ from scipy import stats
 
 from luxkit.arena.evaluation.statistics import estimate
 from luxkit.arena.files import check_replaceable, has_receipt, write_with_receipt
-from luxkit.trainer.ablation.runs import Outcome
+from luxkit.trainer.ablation.runs import RunOutcome
 from luxkit.trainer.figures import Curve, Figure, Row, save_figures, save_rows
 
 
-def table_rows(outcomes: list[Outcome]) -> list[Row]:
+def table_rows(outcomes: list[RunOutcome]) -> list[Row]:
     return [_summarise(name, runs) for name, runs in _by_variant(outcomes).items()]
 
 
@@ -33,11 +33,11 @@ def markdown(rows: list[Row]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def figures(outcomes: list[Outcome]) -> list[Figure]:
+def figures(outcomes: list[RunOutcome]) -> list[Figure]:
     """Means over the seeds, in a band from the lowest to the highest."""
     titles = {"win_rate": "Score", "tiles": "Final tiles", "largest_q": "Largest |Q| so far"}
 
-    def curves(runs: list[Outcome], key: str) -> list[Curve]:
+    def curves(runs: list[RunOutcome], key: str) -> list[Curve]:
         return [([p["turns"] for p in run.curve], [p[key] for p in run.curve]) for run in runs]
 
     return [
@@ -56,7 +56,7 @@ def check_report_folder(folder: Path) -> None:
         check_replaceable(folder / name, has_receipt)
 
 
-def write_report(outcomes: list[Outcome], folder: Path) -> None:
+def write_report(outcomes: list[RunOutcome], folder: Path) -> None:
     rows = table_rows(outcomes)
     write_with_receipt(folder / "table.md", markdown(rows).encode())
     save_rows(folder / "table.csv", rows)
@@ -67,12 +67,12 @@ def write_report(outcomes: list[Outcome], folder: Path) -> None:
     save_figures(folder / "curves.png", figures(outcomes))
 
 
-def _by_variant(outcomes: list[Outcome]) -> dict[str, list[Outcome]]:
+def _by_variant(outcomes: list[RunOutcome]) -> dict[str, list[RunOutcome]]:
     names = dict.fromkeys(outcome.variant for outcome in outcomes)
     return {name: [outcome for outcome in outcomes if outcome.variant == name] for name in names}
 
 
-def _interval(runs: list[Outcome]) -> tuple[float, float]:
+def _interval(runs: list[RunOutcome]) -> tuple[float, float]:
     """Compute a 95% interval for the mean score, from the luck of the seeds and of the games.
 
     The first margin is Student's t across seeds. The second is `luxkit eval`'s, across the maps
@@ -85,13 +85,13 @@ def _interval(runs: list[Outcome]) -> tuple[float, float]:
     return max(score - below, 0.0), min(score + above, 1.0)
 
 
-def _map_scores(run: Outcome) -> list[float]:
+def _map_scores(run: RunOutcome) -> list[float]:
     """Return those that it kept, or else the most uneven ones that give its score."""
     maps = run.games // 2
     return run.map_scores or (run.score * maps - np.arange(maps)).clip(0, 1).tolist()
 
 
-def _summarise(name: str, runs: list[Outcome]) -> Row:
+def _summarise(name: str, runs: list[RunOutcome]) -> Row:
     sizes = [run.largest_q for run in runs]
     low, high = _interval(runs) if len(runs) > 1 else (None, None)
     return {

@@ -22,7 +22,7 @@ from luxkit.arena.match.opponents import results_against
 from luxkit.arena.match.players import NetworkPlayer
 from luxkit.arena.match.referee import Fixture, Standing, both_seats
 from luxkit.bot.policy.file import Policy
-from luxkit.trainer.ablation.inputs import Inputs, with_paths_of
+from luxkit.trainer.ablation.inputs import StudyInputs, with_paths_of
 from luxkit.trainer.ablation.study import Study
 from luxkit.trainer.progress import Counters
 from luxkit.trainer.reward import largest_return
@@ -37,7 +37,7 @@ OUTCOME_FORMAT = 2
 
 
 @dataclass(frozen=True)
-class Trial:
+class PlannedRun:
     variant: str
     settings: Settings
     place: str
@@ -46,7 +46,7 @@ class Trial:
     It is named after all that decides the training, so that other work never resumes in it.
     """
     fixtures: list[Fixture]
-    inputs: Inputs = field(compare=False)
+    inputs: StudyInputs = field(compare=False)
     code: str = CODE
 
     @property
@@ -64,7 +64,7 @@ class Trial:
 
 
 @dataclass
-class Outcome:
+class RunOutcome:
     variant: str
     seed: int
     games: int
@@ -85,19 +85,19 @@ def run_study(
     workers: Workers,
     report: Callable[[int, int], None],
     say: Callable[[str], None],
-) -> list[Outcome]:
+) -> list[RunOutcome]:
     """Train what has no stored outcome, close `workers`, and return every outcome."""
-    with closing(Inputs(study.variants.values(), out)) as inputs, workers:
+    with closing(StudyInputs(study.variants.values(), out)) as inputs, workers:
         return _run_trials(list(_trials(study, out.absolute(), inputs)), out, workers, report, say)
 
 
 def _run_trials(
-    trials: list[Trial],
+    trials: list[PlannedRun],
     out: Path,
     workers: Workers,
     report: Callable[[int, int], None],
     say: Callable[[str], None],
-) -> list[Outcome]:
+) -> list[RunOutcome]:
     outcomes = {trial.folder: _stored(trial) for trial in trials}
     waiting = [trial for trial in trials if outcomes[trial.folder] is None]
     others = set(out.absolute().glob("*/seed-*.json")) - {trial.outcome_file for trial in trials}
@@ -119,7 +119,9 @@ def _run_trials(
     return [outcome for outcome in outcomes.values() if outcome]
 
 
-def run_trial(trial: Trial, stop: threading.Event | None = None) -> tuple[Trial, Outcome | None]:
+def run_trial(
+    trial: PlannedRun, stop: threading.Event | None = None
+) -> tuple[PlannedRun, RunOutcome | None]:
     """A run that reaches NaN is judged by its best policy until then, or else as doing nothing."""
     if trial.code != CODE:
         raise LuxkitError("a worker has other luxkit code; give it yours, and restart it")
@@ -137,12 +139,12 @@ def run_trial(trial: Trial, stop: threading.Event | None = None) -> tuple[Trial,
     score, tiles, _ = Standing.of(results, trial.fixtures)
     scores = [result.score(f.swapped) for result, f in zip(results, trial.fixtures, strict=True)]
     sizes = (largest_q if np.isfinite(largest_q) else None), largest_q > largest_return(settings)
-    return trial, Outcome(
+    return trial, RunOutcome(
         trial.variant, settings.seed, len(results), score, tiles, *sizes, curve, pair_scores(scores)
     )
 
 
-def _train(trial: Trial, located: Settings, stop: threading.Event | None) -> Counters:
+def _train(trial: PlannedRun, located: Settings, stop: threading.Event | None) -> Counters:
     """Train with this process's paths, and leave the study's own in the run's config.
 
     The folder's name already proves that a stored run had the same inputs, wherever they were.
@@ -160,28 +162,28 @@ def _train(trial: Trial, located: Settings, stop: threading.Event | None) -> Cou
         rename_inputs(trial.settings)
 
 
-def read_outcome(file: Path) -> tuple[Outcome, Any]:
+def read_outcome(file: Path) -> tuple[RunOutcome, Any]:
     """With the settings and the maps that it was measured with."""
     try:
         document = json.loads(file.read_bytes())
         if document["format"] not in (1, OUTCOME_FORMAT):
             raise LuxkitError(f"{file} has format {document['format']}; upgrade luxkit")
-        return Outcome(**document["outcome"]), document["recipe"]
+        return RunOutcome(**document["outcome"]), document["recipe"]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise LuxkitError(f"{file} is not an outcome; choose another --out") from error
 
 
-def _trials(study: Study, out: Path, inputs: Inputs) -> Iterator[Trial]:
+def _trials(study: Study, out: Path, inputs: StudyInputs) -> Iterator[PlannedRun]:
     fixtures = both_seats(range(study.maps), study.sizes)
     for seed, (name, variant) in product(study.seeds, study.variants.items()):
         settings = replace(variant, seed=seed)
         work = settings, CODE, inputs.digests(settings)
         digest = hashlib.sha256(ascii(work).encode()).hexdigest()[:12]
         place = (out / name / f"seed-{seed}-{digest}").as_posix()
-        yield Trial(name, settings, place, fixtures, inputs)
+        yield PlannedRun(name, settings, place, fixtures, inputs)
 
 
-def _stored(trial: Trial) -> Outcome | None:
+def _stored(trial: PlannedRun) -> RunOutcome | None:
     if not trial.outcome_file.exists():
         return None
     outcome, recipe = read_outcome(trial.outcome_file)

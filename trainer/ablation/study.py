@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.trainer.presets import Preset, idle_settings, refuse_idle, settings_for
+from luxkit.trainer.presets import Preset, refuse_unused, settings_for, unused_settings
 from luxkit.trainer.run.origin import settings_of_source
 from luxkit.trainer.run.plan import defaults_for, differing
 from luxkit.trainer.settings import Settings
@@ -18,7 +18,7 @@ from luxkit.trainer.validation import SETTING_TYPES, typed, validate
 
 MAX_STUDY_BYTES = 2**20
 MAX_RUNS = MAX_MAPS = 10_000
-_LONGEST_LABEL = 40
+_MAX_LABEL_LENGTH = 40
 _TOP_LEVEL: dict[str, Any] = {
     "seeds": tuple[int, ...],
     "maps": int,
@@ -80,8 +80,8 @@ def _interpret(document: dict[str, Any]) -> Study:
     variants = dict(_variants(preset, shared, own or {"": {}}, axes))
     base = defaults_for(preset, shared, settings_of_source(shared))
     changed = {*differing(base, shared), *(key for axis in axes for key in axis[0].changes)}
-    idle_in_all = changed.intersection(*map(idle_settings, variants.values()))
-    refuse_idle(next(iter(variants.values())), idle_in_all)
+    idle_in_all = changed.intersection(*map(unused_settings, variants.values()))
+    refuse_unused(next(iter(variants.values())), idle_in_all)
     return Study(variants, seeds, maps, tuple(sorted(set(shared.get("sizes", base.sizes)))))
 
 
@@ -102,7 +102,7 @@ def _label(key: str, value: object) -> str:
     """Return `key=value` in characters that a folder's name can have."""
     text = "+".join(map(str, value)) if isinstance(value, list) else str(value)
     plain = re.sub(r"[^\w.+-]+", "_", text.lower() if isinstance(value, bool) else text)
-    return f"{key}={plain[-_LONGEST_LABEL:].rstrip('.')}"
+    return f"{key}={plain[-_MAX_LABEL_LENGTH:].rstrip('.')}"
 
 
 def _own_changes(name: str, table: object) -> dict[str, Any]:
@@ -141,7 +141,7 @@ def _variant(preset: str, shared: dict[str, Any], name: str, changes: dict[str, 
     settings = settings_for(preset, asked, of_source)
     validate(settings)
     try:
-        refuse_idle(settings, differing(defaults_for(preset, asked, of_source), changes))
+        refuse_unused(settings, differing(defaults_for(preset, asked, of_source), changes))
     except LuxkitError as error:
         raise LuxkitError(f"in [variants.{name}], {error}") from error
     return settings

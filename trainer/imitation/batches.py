@@ -27,7 +27,7 @@ class ImitationBatch(NamedTuple):
         return self.frame.nbytes + self.policy.nbytes + of_values
 
 
-def certain(actions: np.ndarray) -> np.ndarray:
+def one_hot(actions: np.ndarray) -> np.ndarray:
     """[actor] -> [actor, action] the policy that always takes those."""
     return np.eye(ACTIONS, dtype=np.float32)[actions]
 

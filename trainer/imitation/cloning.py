@@ -26,10 +26,10 @@ class Imitation:
         self,
         source: Iterator[list[ImitationBatch]],
         temperature: float,
-        most_bytes: int,
+        max_bytes: int,
         rng: np.random.Generator,
     ) -> None:
-        self._source, self._temperature, self._most_bytes = source, temperature, most_bytes
+        self._source, self._temperature, self._max_bytes = source, temperature, max_bytes
         self._rng, self._pool, self._updates = rng, deque[ImitationBatch](), itertools.count()
         self._bytes = self._draws_left = 0
 
@@ -55,7 +55,7 @@ class Imitation:
             self._pool.extend(batches)
             self._draws_left += reuse * len(batches)
             self._bytes += sum(batch.nbytes for batch in batches)
-            while self._bytes > self._most_bytes and len(self._pool) > len(batches):
+            while self._bytes > self._max_bytes and len(self._pool) > len(batches):
                 self._bytes -= self._pool.popleft().nbytes
         self._draws_left -= 1
         return self._pool[self._rng.integers(len(self._pool))]

@@ -13,8 +13,8 @@ import numpy as np
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
 from luxkit.arena.replay import Replay, find_replays
+from luxkit.arena.replay.cache import CachedReplay, ReplayCache
 from luxkit.arena.replay.record import has_current_rules
-from luxkit.arena.replay.shelf import Shelf, Shelved
 
 _HELD_OUT_ONE_IN = 20
 _NOT_NAMED = "without a named team"
@@ -28,7 +28,7 @@ class Demonstration(NamedTuple):
 class _Entry(NamedTuple):
     rank: int
     """Random, but the same in every run. The lowest are held out."""
-    shelved: Shelved
+    cached: CachedReplay
     teams: list[int]
 
 
@@ -41,7 +41,7 @@ class Library:
     def __init__(
         self, path: Path, teams: Sequence[str], report: Callable[[int], None] = lambda _: None
     ) -> None:
-        self._teams, self._shelf = {team.casefold() for team in teams}, Shelf()
+        self._teams, self._cache = {team.casefold() for team in teams}, ReplayCache()
         self._entries: dict[bytes, _Entry] = {}
         self._left_out: Counter[str] = Counter()
         self._names: Counter[str] = Counter()
@@ -83,7 +83,7 @@ class Library:
         return f"{used}\nLeft out {self._reasons()}." if self._left_out else used
 
     def _take(self, entry: _Entry) -> Demonstration:
-        return Demonstration(self._shelf.take(entry.shelved), entry.teams)
+        return Demonstration(self._cache.take(entry.cached), entry.teams)
 
     def _admit(self, name: str, game: Replay | LuxkitError) -> str | None:
         """Returns why the game is left out, if it is."""
@@ -100,7 +100,7 @@ class Library:
         if (key := _fingerprint(game)) in self._entries:
             return "seen before"
         rank = zlib.crc32(Path(name).name.encode(errors="replace"))
-        self._entries[key] = _Entry(rank, self._shelf.put(_without_text(game)), teams)
+        self._entries[key] = _Entry(rank, self._cache.put(_without_text(game)), teams)
         return None
 
     def _wanted(self, game: Replay) -> list[int]:

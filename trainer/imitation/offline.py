@@ -16,7 +16,7 @@ from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.stopwatch import timed
 
 
-class _Tape:
+class _Playback:
     """Plays one recorded game back, from `turn` on."""
 
     def __init__(self, replay: Replay, turn: int) -> None:
@@ -29,7 +29,7 @@ class RecordedPlay:
 
     def __init__(self, library: Library, games: int, rng: np.random.Generator) -> None:
         self._library, self._rng, self._games = library, rng, records(Game, games)
-        self._tapes = [self._insert(index, staggered=True) for index in range(games)]
+        self._playbacks = [self._insert(index, staggered=True) for index in range(games)]
 
     @timed("features")
     def observe(self, network: Network) -> tuple[Observation, Frame]:
@@ -42,24 +42,28 @@ class RecordedPlay:
 
     @timed("acting")
     def choose(self, seen: Observation, frame: Frame, noise: np.ndarray) -> Turn:
-        played = [recorded_moves(tape.replay, [tape.turn]) for tape in self._tapes]
+        played = [recorded_moves(playback.replay, [playback.turn]) for playback in self._playbacks]
         moves = join_moves([Moves(rows, game + at) for at, (rows, game) in enumerate(played)])
         return Turn(frame.played(*recognise(self._games, seen, moves)), moves)
 
-    def _insert(self, index: int, staggered: bool) -> _Tape:
+    def _insert(self, index: int, staggered: bool) -> _Playback:
         replay = self._library.draw(self._rng).replay
-        tape = _Tape(replay, int(self._rng.integers(replay.result.turns)) if staggered else 0)
-        self._games[index] = next(tape.states)[0]
-        return tape
+        playback = _Playback(
+            replay, int(self._rng.integers(replay.result.turns)) if staggered else 0
+        )
+        self._games[index] = next(playback.states)[0]
+        return playback
 
     @timed("engine")
     def step(self, moves: Moves) -> Outcome:
         games, before = self._games, copy_of(self._games)
-        for index, tape in enumerate(self._tapes):
-            games[index] = next(tape.states)[0]
-            tape.turn += 1
-        done = np.array([tape.turn == tape.replay.result.turns for tape in self._tapes])
+        for index, playback in enumerate(self._playbacks):
+            games[index] = next(playback.states)[0]
+            playback.turn += 1
+        done = np.array(
+            [playback.turn == playback.replay.result.turns for playback in self._playbacks]
+        )
         outcome = Outcome.of(before, games, done)
         for index in np.flatnonzero(done).tolist():
-            self._tapes[index] = self._insert(index, staggered=False)
+            self._playbacks[index] = self._insert(index, staggered=False)
         return outcome

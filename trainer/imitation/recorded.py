@@ -9,7 +9,7 @@ from luxkit.arena.env.batch import Outcome
 from luxkit.arena.env.decisions import Moves, join_moves, observe
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.replay import Replay
-from luxkit.trainer.imitation.batches import ImitationBatch, certain
+from luxkit.trainer.imitation.batches import ImitationBatch, one_hot
 from luxkit.trainer.imitation.library import Demonstration, Library
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.reward import reward
@@ -67,7 +67,7 @@ def batches_from(
             rest_of_game = Outcome.of(positions, ended, np.ones(len(games), bool))
             values = network.split_reward(reward(rest_of_game, settings), rest_of_game)
         frame = network.frame_of(seen).played(actions, was_open)
-        yield ImitationBatch(frame.take(np.arange(len(games)), was_open), certain(actions), values)
+        yield ImitationBatch(frame.take(np.arange(len(games)), was_open), one_hot(actions), values)
 
 
 def _games(

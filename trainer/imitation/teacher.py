@@ -27,16 +27,16 @@ from luxkit.bot.policy.file import Policy, PolicyError
 from luxkit.trainer.devices import to_device
 from luxkit.trainer.exploration import explore
 from luxkit.trainer.frames import Frame, take_rows
-from luxkit.trainer.imitation.batches import ImitationBatch, certain
+from luxkit.trainer.imitation.batches import ImitationBatch, one_hot
 from luxkit.trainer.networks.interface import Forecast, Network
 from luxkit.trainer.q_values import QValues, policy
 from luxkit.trainer.reward import reward
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import lambda_returns
 
-_GAMES, _GAMES_OF_A_PROGRAM = 64, 4
+_GAMES, _PROGRAM_GAMES = 64, 4
 """Side by side in each thread. A program takes a process for each team of each."""
-_TURNS_PER_LOAD, _POSITIONS_PER_BATCH = 24, 64
+_TURNS_PER_CHUNK, _POSITIONS_PER_BATCH = 24, 64
 _RESTART_CHANCE, _ACTORS_PER_TEAM = 0.12, 8
 """Games are decided early and by few units, and a crowded late turn costs much more. So a game may
 be given up after any load, and only about this many of a team's actors are learnt from."""
@@ -45,7 +45,7 @@ _EPSILON = 0.01
 _TRACE_DECAY = 0.9
 
 
-class _Shown(NamedTuple):
+class _TeacherTurn(NamedTuple):
     """What the teacher makes of one turn of every game."""
 
     moves: Moves
@@ -59,7 +59,7 @@ def teacher_batches(
     teacher: Bot, network: Network, settings: Settings, rng: np.random.Generator
 ) -> Generator[list[ImitationBatch], None, None]:
     """Some batches at a time, without end. Close it to stop a program's processes."""
-    count = min(_GAMES if teacher.in_process else _GAMES_OF_A_PROGRAM, settings.games)
+    count = min(_GAMES if teacher.in_process else _PROGRAM_GAMES, settings.games)
     env = BatchEnv(np.resize(rng.permutation(settings.sizes), count).tolist(), rng)
     with closing(Opponent(teacher, env.seats)) as player:
         while True:
@@ -76,17 +76,17 @@ def _play(
     rng: np.random.Generator,
 ) -> list[ImitationBatch]:
     frames, policies, forecasts, rewards, dones = [], [], [], [], []
-    for _ in range(_TURNS_PER_LOAD):
+    for _ in range(_TURNS_PER_CHUNK):
         seen = env.observe(network.reads_pieces)
-        shown = _by_values(teacher, seen, rng) if teacher.has_values else _by_moves(player, seen)
+        taught = _by_values(teacher, seen, rng) if teacher.has_values else _by_moves(player, seen)
         kept = rng.random(len(seen.seat)) * np.bincount(seen.seat)[seen.seat] < _ACTORS_PER_TEAM
         frame = network.frame_of(seen.only(kept)[0])
-        frames.append(frame.played(shown.policy[kept].argmax(1), shown.considered[kept]))
-        policies.append(shown.policy[kept])
-        if shown.forecast:
-            forecasts.append(network.split_forecast(shown.forecast, env.games))
-        outcome = env.step(shown.moves)
-        if not shown.forecast:
+        frames.append(frame.played(taught.policy[kept].argmax(1), taught.considered[kept]))
+        policies.append(taught.policy[kept])
+        if taught.forecast:
+            forecasts.append(network.split_forecast(taught.forecast, env.games))
+        outcome = env.step(taught.moves)
+        if not taught.forecast:
             rewards.append(network.split_reward(reward(outcome, settings), outcome))
             dones.append(outcome.done)
     frame = Frame.join(frames)
@@ -103,13 +103,13 @@ def _play(
     ]
 
 
-def _by_moves(player: Opponent, seen: Observation) -> _Shown:
+def _by_moves(player: Opponent, seen: Observation) -> _TeacherTurn:
     moves = player.moves(seen.games)
     actions, was_open = recognise(seen.games, seen, moves)
-    return _Shown(moves, certain(actions), was_open, None)
+    return _TeacherTurn(moves, one_hot(actions), was_open, None)
 
 
-def _by_values(teacher: Bot, seen: Observation, rng: np.random.Generator) -> _Shown:
+def _by_values(teacher: Bot, seen: Observation, rng: np.random.Generator) -> _TeacherTurn:
     file = teacher.policy()
     try:
         scores, forecast = scores_and_forecast(file, seen)
@@ -120,7 +120,7 @@ def _by_values(teacher: Bot, seen: Observation, rng: np.random.Generator) -> _Sh
     actions, _ = choose(seen.games, seen, table, noisy)
     chances = policy(torch.from_numpy(table), softmax_temperature(file)).numpy()
     moves = to_moves(seen.games, seen.seat, seen.actor, actions)
-    return _Shown(moves, chances, legal_mask(seen.legal), forecast)
+    return _TeacherTurn(moves, chances, legal_mask(seen.legal), forecast)
 
 
 def softmax_temperature(file: Policy) -> float:

@@ -9,12 +9,12 @@ import numpy as np
 from luxkit.trainer.figures import Figure, Row
 from luxkit.trainer.lab import Claim, Experiment
 from luxkit.trainer.lab.fqi import fitted_q_iteration, linear
-from luxkit.trainer.lab.mdp import Mdp, Transitions
+from luxkit.trainer.lab.mdp import Mdp, Samples
 from luxkit.trainer.lab.planning import bellman, optimal_q
 
 POSITIONS, NEXT = np.array([-2.0, -1.0, 1.0, 2.0]), np.array([0, 0, 3, 3])
 MDP = Mdp(np.eye(4)[NEXT][:, None], np.ones((4, 1)), 0.9)
-DATA = Transitions(np.arange(4), np.zeros(4, int), np.ones(4), NEXT)
+DATA = Samples(np.arange(4), np.zeros(4, int), np.ones(4), NEXT)
 CLASSES = {
     "constants": np.ones((4, 1, 1)),
     "lines": np.stack([np.ones(4), POSITIONS], axis=1)[:, None],

@@ -6,17 +6,17 @@ import numpy as np
 
 from luxkit.trainer.figures import Figure, Row
 from luxkit.trainer.lab import Claim, Experiment
-from luxkit.trainer.lab.mdp import DEAD, Mdp, Transitions, gather_and_survive, sample
+from luxkit.trainer.lab.mdp import DEAD, Mdp, Samples, gather_and_survive, sample
 from luxkit.trainer.lab.planning import optimal_q, value_iteration
 
-Regressor = Callable[[Transitions, np.ndarray], np.ndarray]
+Regressor = Callable[[Samples, np.ndarray], np.ndarray]
 """Fits one target for each transition, and returns its prediction for every [state, action]."""
 
 SAMPLES, ITERATIONS = 3000, 50
 
 
 def fitted_q_iteration(
-    data: Transitions, fit: Regressor, gamma: float, start: np.ndarray, iterations: int
+    data: Samples, fit: Regressor, gamma: float, start: np.ndarray, iterations: int
 ) -> np.ndarray:
     """Q_k+1 = argmin_f sum_i (f(s_i, a_i) - r_i - gamma max_a Q_k(s'_i, a))^2, as [k, s, a]."""
     iterates = [start]
@@ -29,7 +29,7 @@ def fitted_q_iteration(
 def linear(features: np.ndarray) -> Regressor:
     """Least squares on [state, action, feature]."""
 
-    def fit(data: Transitions, targets: np.ndarray) -> np.ndarray:
+    def fit(data: Samples, targets: np.ndarray) -> np.ndarray:
         return features @ np.linalg.lstsq(features[data.state, data.action], targets)[0]
 
     return fit
@@ -50,7 +50,7 @@ def network(inputs: np.ndarray, actions: int, seed: int) -> Regressor:
     model, states = torch.nn.Sequential(*layers), torch.tensor(inputs, dtype=torch.float32)
     optimiser = torch.optim.Adam(model.parameters(), lr=0.02)
 
-    def fit(data: Transitions, targets: np.ndarray) -> np.ndarray:
+    def fit(data: Samples, targets: np.ndarray) -> np.ndarray:
         pairs, wanted = (
             torch.from_numpy(data.state * actions + data.action),
             torch.tensor(targets).float(),
@@ -64,7 +64,7 @@ def network(inputs: np.ndarray, actions: int, seed: int) -> Regressor:
     return fit
 
 
-def estimate_model(data: Transitions, states: int, actions: int, gamma: float) -> Mdp:
+def estimate_model(data: Samples, states: int, actions: int, gamma: float) -> Mdp:
     """P(s' | s, a) = N(s, a, s') / N(s, a), and the mean reward of each pair."""
     counts, rewards = np.zeros((states, actions, states)), np.zeros((states, actions))
     np.add.at(counts, (data.state, data.action, data.next_state), 1)

@@ -6,9 +6,9 @@ import numpy as np
 
 ACTION_NAMES = ("gather", "build")
 GATHER, BUILD = range(2)
-MOST_FUEL = 4
-DEAD = MOST_FUEL + 1
-"""States 0 to MOST_FUEL are the fuel in store."""
+MAX_FUEL = 4
+DEAD = MAX_FUEL + 1
+"""States 0 to MAX_FUEL are the fuel in store."""
 
 
 class Mdp(NamedTuple):
@@ -19,7 +19,7 @@ class Mdp(NamedTuple):
     gamma: float
 
 
-class Transitions(NamedTuple):
+class Samples(NamedTuple):
     state: np.ndarray
     action: np.ndarray
     reward: np.ndarray
@@ -33,10 +33,10 @@ def gather_and_survive(gamma: float = 0.9) -> Mdp:
     """
     transition, reward = np.zeros((DEAD + 1, 2, DEAD + 1)), np.zeros((DEAD + 1, 2))
     transition[DEAD, :, DEAD] = 1
-    for fuel in range(MOST_FUEL + 1):
+    for fuel in range(MAX_FUEL + 1):
         reward[fuel, BUILD] = affordable = fuel >= 2
         outcomes = [
-            (GATHER, min(fuel + 2, MOST_FUEL), 0.8),
+            (GATHER, min(fuel + 2, MAX_FUEL), 0.8),
             (GATHER, fuel, 0.2),
             (BUILD, fuel - 2 * affordable, 1.0),
         ]
@@ -53,7 +53,7 @@ def draw_next(
     return (rng.random(state.shape)[..., None] >= thresholds).sum(axis=-1)
 
 
-def sample(mdp: Mdp, count: int, rng: np.random.Generator) -> Transitions:
+def sample(mdp: Mdp, count: int, rng: np.random.Generator) -> Samples:
     """Transitions from uniformly random states and actions."""
     state, action = (rng.integers(size, size=count) for size in mdp.reward.shape)
-    return Transitions(state, action, mdp.reward[state, action], draw_next(mdp, state, action, rng))
+    return Samples(state, action, mdp.reward[state, action], draw_next(mdp, state, action, rng))

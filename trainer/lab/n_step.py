@@ -5,7 +5,7 @@ import torch
 
 from luxkit.trainer.figures import Figure, Row
 from luxkit.trainer.lab import Claim, Experiment
-from luxkit.trainer.lab.mdp import MOST_FUEL, draw_next, gather_and_survive
+from luxkit.trainer.lab.mdp import MAX_FUEL, draw_next, gather_and_survive
 from luxkit.trainer.lab.planning import optimal_q
 from luxkit.trainer.targets import n_step_rewards
 
@@ -16,7 +16,7 @@ def measure(rng: np.random.Generator) -> Experiment:
     """Returns of the optimal policy from a full store, bootstrapped from an untrained V = 0."""
     mdp = gather_and_survive()
     best = optimal_q(mdp)
-    state, rewards = np.full(RUNS, MOST_FUEL), []
+    state, rewards = np.full(RUNS, MAX_FUEL), []
     for _ in range(max(LENGTHS)):
         action = best.argmax(axis=1)[state]
         rewards.append(mdp.reward[state, action])
@@ -26,7 +26,7 @@ def measure(rng: np.random.Generator) -> Experiment:
     for n in LENGTHS:
         first = reward[:n]
         returns = n_step_rewards(first, torch.full_like(first, mdp.gamma))[0]
-        bias = returns.mean().item() - float(best[MOST_FUEL].max())
+        bias = returns.mean().item() - float(best[MAX_FUEL].max())
         rows.append({"n": n, "bias": bias, "variance": returns.var().item()})
     biases, variances = [abs(row["bias"]) for row in rows], [row["variance"] for row in rows]
     curves = {"|bias|": (LENGTHS, biases), "variance": (LENGTHS, variances)}

@@ -10,7 +10,7 @@ from luxkit.trainer.lab import Claim, Experiment, n_step, overestimation
 from luxkit.trainer.lab.mdp import DEAD, GATHER, Mdp, draw_next, gather_and_survive
 from luxkit.trainer.lab.planning import optimal_q
 
-Step = tuple[int, int, float, int]
+Transition = tuple[int, int, float, int]
 """State, action, reward, next state."""
 
 GAMMA = 0.5
@@ -26,7 +26,10 @@ UNVISITED = "1/N^0.7, never builds"
 
 
 def q_learning(
-    stream: Iterable[Step], shape: tuple[int, ...], gamma: float, step_size: Callable[[int], float]
+    stream: Iterable[Transition],
+    shape: tuple[int, ...],
+    gamma: float,
+    step_size: Callable[[int], float],
 ) -> Iterator[list[list[float]]]:
     """Q(s, a) += alpha (r + gamma max_a' Q(s', a') - Q(s, a)). Yields the table after each step."""
     q, visits = np.zeros(shape).tolist(), np.zeros(shape, int).tolist()
@@ -37,7 +40,7 @@ def q_learning(
         yield q
 
 
-def wander(mdp: Mdp, actions: np.ndarray, rng: np.random.Generator) -> list[Step]:
+def collect_stream(mdp: Mdp, actions: np.ndarray, rng: np.random.Generator) -> list[Transition]:
     """One stream that takes the given actions, and after a death starts again with random fuel."""
     every_state = np.broadcast_to(np.arange(DEAD), (len(actions), DEAD))
     outcomes = draw_next(mdp, every_state, actions[:, None], rng).tolist()
@@ -61,9 +64,9 @@ def run(seed: int) -> Experiment:
 
 def _step_sizes(rng: np.random.Generator) -> Experiment:
     mdp, every = gather_and_survive(GAMMA), STEPS // _POINTS
-    best, exploring = optimal_q(mdp), wander(mdp, rng.integers(2, size=STEPS), rng)
+    best, exploring = optimal_q(mdp), collect_stream(mdp, rng.integers(2, size=STEPS), rng)
     cases = {name: (exploring, size) for name, size in STEP_SIZES.items()}
-    cases[UNVISITED] = wander(mdp, np.full(STEPS, GATHER), rng), STEP_SIZES["1/N^0.7"]
+    cases[UNVISITED] = collect_stream(mdp, np.full(STEPS, GATHER), rng), STEP_SIZES["1/N^0.7"]
     rows: list[Row] = [
         {"step_size": name, "step": every * point, "error": float(np.abs(np.array(q) - best).max())}
         for name, (stream, size) in cases.items()

@@ -34,7 +34,7 @@ _TARGETS = [target_of(cell_at(0, 0), action) for action in range(ACTIONS)]
 _DOWN, _ACROSS = (np.array(list(map(axis, _TARGETS))) for axis in (y_of, x_of))
 _TILE_PLANES = [PLANE_NAMES.index(f"tile_{team}") for team in range(2)]
 _ADVANTAGE_WEIGHT, _BONUS_WEIGHT, _WIN_WEIGHT, _LEAD_WEIGHT = 1.6, 5.0, 2.0, 0.25
-_LEAST_ACTOR_ERROR, _LEAST_LEAD_ERROR = 0.05, 0.5
+_MIN_ACTOR_ERROR, _MIN_LEAD_ERROR = 0.05, 0.5
 
 
 class BoardNetwork(Network):
@@ -50,7 +50,7 @@ class BoardNetwork(Network):
         super().__init__(settings)
         self.width = settings.trunk_width
         self.trunk = new_trunk(self.width, settings.trunk_blocks)
-        self.critic = board_value.Critic(self.width)
+        self.critic = board_value.BoardCritic(self.width)
         self.body = perceptron(len(FEATURE_NAMES) + 2 * self.width, settings.hidden, nn.SiLU)
         self.head = new_weights(1, settings.hidden[-1], gain=0.05)
         self._side = MAX_SIZE if settings.offline else max(settings.sizes)
@@ -151,20 +151,22 @@ class _BoardOutput(Output):
         wanted = (self._held + _for_team_0(gains)).clamp(0, 1)
         wins = (targets[:, VERDICT].clamp(-1, 1) + 1) / 2
         lead_error = grid.total(_for_team_0(owners.sigmoid() - wanted)).sum(1)
-        usual = _usual_size(lead_error.detach(), self._scales, _LEAST_LEAD_ERROR)
+        error_scale = _error_scale(lead_error.detach(), self._scales, _MIN_LEAD_ERROR)
         return self._per_actor * (
             grid.total(_cross_entropy(owners, wanted)).sum(1)
             + _WIN_WEIGHT * _cross_entropy(win, wins)
             + _BONUS_WEIGHT * (bonus - targets[:, OTHER] / bonus_unit(grid)).square()
-            + _LEAD_WEIGHT * (lead_error / usual).square()
+            + _LEAD_WEIGHT * (lead_error / error_scale).square()
         )
 
     def credit(self, errors: Tensor) -> Credit:
         """A large map has many more actors, and would drown the small ones, so each counts less."""
         own = board_value.local_credit(errors, self._frame, self._critic.bonus_slope.detach())
         scales = self._scales[to_device(errors.device, self._frame.actor_positions)[0]]
-        usual = _usual_size(own, scales, _LEAST_ACTOR_ERROR)
-        return Credit(own, self._per_actor * _ADVANTAGE_WEIGHT / TILES_PER_UNIT / scales / usual)
+        error_scale = _error_scale(own, scales, _MIN_ACTOR_ERROR)
+        return Credit(
+            own, self._per_actor * _ADVANTAGE_WEIGHT / TILES_PER_UNIT / scales / error_scale
+        )
 
     @cached_property
     def _critic(self) -> CriticOutput:
@@ -203,7 +205,7 @@ def _cross_entropy(logits: Tensor, chances: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, chances, reduction="none")
 
 
-def _usual_size(errors: Tensor, scales: Tensor, least: float) -> Tensor:
+def _error_scale(errors: Tensor, scales: Tensor, least: float) -> Tensor:
     """The errors' root mean square, taken to grow with the map's width.
 
     Dividing by it keeps the losses in balance while the errors grow with the horizon.

@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from luxkit.bot.policy.file import CELLS_A_BONUS
+from luxkit.bot.policy.file import CELLS_PER_BONUS
 from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.networks.grid import Grid
@@ -29,7 +29,7 @@ from luxkit.trainer.networks.unet import mix, new_weights
 OTHER, VERDICT, FIRST_CELL = 0, 1, 2
 _REACH, _FAR_SHARE = 8, 0.25
 """A unit answers for all that changes within about this many cells, and this share of the rest."""
-_STEEPEST_BONUS = 3.0
+_MAX_BONUS_SLOPE = 3.0
 
 
 class CriticOutput(NamedTuple):
@@ -43,7 +43,7 @@ class CriticOutput(NamedTuple):
     """[game] the tiles of bonus that one more tile of lead would bring."""
 
 
-class Critic(nn.Module):
+class BoardCritic(nn.Module):
     """Predicts each cell. The lead that these add up to, on a learnt scale, is the win's logit."""
 
     def __init__(self, width: int) -> None:
@@ -60,16 +60,19 @@ class Critic(nn.Module):
         first, second = functional.silu(mix(whole, self.judge, self.judge_bias)).chunk(2, dim=1)
         shared = functional.linear(first + second, self.verdict[:2])
         opposed = functional.linear(first - second, self.verdict[2:])
-        logit_scale, prize = shared[:, 0].exp() * 3 / grid.cells[:, 0].sqrt(), 1 + shared[:, 1]
+        logit_scale, bonus_scale = (
+            shared[:, 0].exp() * 3 / grid.cells[:, 0].sqrt(),
+            1 + shared[:, 1],
+        )
         win = logit_scale * (held[:, 0] - held[:, 1]) + opposed[:, 0]
         result = (win.detach() / 2).tanh()
-        slope = bonus_unit(grid) * prize * (1 - result * result) / 2 * logit_scale
-        return CriticOutput(owners, prize * result + opposed[:, 1], win, slope)
+        slope = bonus_unit(grid) * bonus_scale * (1 - result * result) / 2 * logit_scale
+        return CriticOutput(owners, bonus_scale * result + opposed[:, 1], win, slope)
 
 
 def bonus_unit(grid: Grid) -> Tensor:
     """[game] the city tiles that 1 of the critic's `bonus` stands for."""
-    return grid.cells[:, 0] / CELLS_A_BONUS
+    return grid.cells[:, 0] / CELLS_PER_BONUS
 
 
 def part_weights(side: int) -> np.ndarray:
@@ -103,13 +106,13 @@ def local_credit(errors: Tensor, frame: Frame, bonus_slope: Tensor) -> Tensor:
     places = (frame.actor_positions * side + actors.y) * side + actors.x
     is_unit = (~actors.is_tile).astype(np.float32)
     position, place, unit = to_device(errors.device, frame.actor_positions, places, is_unit)
-    fading, lead = _fading(side, errors.device), field.sum((1, 2))
-    far = lead[position] - (fading @ field @ fading).flatten()[place]
-    far = far * (1 + bonus_slope.clamp(0, _STEEPEST_BONUS))[position]
+    weights, lead = _distance_weights(side, errors.device), field.sum((1, 2))
+    far = lead[position] - (weights @ field @ weights).flatten()[place]
+    far = far * (1 + bonus_slope.clamp(0, _MAX_BONUS_SLOPE))[position]
     return (lead + errors[:, OTHER])[position] - unit * (1 - _FAR_SHARE) * far
 
 
 @functools.cache
-def _fading(side: int, device: torch.device) -> Tensor:
+def _distance_weights(side: int, device: torch.device) -> Tensor:
     line = torch.arange(side)
     return torch.exp(-(((line[:, None] - line) / _REACH) ** 4)).to(device)

@@ -40,12 +40,12 @@ class _Layer(torch.autograd.Function):
         return y
 
     @staticmethod
-    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
-        (x, weight), (y_slope,) = context.saved_tensors, slopes
-        x_slope, weight_slope = x.new_zeros(x.shape), x.new_empty(weight.shape)
-        outputs = x_slope.numpy(), weight_slope.numpy()
-        _backward(*_arrays(x, weight, y_slope), *context.tables, *outputs)
-        return x_slope, weight_slope, y_slope.sum(0) if context.has_bias else y_slope, None, None
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
+        (x, weight), (y_grad,) = context.saved_tensors, grads
+        x_grad, weight_grad = x.new_zeros(x.shape), x.new_empty(weight.shape)
+        outputs = x_grad.numpy(), weight_grad.numpy()
+        _backward(*_arrays(x, weight, y_grad), *context.tables, *outputs)
+        return x_grad, weight_grad, y_grad.sum(0) if context.has_bias else y_grad, None, None
 
 
 def _arrays(*tensors: Tensor) -> list[np.ndarray]:
@@ -76,26 +76,26 @@ def _forward(
 def _backward(
     x: np.ndarray,
     weight: np.ndarray,
-    y_slope: np.ndarray,
+    y_grad: np.ndarray,
     sources: np.ndarray,
     gains: np.ndarray,
-    x_slope: np.ndarray,
-    weight_slope: np.ndarray,
+    x_grad: np.ndarray,
+    weight_grad: np.ndarray,
 ) -> None:
     depth = weight.shape[1] * weight.shape[3]
     transposed = np.empty((2, len(weight), depth), np.float32)
     _halve(weight, gains, transposed.transpose(0, 2, 1))
-    halves_slope = np.zeros((2, depth, len(weight)), np.float32)
+    halves_grad = np.zeros((2, depth, len(weight)), np.float32)
     inputs = np.zeros((2, _TILE, depth), np.float32)
-    slopes = np.zeros((2, _TILE, len(weight)), np.float32)
-    for first in range(0, len(y_slope), _TILE):
+    grads = np.zeros((2, _TILE, len(weight)), np.float32)
+    for first in range(0, len(y_grad), _TILE):
         _gather(x, sources[first : first + _TILE], inputs)
-        _to_halves(y_slope[first : first + _TILE], slopes)
+        _to_halves(y_grad[first : first + _TILE], grads)
         for half in range(2):
-            _multiply(inputs[half].T, slopes[half], halves_slope[half], True)
-            _multiply(slopes[half], transposed[half], inputs[half], False)
-        _scatter(inputs, x, sources[first : first + _TILE], x_slope)
-    _unhalve(halves_slope, gains, weight_slope)
+            _multiply(inputs[half].T, grads[half], halves_grad[half], True)
+            _multiply(grads[half], transposed[half], inputs[half], False)
+        _scatter(inputs, x, sources[first : first + _TILE], x_grad)
+    _unhalve(halves_grad, gains, weight_grad)
 
 
 def _halve(weight: np.ndarray, gains: np.ndarray, halves: np.ndarray) -> None:
@@ -107,13 +107,13 @@ def _halve(weight: np.ndarray, gains: np.ndarray, halves: np.ndarray) -> None:
         halves[1, part * width + channel, out] = gains[part] * (own - enemy) / 2
 
 
-def _unhalve(slopes: np.ndarray, gains: np.ndarray, weight_slope: np.ndarray) -> None:
+def _unhalve(grads: np.ndarray, gains: np.ndarray, weight_grad: np.ndarray) -> None:
     """The gradient of `_halve`."""
-    outputs, parts, _, width = weight_slope.shape
+    outputs, parts, _, width = weight_grad.shape
     for out, part, channel in np.ndindex(outputs, parts, width):
-        total, gap = slopes[0, part * width + channel, out], slopes[1, part * width + channel, out]
-        weight_slope[out, part, 0, channel] = gains[part] * (total + gap) / 2
-        weight_slope[out, part, 1, channel] = gains[part] * (total - gap) / 2
+        total, gap = grads[0, part * width + channel, out], grads[1, part * width + channel, out]
+        weight_grad[out, part, 0, channel] = gains[part] * (total + gap) / 2
+        weight_grad[out, part, 1, channel] = gains[part] * (total - gap) / 2
 
 
 def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray, adds: bool) -> None:
@@ -154,14 +154,14 @@ def _gather(x: np.ndarray, sources: np.ndarray, inputs: np.ndarray) -> None:
                 save(inputs, (1, cell, part * width + channel), first - second)
 
 
-def _scatter(slopes: np.ndarray, x: np.ndarray, sources: np.ndarray, x_slope: np.ndarray) -> None:
+def _scatter(grads: np.ndarray, x: np.ndarray, sources: np.ndarray, x_grad: np.ndarray) -> None:
     """The gradient of `_gather`."""
     width = x.shape[1] // 2
     for channel in range(0, width, LANES):
         for part in range(sources.shape[1]):
             for cell in range(len(sources)):
-                total = load(slopes, (0, cell, part * width + channel))
-                gap = load(slopes, (1, cell, part * width + channel))
+                total = load(grads, (0, cell, part * width + channel))
+                gap = load(grads, (1, cell, part * width + channel))
                 for at in range(sources.shape[2]):
                     source = sources[cell, part, at]
                     if source < 0:
@@ -169,8 +169,8 @@ def _scatter(slopes: np.ndarray, x: np.ndarray, sources: np.ndarray, x_slope: np
                     one, two = (source, channel), (source, width + channel)
                     first = where_positive(load(x, one), total + gap)
                     second = where_positive(load(x, two), total - gap)
-                    save(x_slope, one, load(x_slope, one) + first)
-                    save(x_slope, two, load(x_slope, two) + second)
+                    save(x_grad, one, load(x_grad, one) + first)
+                    save(x_grad, two, load(x_grad, two) + second)
 
 
 def _to_teams(halves: np.ndarray, base: np.ndarray, first: int, y: np.ndarray) -> None:

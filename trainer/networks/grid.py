@@ -13,35 +13,35 @@ from torch import Tensor
 from torch.nn import functional
 
 SCALES = 3
-Move = Callable[[Tensor], Tensor]
+CellFunction = Callable[[Tensor], Tensor]
 """It takes and gives [cell, channel], where the cells run over games, then y, then x."""
 
 
-class Reach(NamedTuple):
+class ReceptiveField(NamedTuple):
     """The cells that a layer reads for each of its own, in parts that have their own weights."""
 
-    parts: tuple[Move, ...]
+    parts: tuple[CellFunction, ...]
     sources: np.ndarray | None = None
     """The same as a table, for `fused_layer`."""
 
 
 class Scale(NamedTuple):
-    itself: Reach
-    around: Reach
+    itself: ReceptiveField
+    around: ReceptiveField
     """The cell itself, and the sum over its four neighbours."""
-    coarser: Reach
+    coarser: ReceptiveField
     """The sum over each 2x2 block or, from the last scale, over each game."""
-    finer: Move
+    finer: CellFunction
     """Back again: each cell gets the value of its block."""
 
 
 class Grid(NamedTuple):
     scales: list[Scale]
-    total: Move
+    total: CellFunction
     """The sum over each game."""
     cells: Tensor
     """[game, 1] how many each has."""
-    on_images: Callable[[Move, Tensor], Tensor]
+    on_images: Callable[[CellFunction, Tensor], Tensor]
     """Applies a function on [game, y, x, channel] images to [cell, channel]."""
 
 
@@ -54,7 +54,7 @@ def image_grid(planes: Tensor) -> Grid:
     ]
     (total,) = _image_scale(games, height, width, True).coarser.parts
 
-    def on_images(function: Move, cells: Tensor) -> Tensor:
+    def on_images(function: CellFunction, cells: Tensor) -> Tensor:
         return function(cells.reshape(games, height, width, cells.shape[1])).flatten(0, 2)
 
     areas = total(torch.ones_like(planes[..., 0], dtype=torch.float32))
@@ -86,8 +86,13 @@ def _image_scale(games: int, height: int, width: int, is_last: bool) -> Scale:
             x = x[:, :height, :width]
         return x.reshape(-1, blocks.shape[1])
 
-    return Scale(Reach((same,)), Reach((same, around)), Reach((coarser,)), finer)
+    return Scale(
+        ReceptiveField((identity,)),
+        ReceptiveField((identity, around)),
+        ReceptiveField((coarser,)),
+        finer,
+    )
 
 
-def same(cells: Tensor) -> Tensor:
+def identity(cells: Tensor) -> Tensor:
     return cells

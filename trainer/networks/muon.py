@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_MOMENTUM, _ADAM_MOMENTUM, _ADAM_MEMORY = 0.95, 0.9, 0.99
+_MOMENTUM, _ADAM_BETA_1, _ADAM_BETA_2 = 0.95, 0.9, 0.99
 _ADAM_SHARE = 0.1
 """Of the learning rate."""
 
@@ -34,8 +34,8 @@ class Muon(torch.optim.Optimizer):
             gradients = [each.grad for each in weights]
             momenta = [_moment(self.state[each], "exp_avg", each) for each in weights]
             torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
-            ahead = torch.stack(gradients).lerp_(torch.stack(momenta), _MOMENTUM)
-            changes = orthogonalised(ahead.flatten(2)).view_as(ahead).unbind()
+            nesterov = torch.stack(gradients).lerp_(torch.stack(momenta), _MOMENTUM)
+            changes = orthogonalised(nesterov.flatten(2)).view_as(nesterov).unbind()
             torch._foreach_sub_(weights, changes, alpha=group["lr"])
 
 
@@ -48,10 +48,10 @@ def _moment(state: dict[str, Tensor], name: str, like: Tensor) -> Tensor:
 def _adam(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
     step = state.setdefault("step", torch.zeros(())).add_(1).item()
     mean, square = _moment(state, "exp_avg", gradient), _moment(state, "exp_avg_sq", gradient)
-    mean.lerp_(gradient, 1 - _ADAM_MOMENTUM)
-    square.lerp_(gradient.square(), 1 - _ADAM_MEMORY)
-    scale = (square / (1 - _ADAM_MEMORY**step)).sqrt() + 1e-8
-    return _ADAM_SHARE / (1 - _ADAM_MOMENTUM**step) * mean / scale
+    mean.lerp_(gradient, 1 - _ADAM_BETA_1)
+    square.lerp_(gradient.square(), 1 - _ADAM_BETA_2)
+    scale = (square / (1 - _ADAM_BETA_2**step)).sqrt() + 1e-8
+    return _ADAM_SHARE / (1 - _ADAM_BETA_1**step) * mean / scale
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:

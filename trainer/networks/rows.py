@@ -65,7 +65,7 @@ class Advantage(nn.Module):
         return _ADVANTAGE_SCALE * (self.late_scale + (1 - self.late_scale) / (fading * fading))
 
 
-class Critic(nn.Module):
+class RowCritic(nn.Module):
     """V(s) for team 0: its pieces' values minus the enemy's, plus a comparison of the two sides."""
 
     def __init__(self, hidden: Sequence[int]) -> None:
@@ -110,7 +110,7 @@ class RowNetwork(Network):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.advantage = Advantage(settings)
-        self.critic = Critic(settings.critic_hidden)
+        self.critic = RowCritic(settings.critic_hidden)
         self.part_weights = np.ones(1, np.float32)
         self.to(self.device)
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from luxkit.bot.game.state import MAX_SIZE
 from luxkit.trainer.devices import to_device
-from luxkit.trainer.networks.grid import SCALES, Grid, Move, Reach, Scale, same
+from luxkit.trainer.networks.grid import SCALES, CellFunction, Grid, ReceptiveField, Scale, identity
 
 Shapes = tuple[tuple[int, int], ...]
 """Each board's height and width."""
@@ -35,7 +35,7 @@ def table_grid(shapes: Shapes, device: torch.device) -> Grid:
     by_game = _Bags(*to_device(device, np.arange(len(game)), areas.cumsum() - areas))
     by_cell = _Bags(*to_device(device, game, np.arange(len(game))))
 
-    def on_images(function: Move, cells: Tensor) -> Tensor:
+    def on_images(function: CellFunction, cells: Tensor) -> Tensor:
         kinds = np.array([sorted(set(shapes)).index(shape) for shape in shapes])[game]
         order = np.argsort(kinds, kind="stable")
         by_size, back = to_device(device, order, np.argsort(order))
@@ -54,9 +54,11 @@ def _scale(tables: _Tables, device: torch.device) -> Scale:
     up, down = _Bags.of(tables.members, device), _Bags.of(tables.block, device)
     beside = functools.cache(lambda: _Bags.of(tables.neighbours, device))
     return Scale(
-        Reach((same,), cell.reshape(-1, 1, 1)),
-        Reach((same, lambda cells: _Sums.apply(cells, beside(), beside())), near),
-        Reach((lambda cells: _Sums.apply(cells, up, down),), tables.members[:, None].copy()),
+        ReceptiveField((identity,), cell.reshape(-1, 1, 1)),
+        ReceptiveField((identity, lambda cells: _Sums.apply(cells, beside(), beside())), near),
+        ReceptiveField(
+            (lambda cells: _Sums.apply(cells, up, down),), tables.members[:, None].copy()
+        ),
         lambda blocks: _Sums.apply(blocks, down, up),
     )
 

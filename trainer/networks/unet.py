@@ -13,12 +13,12 @@ from torch.nn import functional
 
 from luxkit.bot.features.planes import PLANE_NAMES, PLANE_SCALE, SHARED_PLANES, TEAM_PLANES
 from luxkit.trainer.networks.fused import can_fuse, fused_layer
-from luxkit.trainer.networks.grid import SCALES, Grid, Reach, Scale
+from luxkit.trainer.networks.grid import SCALES, Grid, ReceptiveField, Scale
 
 _PLANE_GROUPS = [len(TEAM_PLANES), len(TEAM_PLANES), len(SHARED_PLANES)]
 _SUM_OF_FOUR = 0.4
 """Brings such a sum back to about the size of one cell's values."""
-_BRANCH = 0.3
+_RESIDUAL_SCALE = 0.3
 """How much of a block's output is added."""
 
 
@@ -38,7 +38,11 @@ def mix(cells: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def layer(
-    x: Tensor, weight: Tensor, reach: Reach, gains: tuple[float, ...], base: Tensor | None = None
+    x: Tensor,
+    weight: Tensor,
+    reach: ReceptiveField,
+    gains: tuple[float, ...],
+    base: Tensor | None = None,
 ) -> Tensor:
     """A ReLU and a product, added to `base`. `weight` is [out, part, own or enemy, in]."""
     base = x.new_zeros(2 * len(weight)) if base is None else base
@@ -55,7 +59,7 @@ def _per_block(sums: Tensor, grid: Grid) -> Tensor:
     return sums * (4 ** (SCALES - 1) / grid.cells)
 
 
-class Block(nn.Module):
+class ResidualBlock(nn.Module):
     """Two layers, of which the first reads each cell and the sum of its neighbours."""
 
     def __init__(self, width: int) -> None:
@@ -66,12 +70,12 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor, scale: Scale) -> Tensor:
         inner = layer(x, self.first, scale.around, (1, _SUM_OF_FOUR), self.bias.repeat(2))
-        return layer(inner, self.second, scale.itself, (_BRANCH,), x)
+        return layer(inner, self.second, scale.itself, (_RESIDUAL_SCALE,), x)
 
 
-class Blocks(nn.ModuleList):
+class ResidualBlocks(nn.ModuleList):
     def __init__(self, width: int, count: int) -> None:
-        super().__init__(Block(width) for _ in range(count))
+        super().__init__(ResidualBlock(width) for _ in range(count))
 
     def forward(self, x: Tensor, scale: Scale) -> Tensor:
         for block in self:
@@ -84,7 +88,7 @@ class Level(nn.Module):
 
     def __init__(self, width: int, beyond: int, blocks: int) -> None:
         super().__init__()
-        self.before, self.after = Blocks(width, blocks), Blocks(width, blocks)
+        self.before, self.after = ResidualBlocks(width, blocks), ResidualBlocks(width, blocks)
         self.down = new_weights(beyond, 1, 2, width, gain=2)
         self.up = new_weights(width, 1, 2, beyond, gain=0.3)
 
@@ -111,6 +115,6 @@ class UNet(nn.Module):
         x = core.after(x + last.finer(mix(whole.relu(), core.up[:, 0])), last)
         whole, inner = _per_block(last.coarser.parts[0](x.relu()), grid), last
         for level, scale in reversed(outer):
-            news = scale.finer(layer(x, level.up, inner.itself, (1,)))
-            x, inner = level.after(skipped.pop() + news, scale), scale
+            upsampled = scale.finer(layer(x, level.up, inner.itself, (1,)))
+            x, inner = level.after(skipped.pop() + upsampled, scale), scale
         return x.relu(), whole

@@ -9,10 +9,10 @@ from torch import Tensor
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.features.planes import PLANE_NAMES
 
-Weights = dict[str, Tensor]
+StateDict = dict[str, Tensor]
 
 
-class Inputs(NamedTuple):
+class InputNames(NamedTuple):
     """The names of the inputs that some weights were trained on."""
 
     features: Sequence[str]
@@ -25,13 +25,13 @@ class Inputs(NamedTuple):
         return len(self.features) < len(FEATURE_NAMES) or 0 < len(self.planes) < len(PLANE_NAMES)
 
 
-def with_new_inputs(weights: Weights, network: torch.nn.Module, known: Inputs) -> Weights:
+def with_new_inputs(weights: StateDict, network: torch.nn.Module, known: InputNames) -> StateDict:
     """`weights`, with zeros for the inputs that they were not trained on."""
     wanted = network.state_dict()
     return {n: add_columns(n, old, wanted.get(n, old), known) for n, old in weights.items()}
 
 
-def add_columns(name: str, old: Tensor, wanted: Tensor, known: Inputs) -> Tensor:
+def add_columns(name: str, old: Tensor, wanted: Tensor, known: InputNames) -> Tensor:
     """Only a layer that reads the inputs changes. Whatever else it reads comes after them."""
     in_trunk = name.startswith("trunk.")
     before, now = (known.planes, PLANE_NAMES) if in_trunk else (known.features, FEATURE_NAMES)
@@ -47,7 +47,7 @@ def add_columns(name: str, old: Tensor, wanted: Tensor, known: Inputs) -> Tensor
     return new
 
 
-def with_new_units(weights: Weights, network: torch.nn.Module) -> Weights:
+def with_new_units(weights: StateDict, network: torch.nn.Module) -> StateDict:
     """New units keep the random inputs that they have in `network`, and no old unit hears them.
 
     As in Net2Net (Chen et al., 2016), the wider network starts out as the same function.

@@ -6,10 +6,10 @@ import torch
 from luxkit.arena.errors import LuxkitError
 from luxkit.bot.policy.file import Policy
 from luxkit.trainer.own_models.positions import Position, positions
-from luxkit.trainer.own_models.scorer import Scorer, Unfit, evaluating
+from luxkit.trainer.own_models.scorer import NoScores, Scorer, evaluating
 from luxkit.trainer.run.tracing import one_line
 
-_NUDGES = (1, 1 - 1e-4, 1 + 1e-4)
+_INPUT_SCALES = (1, 1 - 1e-4, 1 + 1e-4)
 """A model with a threshold in it may round the other way on one position, but not on all of these
 multiples of it."""
 
@@ -53,9 +53,9 @@ def are_close(ours: np.ndarray, theirs: np.ndarray) -> bool:
 
 
 def _check_position(scorer: Scorer, policy: Policy, position: Position) -> None:
-    nudged = (position._replace(planes=position.planes * nudge) for nudge in _NUDGES)
+    scaled = (position._replace(planes=position.planes * scale) for scale in _INPUT_SCALES)
     if not any(
-        are_close(_file_scores(policy, each), _model_scores(scorer, each)) for each in nudged
+        are_close(_file_scores(policy, each), _model_scores(scorer, each)) for each in scaled
     ):
         raise LuxkitError(
             f"once exported, the model gives other scores on {position}; look for a value that "
@@ -67,7 +67,7 @@ def _check_position(scorer: Scorer, policy: Policy, position: Position) -> None:
 def _model_scores(scorer: Scorer, position: Position) -> np.ndarray:
     try:
         scores = scorer.scores(position.planes)
-    except Unfit as problem:
+    except NoScores as problem:
         raise LuxkitError(
             f"on {position} the model {problem}; it must score every turn"
         ) from problem

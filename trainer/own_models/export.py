@@ -28,7 +28,7 @@ from luxkit.trainer.own_models.agreement import check_agreement, check_repeats
 from luxkit.trainer.own_models.graphs import one_for_all_sizes
 from luxkit.trainer.own_models.positions import positions
 from luxkit.trainer.own_models.row_models import RowScorer, check_row_agreement, trace_rows
-from luxkit.trainer.own_models.scorer import Scorer, Unfit, evaluating
+from luxkit.trainer.own_models.scorer import NoScores, Scorer, evaluating
 from luxkit.trainer.own_models.traceable import trace
 from luxkit.trainer.own_models.value_reads import check_reads_no_values
 from luxkit.trainer.run.export import feature_card
@@ -65,11 +65,11 @@ def export_model(model: object, path: Path, temperature: float, masked: bool | N
     return remarks + ([_left_out_remark(left_out)] if left_out else [])
 
 
-def _rows_file(scorer: RowScorer, temperature: float, on_planes: Unfit) -> bytes:
+def _rows_file(scorer: RowScorer, temperature: float, on_planes: NoScores) -> bytes:
     """Return the file of a module that takes no planes, if it scores rows."""
     try:
         graph = trace_rows(scorer)
-    except Unfit as on_rows:
+    except NoScores as on_rows:
         raise LuxkitError(
             f"on a 12x12 map the model {on_planes}, and on rows it {on_rows}; it must map "
             f"[batch, {len(PLANES)}, y, x] to [batch, {CHANNELS}, y, x], "
@@ -98,14 +98,14 @@ def _scorer_of(model: object) -> tuple[Scorer, bool | None]:
     return Scorer(model), None
 
 
-def _trace_each_size(scorer: Scorer) -> tuple[dict[int, onnx.ModelProto], dict[int, Unfit]]:
+def _trace_each_size(scorer: Scorer) -> tuple[dict[int, onnx.ModelProto], dict[int, NoScores]]:
     """A graph for each size that the model runs on, and what is wrong on each of the others."""
     graphs, left_out = {}, {}
     for size in MAP_SIZES:
         try:
             with evaluating(scorer):
                 scorer.scores(positions(size)[0].planes)
-        except Unfit as problem:
+        except NoScores as problem:
             left_out[size] = problem
         else:
             graphs[size] = _checked_trace(scorer, size)
@@ -121,7 +121,7 @@ def _checked_trace(scorer: Scorer, size: int) -> onnx.ModelProto:
         return trace(scorer, example)
 
 
-def _left_out_remark(left_out: dict[int, Unfit]) -> str:
+def _left_out_remark(left_out: dict[int, NoScores]) -> str:
     sizes, first = ", ".join(f"{size}x{size}" for size in left_out), min(left_out)
     return (
         f"leaves out {sizes}, which the rule bot plays in a submission: "

@@ -19,7 +19,7 @@ _UNCOMPILED = "_torchdynamo_orig_callable"
 """Where a function from `torch.compile` keeps the one that it was given."""
 
 
-class Unfit(Exception):
+class NoScores(Exception):
     """The model gives no scores for some planes. The message completes "the model ..."."""
 
 
@@ -48,7 +48,7 @@ class Scorer(nn.Module):
             )
         if not fitting:
             shapes = " and ".join(str(list(tensor.shape)) for tensor in tensors[:4])
-            raise Unfit(f"gives {shapes or type(output).__name__}")
+            raise NoScores(f"gives {shapes or type(output).__name__}")
         return fitting[0].float()
 
     def scores(self, planes: np.ndarray, mode: TorchFunctionMode | None = None) -> np.ndarray:
@@ -57,10 +57,10 @@ class Scorer(nn.Module):
             with torch.no_grad(), mode or nullcontext():
                 scores = self(torch.from_numpy(planes))
             return scores.detach().numpy().copy()
-        except (Unfit, LuxkitError):
+        except (NoScores, LuxkitError):
             raise
         except Exception as error:  # It is the user's code, and may raise anything.
-            raise Unfit(f"fails ({one_line(error)})") from error
+            raise NoScores(f"fails ({one_line(error)})") from error
 
 
 def _tensors_in(output: object) -> Iterator[Tensor]:
@@ -82,7 +82,7 @@ def evaluating(root: nn.Module) -> Iterator[None]:
     with ExitStack() as undo:
         undo.enter_context(torch.random.fork_rng(devices=[]))
         for module in (modules := _modules_in(root)):
-            _lend(module, undo)
+            _swap_attributes(module, undo)
         for module in modules:
             module.eval()
         yield
@@ -100,7 +100,7 @@ def _modules_in(root: nn.Module) -> list[nn.Module]:
     return found
 
 
-def _lend(module: nn.Module, undo: ExitStack) -> None:
+def _swap_attributes(module: nn.Module, undo: ExitStack) -> None:
     """Gives one module plain copies of its attributes, until `undo` closes."""
     attributes = vars(module)
     undo.callback(attributes.update, dict(attributes))
@@ -109,7 +109,7 @@ def _lend(module: nn.Module, undo: ExitStack) -> None:
         undo.callback(setattr, parameter, "requires_grad", parameter.requires_grad)
         undo.callback(setattr, parameter, "data", parameter.data)
         parameter.requires_grad, parameter.data = False, _plain(parameter.data)
-    attributes.update({name: _borrowed(held) for name, held in attributes.items()})
+    attributes.update({name: _detached_copy(held) for name, held in attributes.items()})
     for name, method in inspect.getmembers_static(type(module), inspect.isfunction):
         if hasattr(method, _UNCOMPILED):
             attributes.setdefault(name, getattr(method, _UNCOMPILED).__get__(module))
@@ -117,7 +117,7 @@ def _lend(module: nn.Module, undo: ExitStack) -> None:
         module.device_ids = []
 
 
-def _borrowed(held: object) -> object:
+def _detached_copy(held: object) -> object:
     """An attribute that the module may change, or trace, with no effect on the original."""
     if isinstance(held, Tensor) and not isinstance(held, nn.Parameter):
         return _plain(held.detach().clone())
@@ -125,10 +125,10 @@ def _borrowed(held: object) -> object:
         return torch.device("cpu")
     if isinstance(held, dict):
         copied = copy.copy(held)
-        copied.update({key: _borrowed(item) for key, item in held.items()})
+        copied.update({key: _detached_copy(item) for key, item in held.items()})
         return copied
     if type(held) is list:
-        return [_borrowed(item) for item in held]
+        return [_detached_copy(item) for item in held]
     return getattr(held, _UNCOMPILED, held) if inspect.isfunction(held) else held
 
 

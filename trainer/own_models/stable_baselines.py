@@ -26,7 +26,7 @@ from luxkit.bot.features.cells import CHANNELS, FIRST_CHANNEL, PLANES
 from luxkit.bot.features.planes import PLANE_SCALE
 from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.trainer.own_models.positions import positions
-from luxkit.trainer.own_models.scorer import Scorer, Unfit, evaluating
+from luxkit.trainer.own_models.scorer import NoScores, Scorer, evaluating
 
 _MOVE_IT = "do that work in the policy's features extractor, and train again"
 
@@ -46,7 +46,7 @@ class Actor(nn.Module):
     def observe(self, planes: Tensor) -> Tensor:
         """The observation that the policy is given."""
         if planes.shape[2] != self.size:
-            raise Unfit(f"does not fit, as it was trained on {self.size}x{self.size}")
+            raise NoScores(f"does not fit, as it was trained on {self.size}x{self.size}")
         return self.normalize(planes.reshape(1, *self.shape))
 
     def forward(self, planes: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from luxkit.trainer.own_models.graphs import TRACED_OUTPUT
-from luxkit.trainer.own_models.stand_ins import STAND_INS
+from luxkit.trainer.own_models.replacements import REPLACEMENTS
 from luxkit.trainer.run.tracing import to_onnx
 
 _LENGTHS = {Tensor.shape.__get__, Tensor.size, Tensor.numel}  # type: ignore[attr-defined]
@@ -51,7 +51,7 @@ class _Simplifying(TorchFunctionMode):
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         self.lengths_vary |= _selects(getattr(func, "__name__", ""), args, kwargs or {})
-        result = STAND_INS.get(func, func)(*args, **(kwargs or {}))
+        result = REPLACEMENTS.get(func, func)(*args, **(kwargs or {}))
         if func not in _LENGTHS or self.lengths_vary:
             return result
         return torch.Size(map(int, result)) if isinstance(result, tuple) else int(result)

@@ -17,7 +17,7 @@ from torch.overrides import TorchFunctionMode
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.trainer.own_models.agreement import are_close
-from luxkit.trainer.own_models.scorer import Scorer, Unfit
+from luxkit.trainer.own_models.scorer import NoScores, Scorer
 
 _TESTS = {"__bool__", "is_nonzero", "equal", "allclose", "__contains__"}
 _READS = {"item", "tolist", "numpy", "__array__", "__int__", "__float__", "__index__", *_TESTS}
@@ -26,20 +26,22 @@ _FROM_LATER_ARGUMENTS = {
     *("new_zeros", "new_ones", "new_full", "new_empty", "new_tensor"),
 }
 _FROM_FIRST_ARGUMENT = {"to", "type_as", "expand_as", "view_as", "reshape_as"}
-_LIES: tuple[Callable[[Tensor], Tensor], ...] = (
+_PERTURBATIONS: tuple[Callable[[Tensor], Tensor], ...] = (
     lambda value: value == 0,
     lambda value: value.double() + 1000,
     lambda value: value.double() - 1000,
 )
-_MOST_READS = 20
+_MAX_READS = 20
 
 
 def check_reads_no_values(scorer: Scorer, planes: np.ndarray) -> None:
     """Refuses a model whose scores hang on a Python value that it took from the planes."""
-    expected = scorer.scores(planes, honest := _Reads(planes))
-    first_at_each_place = {place: honest.places.index(place) for place in honest.places}
-    for place, read in list(first_at_each_place.items())[:_MOST_READS]:
-        if not all(are_close(scores, expected) for scores in _when_lied_to(scorer, planes, read)):
+    expected = scorer.scores(planes, unperturbed := _Reads(planes))
+    first_at_each_place = {place: unperturbed.places.index(place) for place in unperturbed.places}
+    for place, read in list(first_at_each_place.items())[:_MAX_READS]:
+        if not all(
+            are_close(scores, expected) for scores in _perturbed_scores(scorer, planes, read)
+        ):
             raise LuxkitError(
                 f"at {place} the model turns a tensor into a Python value, as `if`, `.item()` and "
                 "`.numpy()` do, which the file would keep for ever as on one turn; "
@@ -47,11 +49,11 @@ def check_reads_no_values(scorer: Scorer, planes: np.ndarray) -> None:
             )
 
 
-def _when_lied_to(scorer: Scorer, planes: np.ndarray, read: int) -> Iterator[np.ndarray]:
-    for lie in _LIES:
+def _perturbed_scores(scorer: Scorer, planes: np.ndarray, read: int) -> Iterator[np.ndarray]:
+    for perturb in _PERTURBATIONS:
         try:
-            scores = scorer.scores(planes, _Reads(planes, {read: lie}))
-        except Unfit:
+            scores = scorer.scores(planes, _Reads(planes, {read: perturb}))
+        except NoScores:
             continue
         yield scores
 
@@ -59,15 +61,15 @@ def _when_lied_to(scorer: Scorer, planes: np.ndarray, read: int) -> Iterator[np.
 class _Reads(TorchFunctionMode):
     """Follows which tensors depend on the planes, and notes the place of each read of one.
 
-    `lies` falsify some of the reads, by their number.
+    `perturbations` falsify some of the reads, by their number.
     """
 
     def __init__(
-        self, planes: np.ndarray, lies: dict[int, Callable[[Tensor], Tensor]] | None = None
+        self, planes: np.ndarray, perturbations: dict[int, Callable[[Tensor], Tensor]] | None = None
     ) -> None:
         super().__init__()
         self.places: list[str] = []
-        self._lies, source = lies or {}, torch.from_numpy(planes)
+        self._perturbations, source = perturbations or {}, torch.from_numpy(planes)
         self._dependent = {_memory(source): source}
         """By the address of their memory, which views share, and which holding them reserves."""
 
@@ -79,11 +81,11 @@ class _Reads(TorchFunctionMode):
         if not any(_memory(tensor) in self._dependent for tensor in sources):
             return func(*args, **kwargs)
         if name in _READS:
-            lie = self._lies.get(len(self.places))
+            perturb = self._perturbations.get(len(self.places))
             self.places.append(_place())
-            if lie and name in _TESTS:
+            if perturb and name in _TESTS:
                 return not func(*args, **kwargs)
-            args = (lie(args[0]).to(args[0].dtype), *args[1:]) if lie else args
+            args = (perturb(args[0]).to(args[0].dtype), *args[1:]) if perturb else args
         result = func(*args, **kwargs)
         written = _tensors([args[0] if name == "__setitem__" else result])
         self._dependent |= {_memory(tensor): tensor for tensor in written if tensor.numel()}

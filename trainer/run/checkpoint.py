@@ -14,7 +14,7 @@ from luxkit.arena.files import write_atomically
 from luxkit.bot.policy.probes import Probes
 from luxkit.trainer.learner import NETWORKS, Learner
 from luxkit.trainer.networks.interface import Network
-from luxkit.trainer.networks.widening import Inputs, add_columns, with_new_inputs
+from luxkit.trainer.networks.widening import InputNames, add_columns, with_new_inputs
 from luxkit.trainer.run.export import feature_card
 from luxkit.trainer.run.migration import CHECKPOINT_FORMAT, migrated_checkpoint
 
@@ -78,12 +78,12 @@ def _check_features(state: dict[str, Any], path: Path) -> None:
         )
 
 
-def known_inputs(card: dict[str, Any]) -> Inputs:
+def known_inputs(card: dict[str, Any]) -> InputNames:
     """Those that a checkpoint, or a policy with this card, was trained on."""
-    return Inputs(list(card["features"]), list(card.get("planes", ())))
+    return InputNames(list(card["features"]), list(card.get("planes", ())))
 
 
-def _add_inputs(state: dict[str, Any], known: Inputs, network: Network) -> None:
+def _add_inputs(state: dict[str, Any], known: InputNames, network: Network) -> None:
     """Gives the features and planes that the checkpoint never saw a weight of zero."""
     for name in NETWORKS:
         state[name] = with_new_inputs(state[name], network, known)

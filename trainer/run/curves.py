@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from luxkit.trainer.figures import Row
-from luxkit.trainer.progress import Counters, Evaluation
+from luxkit.trainer.progress import Counters, EvaluationPoint
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.settings import Settings
 
-_MOST_POINTS = 500
+_MAX_POINTS = 500
 
 
 class StoredRun(NamedTuple):
@@ -49,7 +49,7 @@ def read_run(path: Path) -> StoredRun:
     return StoredRun(path, settings, code, counters, sorted(points, key=lambda p: p["seconds"]))
 
 
-def _evaluated(point: Evaluation, settings: Settings) -> Row:
+def _evaluated(point: EvaluationPoint, settings: Settings) -> Row:
     """The return is undiscounted: the final lead, plus or minus the bonus for winning."""
     bonus = settings.win_bonus * (2 * point.win_rate - 1)
     return {
@@ -70,7 +70,7 @@ def _logged_steps(folder: RunFolder, settings: Settings, counters: Counters) -> 
 
     if not folder.tensorboard.is_dir():
         return
-    log = EventAccumulator(str(folder.tensorboard), {"scalars": _MOST_POINTS}).Reload()
+    log = EventAccumulator(str(folder.tensorboard), {"scalars": _MAX_POINTS}).Reload()
     known = [(0, 0.0), *((point.turns, point.seconds) for point in counters.history)]
     turns, times = np.transpose([*known, (counters.turns, counters.seconds)])
     for tag, key in (("loss/td", "loss"), ("q/largest", "largest_q")):

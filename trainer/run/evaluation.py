@@ -10,7 +10,7 @@ from luxkit.arena.match.players import NetworkPlayer, Player
 from luxkit.arena.match.referee import Fixture, Standing, both_seats, mean_outcome
 from luxkit.trainer.imitation.batches import ImitationBatch, agreement
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.progress import Evaluation
+from luxkit.trainer.progress import EvaluationPoint
 from luxkit.trainer.run.threads import thread_pool
 from luxkit.trainer.slope import SlopeSums
 
@@ -21,7 +21,7 @@ _GAMES_PER_THREAD = 16
 
 def evaluate(
     learner: Learner, opponent: Bot, held_out: Sequence[ImitationBatch], threads: int
-) -> Evaluation:
+) -> EvaluationPoint:
     """The opponent is always met on the same maps, and the best policy on new ones."""
     settings, counters, maps = learner.settings, learner.counters, learner.settings.evaluation_maps
     win_rate, tiles, lead = _play(learner, opponent, 0, threads)
@@ -32,7 +32,7 @@ def evaluate(
     agrees = agreement(learner.average, held_out)
     measured = 2 * maps, win_rate, tiles, against_best, agrees, counters.largest_q, lead
     slope = SlopeSums(*counters.slope_sums).estimate() or (None, None)
-    return Evaluation(counters.seconds, counters.turns, *measured, *slope)
+    return EvaluationPoint(counters.seconds, counters.turns, *measured, *slope)
 
 
 def _play(learner: Learner, opponent: Bot | Player, first_map: int, threads: int) -> Standing:

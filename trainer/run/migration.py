@@ -6,7 +6,7 @@ from luxkit.trainer.networks.defaults import DEFAULTS
 
 RUN_FORMAT = CHECKPOINT_FORMAT = 3
 
-Table = dict[str, Any]
+Stored = dict[str, Any]
 _FORMAT_1_DEFAULTS: dict[str, Any] = {
     "network": "rows",
     "activation": "relu",
@@ -42,22 +42,22 @@ _BOARD_METHOD = (
 """Settings whose meaning for the board network changed with format 3."""
 
 
-def migrated_settings(stored: Table, version: int) -> tuple[Table, Table]:
+def migrated_settings(stored: Stored, version: int) -> tuple[Stored, Stored]:
     """The settings that go on, and those that were in use and are dropped."""
-    dropped: Table = {}
+    dropped: Stored = {}
     for step in (_settings_from_format_1, _settings_from_format_2)[version - 1 :]:
         stored, gone = step(stored)
         dropped |= gone
     return stored, dropped
 
 
-def migrated_checkpoint(state: Table) -> Table:
+def migrated_checkpoint(state: Stored) -> Stored:
     for step in (_checkpoint_from_format_1, _checkpoint_from_format_2)[state["format"] - 1 :]:
         state = step(state)
     return state
 
 
-def _settings_from_format_1(stored: Table) -> tuple[Table, Table]:
+def _settings_from_format_1(stored: Stored) -> tuple[Stored, Stored]:
     stored = _FORMAT_1_DEFAULTS | stored
     kept = {name: value for name, value in stored.items() if name not in _REMOVED}
     dropped = {name: stored[name] for name, off in _REMOVED.items() if stored.get(name, off) != off}
@@ -68,7 +68,7 @@ def _settings_from_format_1(stored: Table) -> tuple[Table, Table]:
     return kept | {"clip": 5.0 * _LOSS_GROWTH}, dropped
 
 
-def _settings_from_format_2(stored: Table) -> tuple[Table, Table]:
+def _settings_from_format_2(stored: Stored) -> tuple[Stored, Stored]:
     """A board run had a method of its own, and goes on with the settings of Q-learning."""
     kept = {name: value for name, value in stored.items() if name not in ("drift", "final_drift")}
     if kept["network"] != "board":
@@ -80,7 +80,7 @@ def _settings_from_format_2(stored: Table) -> tuple[Table, Table]:
     return kept, {"drift": stored["drift"]} if stored["drift"] else {}
 
 
-def _checkpoint_from_format_1(state: Table) -> Table:
+def _checkpoint_from_format_1(state: Stored) -> Stored:
     """Drops the network behind `--weighting spread`, whose weights came last, and SOAP's moments.
 
     Format 1 also held the optimiser's constants.
@@ -95,7 +95,7 @@ def _checkpoint_from_format_1(state: Table) -> Table:
     return state
 
 
-def _checkpoint_from_format_2(state: Table) -> Table:
+def _checkpoint_from_format_2(state: Stored) -> Stored:
     """A row run's V joins the networks that had none, and a board run's head is rescaled."""
     critic = {name: it for name, it in state["online"].items() if name.startswith("critic.")}
     if "planes" in state:
@@ -104,7 +104,7 @@ def _checkpoint_from_format_2(state: Table) -> Table:
             weights["head"] = weights["head"] * BOARD_HEAD_FACTOR
     else:
 
-        def whole(policy: Table) -> Table:
+        def whole(policy: Stored) -> Stored:
             return {f"advantage.{name}": it for name, it in policy.items()} | critic
 
         state |= {name: whole(state[name]) for name in ("average", "best")}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from luxkit.trainer.presets import Preset, refuse_idle, settings_for
+from luxkit.trainer.presets import Preset, refuse_unused, settings_for
 from luxkit.trainer.run.folder import RunFolder, next_free_folder
 from luxkit.trainer.run.origin import inherited_settings, settings_of_source
 from luxkit.trainer.settings import Settings
@@ -37,7 +37,7 @@ def plan_run(
         base = defaults_for(preset or "quick", changes, settings_of_source(changes))
     settings = replace(base, **({"steps": 0} | changes if "minutes" in changes else changes))
     validate(settings)
-    refuse_idle(settings, differing(stored or base, changes))
+    refuse_unused(settings, differing(stored or base, changes))
     folder.check_fits(settings)
     return folder, settings
 

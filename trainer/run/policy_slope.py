@@ -28,14 +28,14 @@ from luxkit.trainer.slope import SlopeSums
 GAMES, _GAMES_PER_BATCH = 512, 32
 
 
-class Measured(NamedTuple):
+class SlopeMeasurement(NamedTuple):
     sums: SlopeSums
     size: int
     turns: int
     has_own_critic: bool
 
 
-def measure_slope(found: Bot) -> Measured:
+def measure_slope(found: Bot) -> SlopeMeasurement:
     """On the smallest map that it plays, where one action is least drowned by the others.
 
     The returns bootstrap from its own critic or, if the file has none, from that of `dqn`.
@@ -51,7 +51,7 @@ def measure_slope(found: Bot) -> Measured:
             sums = SlopeSums.total(pool.map(lambda job: _play(policy, critic, size, *job), jobs))
     except PolicyError as error:
         raise LuxkitError(f"{found.name} {error}; name another policy") from error
-    return Measured(sums, size, GAMES * TURNS, policy.has_critic)
+    return SlopeMeasurement(sums, size, GAMES * TURNS, policy.has_critic)
 
 
 def _play(policy: Policy, critic: Policy, size: int, seed: int, games: int) -> SlopeSums:

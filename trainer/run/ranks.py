@@ -32,7 +32,7 @@ class Ranks:
             values /= self.count
         return values
 
-    def leaders(self, *values: float) -> list[float]:
+    def broadcast(self, *values: float) -> list[float]:
         """The values that the leader passed."""
         shared = torch.tensor(values, dtype=torch.float64)
         self.copy_from_leader([shared])
@@ -42,10 +42,10 @@ class Ranks:
         for tensor in tensors if self.count > 1 else ():
             distributed.broadcast(tensor.detach(), 0)
 
-    def leaders_state(self, state: dict[str, Any]) -> dict[str, Any]:
+    def broadcast_state(self, state: dict[str, Any]) -> dict[str, Any]:
         file = io.BytesIO()
         torch.save(state, file)
-        (size,) = self.leaders(file.tell())
+        (size,) = self.broadcast(file.tell())
         content = bytearray(file.getvalue() if self.is_leader else int(size))
         self.copy_from_leader([torch.frombuffer(content, dtype=torch.uint8)])
         return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)

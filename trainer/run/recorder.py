@@ -32,7 +32,7 @@ _CHECKPOINT_SECONDS = 20
 _EVALUATION_SHARE = 0.08
 
 
-class Others(NamedTuple):
+class RunInputs(NamedTuple):
     """The bots and recorded games that the settings name."""
 
     opponent: Bot
@@ -55,19 +55,21 @@ class Recorder(ExitStack):
         self,
         learner: Learner,
         folder: RunFolder,
-        others: Others,
+        inputs: RunInputs,
         threads: int,
         say: Callable[[str], None],
     ) -> None:
         super().__init__()
-        self._learner, self.folder, self._threads, self._others = learner, folder, threads, others
+        self._learner, self.folder, self._threads, self._inputs = learner, folder, threads, inputs
         folder.check_fits(settings := learner.settings)
         code_is_new = self._resume() if folder.checkpoint.exists() else self._begin(say)
-        library = others.library
+        library = inputs.library
         self._held_out = held_out(library, learner.online, settings) if library else []
         self._claim_folder(code_is_new, say)
-        self._board = SummaryWriter(str(folder.tensorboard), purge_step=learner.counters.steps + 1)
-        self.callback(self._board.close)
+        self._tensorboard = SummaryWriter(
+            str(folder.tensorboard), purge_step=learner.counters.steps + 1
+        )
+        self.callback(self._tensorboard.close)
         self._evaluating, self._steps_at_start = 0.0, learner.counters.steps
 
     def _begin(self, say: Callable[[str], None]) -> bool:
@@ -78,7 +80,7 @@ class Recorder(ExitStack):
         if settings.teacher:
             say(f"Copying {settings.teacher} into a new {settings.network} network.")
         learner.counters.lineage = new_lineage(settings)
-        learner.counters.source = self._others.source
+        learner.counters.source = self._inputs.source
         return True
 
     def _resume(self) -> bool:
@@ -91,7 +93,7 @@ class Recorder(ExitStack):
         counters.lineage = counters.lineage or lineage(settings_card(stored))
         counters.source = counters.source or self._earlier_source(stored)
         is_cloning = Schedule(stored).step(counters.reached).phase == "cloning"
-        if counters.source != self._others.source and (stored.demos or is_cloning):
+        if counters.source != self._inputs.source and (stored.demos or is_cloning):
             what = "other --demos" if stored.demos else "another --teacher"
             raise LuxkitError(
                 f"{self.folder.path} learnt from {what}; "
@@ -103,7 +105,7 @@ class Recorder(ExitStack):
         """The digest of the games at the place that the run last read, if they are still there."""
         if stored.demos != self._learner.settings.demos and expand_path(stored.demos).exists():
             return Library(Path(stored.demos), stored.teams).digest
-        return self._others.source
+        return self._inputs.source
 
     def note(self, progress: Progress) -> None:
         """Log a step, and save a checkpoint if it is time to."""
@@ -126,7 +128,7 @@ class Recorder(ExitStack):
     def evaluate(self) -> None:
         """The averaged weights become `policy.onnx` only by beating the policy that is there."""
         started = training_clock()
-        point = evaluate(self._learner, self._others.opponent, self._held_out, self._threads)
+        point = evaluate(self._learner, self._inputs.opponent, self._held_out, self._threads)
         self._learner.counters.history.append(point)
         self._learner.counters.slope_sums = []
         names = "win_rate", "tiles", "against_best", "agreement", "slope"
@@ -201,4 +203,4 @@ class Recorder(ExitStack):
     def _log(self, scalars: Mapping[str, float | None]) -> None:
         for name, value in scalars.items():
             if value is not None:
-                self._board.add_scalar(name, value, self._learner.counters.steps)
+                self._tensorboard.add_scalar(name, value, self._learner.counters.steps)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.trainer.learner import Learner
-from luxkit.trainer.progress import Progress, Sample
+from luxkit.trainer.progress import Progress, StepMetrics
 from luxkit.trainer.run.clock import training_clock
 from luxkit.trainer.run.ranks import Ranks
 from luxkit.trainer.run.recorder import Recorder
@@ -57,7 +57,7 @@ class Steps:
     def begin(self, cloning: bool) -> Step | None:
         """None if the run is over or, for those that are `cloning`, if that is."""
         spent = self._schedule.done(self.learner.counters)
-        self._done, stopped = self.ranks.leaders(spent, self._stop.is_set())
+        self._done, stopped = self.ranks.broadcast(spent, self._stop.is_set())
         self._began = training_clock()
         if self._done >= 1 or stopped or (cloning and self._step.phase != "cloning"):
             return None
@@ -69,7 +69,7 @@ class Steps:
             raise Diverged("training has diverged; start again with a lower learning rate")
         learner.finish_step(cloning=self._step.phase == "cloning")
         progress = self._count(logs)
-        (after,) = self.ranks.leaders(self._schedule.done(counters))
+        (after,) = self.ranks.broadcast(self._schedule.done(counters))
         counters.reached = max(counters.reached, min(after, 1.0))
         if self._schedule.is_milestone(self._done, after, counters.reached):
             learner.join_league()
@@ -96,7 +96,7 @@ class Steps:
         earlier = SlopeSums(*counters.slope_sums)
         counters.slope_sums = list(SlopeSums.total([earlier, *(log.slope_sums for log in logs)]))
         tiles, nan = fmean(log.tiles for log in logs), math.nan
-        sample = Sample(counters.seconds, counters.turns, nan, loss, largest_q, tiles)
+        sample = StepMetrics(counters.seconds, counters.turns, nan, loss, largest_q, tiles)
         imitated = sample._replace(imitation_loss=loss, loss=nan, largest_q=nan)
         counters.add_to_curve(imitated if cloning else sample)
         spent: Counter[str] = sum((Counter(log.seconds) for log in logs), Counter())

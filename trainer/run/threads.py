@@ -15,7 +15,7 @@ _SECONDS_PER_WAIT = 0.1
 class Threads:
     def __init__(self, count: int) -> None:
         self.count, self._barrier = count, threading.Barrier(count, self._do_job)
-        self._brought: list[Any] = [None] * count
+        self._values: list[Any] = [None] * count
         self._job: Callable[[list[Any]], Any] = list
         self._result: Any = None
 
@@ -44,7 +44,7 @@ class Threads:
 
     def barrier(self, index: int, job: Callable[[list[Any]], T], value: Any = None) -> T:
         """Wait for the others. `job` runs once, on all of their values, and all get its result."""
-        self._brought[index], self._job = value, job
+        self._values[index], self._job = value, job
         self._barrier.wait()
         return self._result
 
@@ -54,7 +54,7 @@ class Threads:
         return chain(range(turns - turns // 2), shared)
 
     def _do_job(self) -> None:
-        self._result = self._job(self._brought)
+        self._result = self._job(self._values)
 
 
 def thread_pool(count: int) -> ThreadPoolExecutor:

@@ -55,11 +55,13 @@ def to_onnx(
                 dynamo=False,
             )
         except Exception as error:  # The exporter, and the user's code in it, may raise anything.
-            raise LuxkitError(f"torch cannot export {_culprit(error)}; use other layers") from error
+            raise LuxkitError(
+                f"torch cannot export {_unsupported_part(error)}; use other layers"
+            ) from error
     return onnx.load_from_string(file.getvalue())
 
 
-def _culprit(error: Exception) -> str:
+def _unsupported_part(error: Exception) -> str:
     unsupported = re.search(r"(?:the|export of) operator '?(?:aten::)?([\w:]+)", str(error))
     return f"the model's use of {unsupported[1]}" if unsupported else f"it ({one_line(error)})"
 

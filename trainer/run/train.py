@@ -26,7 +26,7 @@ from luxkit.trainer.learner import Learner
 from luxkit.trainer.progress import Counters, Progress
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.ranks import Ranks
-from luxkit.trainer.run.recorder import Others, Recorder
+from luxkit.trainer.run.recorder import Recorder, RunInputs
 from luxkit.trainer.run.steps import Steps
 from luxkit.trainer.run.threads import Threads, thread_pool
 from luxkit.trainer.run.worker import Worker
@@ -34,7 +34,7 @@ from luxkit.trainer.selfplay import SelfPlay
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.validation import validate
 
-_FEWEST_GAMES_PER_THREAD = 8
+_MIN_GAMES_PER_THREAD = 8
 
 
 class Cores(NamedTuple):
@@ -62,15 +62,15 @@ def train(
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
         count = settings.threads or core_count() // ranks.on_this_machine
-        count = max(min(count, settings.games // _FEWEST_GAMES_PER_THREAD), 1)
-        others, learner, recorder = _find_others(settings, say), Learner(settings), None
+        count = max(min(count, settings.games // _MIN_GAMES_PER_THREAD), 1)
+        inputs, learner, recorder = _find_inputs(settings, say), Learner(settings), None
         if ranks.is_leader:
-            recorder = stack.enter_context(Recorder(learner, RunFolder(folder), others, count, say))
+            recorder = stack.enter_context(Recorder(learner, RunFolder(folder), inputs, count, say))
         if ranks.count > 1:
-            learner.restore(ranks.leaders_state(learner.state()))
+            learner.restore(ranks.broadcast_state(learner.state()))
         cores = share_cores(count, learner.online.device, stack)
         steps = Steps(learner, ranks, recorder, report, stop)
-        cores.threads.run(functools.partial(work, steps, cores, others))
+        cores.threads.run(functools.partial(work, steps, cores, inputs))
         if recorder:
             recorder.finish(completed=not stop.is_set())
     return learner.counters
@@ -84,26 +84,28 @@ def share_cores(count: int, device: torch.device, stack: ExitStack) -> Cores:
     return Cores(Threads(1), stack.enter_context(thread_pool(count)))
 
 
-def work(steps: Steps, cores: Cores, others: Others, index: int) -> None:
+def work(steps: Steps, cores: Cores, inputs: RunInputs, index: int) -> None:
     """One thread's share of the run."""
     learner, run = steps.learner, Worker(steps, cores.threads, index)
     settings, rng, threads = learner.settings, run.rng, cores.threads.count
     sizes = np.array_split(np.resize(settings.sizes, settings.games), threads)[index].tolist()
-    if others.library and settings.offline:
-        dqn(learner, RecordedPlay(others.library, len(sizes), rng), None, run)
+    if inputs.library and settings.offline:
+        dqn(learner, RecordedPlay(inputs.library, len(sizes), rng), None, run)
         return
     with ExitStack() as stack:
         batches: Iterator[list[ImitationBatch]] | None = None
-        if others.teacher:
-            taught = teacher_batches(others.teacher, learner.online, settings, rng)
+        if inputs.teacher:
+            taught = teacher_batches(inputs.teacher, learner.online, settings, rng)
             batches = stack.enter_context(closing(taught))
-        elif others.library:
-            batches = recorded_batches(others.library, learner.online, settings, rng)
+        elif inputs.library:
+            batches = recorded_batches(inputs.library, learner.online, settings, rng)
         imitation = None
         if batches:
             imitation = Imitation(batches, settings.temperature, POOL_BYTES // threads, rng)
             clone(learner, imitation, run)
-        games = SelfPlay(settings, sizes, learner.earlier_self, others.rivals, rng, cores.helpers)
+        games = SelfPlay(
+            settings, sizes, learner.league_opponent, inputs.rivals, rng, cores.helpers
+        )
         run.games = stack.enter_context(closing(games)).env.games
         dqn(learner, games, imitation, run)
 
@@ -117,15 +119,15 @@ def _check_device(settings: Settings, say: Callable[[str], None]) -> None:
         say(f"Training on the CPU, as {cuda_problem()}.")
 
 
-def _find_others(settings: Settings, say: Callable[[str], None]) -> Others:
-    def able(name: str) -> Bot:
+def _find_inputs(settings: Settings, say: Callable[[str], None]) -> RunInputs:
+    def playable(name: str) -> Bot:
         found = find_bot(name)
         found.check_plays(settings.sizes)
         return found
 
-    opponent, *rivals = map(able, (settings.opponent, *settings.rivals))
-    teacher = able(settings.teacher) if settings.teacher else None
-    return Others(opponent, rivals, teacher, _open_library(settings, say))
+    opponent, *rivals = map(playable, (settings.opponent, *settings.rivals))
+    teacher = playable(settings.teacher) if settings.teacher else None
+    return RunInputs(opponent, rivals, teacher, _open_library(settings, say))
 
 
 def _open_library(settings: Settings, say: Callable[[str], None]) -> Library | None:

@@ -10,7 +10,7 @@ from luxkit.bot.policy.file import Policy, PolicyError
 from luxkit.bot.policy.numpy_runtime import folded
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks.interface import Network
-from luxkit.trainer.networks.widening import Inputs, Weights, with_new_inputs, with_new_units
+from luxkit.trainer.networks.widening import InputNames, StateDict, with_new_inputs, with_new_units
 from luxkit.trainer.run.checkpoint import known_inputs, opened_checkpoint
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.migration import BOARD_HEAD_FACTOR, BOARD_RESCALING
@@ -70,7 +70,7 @@ def _from_policy(network: Network, path: Path) -> str:
     return f"the policy {path}"
 
 
-def _weights_of(policy: Policy, network: Network) -> Weights:
+def _weights_of(policy: Policy, network: Network) -> StateDict:
     """Equal weights are stored once, so the copies must be worked out."""
     model = folded(policy.model)
     stored = {name: torch.from_numpy(np.array(values)) for name, values in model.weights.items()}
@@ -79,7 +79,7 @@ def _weights_of(policy: Policy, network: Network) -> Weights:
     return {name: found[name] for name in network.state_dict() if name in found}
 
 
-def _load(network: Network, weights: Weights, known: Inputs, path: Path) -> None:
+def _load(network: Network, weights: StateDict, known: InputNames, path: Path) -> None:
     try:
         network.load_state_dict(with_new_units(with_new_inputs(weights, network, known), network))
     except (RuntimeError, IndexError) as error:

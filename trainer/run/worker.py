@@ -63,15 +63,17 @@ class Worker:
         """One update of the online network, along the mean gradient of all threads and ranks."""
         online, steps = self._learner.online, self._steps
 
-        def descend(gradients: list[Tensor]) -> None:
+        def apply(gradients: list[Tensor]) -> None:
             gradient = steps.ranks.mean(torch.stack(gradients).mean(dim=0))
             # Reading it here would make the processor wait for a GPU, so the step's end does.
             steps.all_finite = steps.all_finite & gradient.norm().isfinite()
             only = online.critic if step.phase == "warming up" else online
-            self._learner.descend(gradient.where(steps.all_finite, 0.0), step.learning_rate, only)
+            self._learner.optimiser_step(
+                gradient.where(steps.all_finite, 0.0), step.learning_rate, only
+            )
 
         parts = torch.autograd.grad(loss, list(online.parameters()), materialize_grads=True)
-        self._threads.barrier(self._index, descend, torch.cat([part.flatten() for part in parts]))
+        self._threads.barrier(self._index, apply, torch.cat([part.flatten() for part in parts]))
 
     def after_updates(self, job: Callable[[], None]) -> None:
         self._threads.barrier(self._index, lambda _: job())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import write_replay
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from luxkit.tui.bench import Measurement
-from luxkit.tui.cli import calm_garbage_collector
+from luxkit.tui.garbage_collector import tune_garbage_collector
 
 _PLAYBACK_SECONDS, _SEEKS = 4, 60
 
@@ -45,10 +45,11 @@ def _measure_page(file: Path) -> Iterator[Measurement]:
 async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
     from textual.drivers.headless_driver import HeadlessDriver
 
-    from luxkit.tui.commands.watch import Watch, build_viewer
+    from luxkit.arena.match.time_control import TimeControl
+    from luxkit.tui.watch.app import viewer_of
     from luxkit.tui.watch.panels import Inspector
 
-    viewer = build_viewer(Watch((file,)))
+    viewer = viewer_of(Path(file), None, TimeControl())
     screen = viewer.first_game
     assert screen
     drawn: list[tuple[int, float]] = []
@@ -88,5 +89,5 @@ async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    calm_garbage_collector()
+    tune_garbage_collector()
     print(json.dumps(asyncio.run(_drive(sys.argv[1], (int(sys.argv[2]), int(sys.argv[3]))))))

@@ -9,8 +9,8 @@ from rich.console import Console
 
 from luxkit.arena.cores import core_count
 from luxkit.arena.evaluation.workers import Workers
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.text import counted
+from luxkit.arena.warm_up import warm_up
 from luxkit.trainer.ablation.study import Study, read_study
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.chart import draw_figure
@@ -21,7 +21,7 @@ _MEGABYTES_BESIDE_BUFFER = 800
 
 
 @dataclass(frozen=True)
-class Ablate:
+class AblateFlags:
     """Train variants on equal budgets, and compare them on the same maps. Repeat it to resume."""
 
     study: Positional[Path]
@@ -37,7 +37,7 @@ class Ablate:
 
 
 def main(args: Sequence[str]) -> None:
-    flags = parse_flags(Ablate, args)
+    flags = parse_flags(AblateFlags, args)
     study, out = read_study(flags.study), flags.out or Path("ablations", flags.study.stem)
     from luxkit.trainer.ablation import report
     from luxkit.trainer.ablation.runs import run_study

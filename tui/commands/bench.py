@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.official import INSTALL_HINT, find_modules
 from luxkit.arena.replay import read_replay
+from luxkit.arena.warm_up import warm_up
 from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.tui.bench import Measurement, engine, gym, play, tournament, viewer
 from luxkit.tui.bench.games import gather
@@ -21,7 +21,7 @@ Part = Literal["engine", "bot", "eval", "tournament", "viewer", "gym", "training
 
 
 @dataclass(frozen=True)
-class Bench:
+class BenchFlags:
     """Measure the kit's speed, beside the official engine's where that is installed."""
 
     only: tuple[Part, ...] = get_args(Part)
@@ -35,7 +35,7 @@ class Bench:
 
 
 def main(args: Sequence[str]) -> None:
-    flags = parse_flags(Bench, args)
+    flags = parse_flags(BenchFlags, args)
     if flags.games < 1:
         raise LuxkitError("give --games 1 or more")
     warm_up()
@@ -54,7 +54,7 @@ def main(args: Sequence[str]) -> None:
                 )
 
 
-def _measure(flags: Bench, folder: Path) -> Iterator[Measurement]:
+def _measure(flags: BenchFlags, folder: Path) -> Iterator[Measurement]:
     for size in MAP_SIZES if "engine" in flags.only else ():
         files, origin = gather(flags.episodes, size, flags.games, folder)
         yield from engine.measure(files, size, origin)

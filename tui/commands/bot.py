@@ -13,10 +13,10 @@ import psutil
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import POLICIES, find_bot, is_run_folder
-from luxkit.arena.match.players import Player
-from luxkit.arena.match.results import BotFailed
+from luxkit.arena.match.players import BotFailed, Player
+from luxkit.arena.match.program_player import ProgramPlayer
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.archives import is_archive
-from luxkit.arena.programs.player import ProgramPlayer, TimeControl
 from luxkit.arena.text import printable
 from luxkit.bot.game.commands import format_commands
 from luxkit.bot.game.record import to_batch
@@ -27,7 +27,7 @@ from luxkit.tui.flags import Positional, parse_flags
 
 
 @dataclass(frozen=True)
-class Bot:
+class BotFlags:
     """Speak the protocol on stdin and stdout, as a submission does."""
 
     bot: Positional[str] = "dqn"
@@ -37,7 +37,7 @@ class Bot:
 
 
 def main(args: Sequence[str]) -> None:
-    flags = parse_flags(Bot, args)
+    flags = parse_flags(BotFlags, args)
     age = time.time() - psutil.Process().create_time()
     launched, path = time.monotonic() - min(max(age, 0), 1), Path(flags.bot)
     policies = {**POLICIES, "rules": None}

@@ -18,7 +18,7 @@ from luxkit.tui.output.text import note, print_json
 
 
 @dataclass(frozen=True)
-class Check:
+class CheckFlags:
     """Prove that a submission will play, the way Kaggle loads it and under the CLI."""
 
     archives: Positional[tuple[Path, ...]]
@@ -32,7 +32,7 @@ class Check:
 
 
 def main(args: Sequence[str]) -> int:
-    flags = parse_flags(Check, args)
+    flags = parse_flags(CheckFlags, args)
     if not flags.archives:
         raise LuxkitError("check needs a submission; try luxkit check submission.tar.gz")
     archives = [archive for path in flags.archives for archive in _submissions_at(path)]
@@ -48,7 +48,7 @@ def _submissions_at(path: Path) -> list[Path]:
     return list(find_entries(path).values()) if is_collection else [path]
 
 
-def _check_among_others(archive: Path, flags: Check) -> bool:
+def _check_among_others(archive: Path, flags: CheckFlags) -> bool:
     """Check one of several, so that an archive that does not unpack stops no other."""
     if not flags.json:
         print(one_line(f"== {archive}"), flush=True)
@@ -62,7 +62,7 @@ def _check_among_others(archive: Path, flags: Check) -> bool:
         return False
 
 
-def _check_one(archive: Path, flags: Check) -> bool:
+def _check_one(archive: Path, flags: CheckFlags) -> bool:
     report = check(archive, python=flags.python, quick=flags.quick, on_trial=_note_trial)
     figures = report.as_json()
     if flags.json:

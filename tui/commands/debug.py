@@ -17,7 +17,7 @@ _TILE_VERBS = ("r", "bw", "bc")
 
 
 @dataclass(frozen=True)
-class Debug:
+class DebugFlags:
     """Show a bot a game's earlier turns, and then run one turn in the foreground with no clock."""
 
     bot: Positional[str]
@@ -33,7 +33,7 @@ class Debug:
 
 
 def main(args: Sequence[str]) -> int:
-    flags = parse_flags(Debug, args)
+    flags = parse_flags(DebugFlags, args)
     try:
         done = debug(**asdict(flags))
     except bdb.BdbQuit:

@@ -16,7 +16,7 @@ from luxkit.tui.output.text import note, print_json
 
 
 @dataclass(frozen=True)
-class Eval:
+class EvalFlags:
     """Measure bots against each other, on each map from both seats."""
 
     bots: Positional[tuple[str, ...]]
@@ -50,7 +50,7 @@ class Eval:
 
 
 def main(args: Sequence[str]) -> None:
-    options = dict(vars(flags := parse_flags(Eval, args)))
+    options = dict(vars(flags := parse_flags(EvalFlags, args)))
     del options["json"]
     with Meter("games") as meter:
         series = games.play_series(

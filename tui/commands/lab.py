@@ -15,11 +15,11 @@ from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.chart import draw_figure
 from luxkit.tui.output.text import note, print_json
 
-_LARGEST_SEED = 2**63 - 1
+_MAX_SEED = 2**63 - 1
 
 
 @dataclass(frozen=True)
-class Lab:
+class LabFlags:
     """Run one of the lectures' experiments, and check its claims."""
 
     name: Positional[Name]
@@ -33,9 +33,9 @@ class Lab:
 
 
 def main(args: Sequence[str]) -> None:
-    flags = parse_flags(Lab, args)
-    if not 0 <= flags.seed <= _LARGEST_SEED:
-        raise LuxkitError(f"give --seed from 0 to {_LARGEST_SEED}")
+    flags = parse_flags(LabFlags, args)
+    if not 0 <= flags.seed <= _MAX_SEED:
+        raise LuxkitError(f"give --seed from 0 to {_MAX_SEED}")
     if flags.out:
         for suffix in (".csv", ".png"):
             check_replaceable(flags.out / f"{flags.name}{suffix}", has_receipt)

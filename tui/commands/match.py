@@ -20,7 +20,7 @@ _STDERR_LINES = 15
 
 
 @dataclass(frozen=True)
-class Match:
+class MatchFlags:
     """Play one game. A BOT is a built-in one, such as dqn, rules or idle, or any bot's path."""
 
     first: Positional[str]
@@ -42,7 +42,7 @@ class Match:
 
 
 def main(args: Sequence[str]) -> None:
-    flags = parse_flags(Match, args)
+    flags = parse_flags(MatchFlags, args)
     if flags.out:
         check_replaceable(flags.out, is_our_replay)
     clock = {"turn_seconds": flags.turn_seconds, "overage": flags.overage}

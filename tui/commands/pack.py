@@ -18,7 +18,7 @@ _FILES_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Pack:
+class PackFlags:
     """Build a submission that plays under the CLI referee and on Kaggle."""
 
     bot: Positional[str] = "dqn"
@@ -30,7 +30,7 @@ class Pack:
 
 
 def main(args: Sequence[str]) -> None:
-    flags = parse_flags(Pack, args)
+    flags = parse_flags(PackFlags, args)
 
     def show(contents: Contents) -> None:
         _print_contents(contents)

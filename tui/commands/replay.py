@@ -10,20 +10,21 @@ from pathlib import Path
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import check_replaceable, has_receipt, write_with_receipt
 from luxkit.arena.match.summary import describe, describe_mistakes
-from luxkit.arena.replay import Replay as Record
+from luxkit.arena.replay import Replay
 from luxkit.arena.replay.privacy import path_shortener
 from luxkit.arena.replay.search import Found, find_all_replays
 from luxkit.arena.replay.tables import COLUMNS, Kind, write_rows
+from luxkit.arena.review.viewable import ViewableReplay
 from luxkit.arena.text import one_line, printable
 from luxkit.tui.flags import Positional, parse_flags
 from luxkit.tui.output.pipes import reader_has_gone
-from luxkit.tui.output.text import complain, note, print_json
+from luxkit.tui.output.text import note, print_error, print_json
 
-_MOST_CHARACTERS = 10**9
+_MAX_CHARACTERS = 10**9
 
 
 @dataclass(frozen=True)
-class Replay:
+class ReplayFlags:
     """Summarise Kaggle episodes and CLI replays."""
 
     files: Positional[tuple[Path, ...]]
@@ -43,7 +44,7 @@ class Replay:
 
 
 def main(args: Sequence[str]) -> int:
-    flags, status = parse_flags(Replay, args), 0
+    flags, status = parse_flags(ReplayFlags, args), 0
     if not flags.files:
         raise LuxkitError("name one or more replay files")
     if flags.states and flags.json:
@@ -63,17 +64,17 @@ def main(args: Sequence[str]) -> int:
     for name, game in games:
         if reader_has_gone() and not (flags.csv or flags.html):
             break
-        if isinstance(game, Record):
+        if isinstance(game, Replay):
             _show(name, game, flags)
             if flags.csv:
                 _add_rows(table, public_path(name), game, flags.table)
             if flags.html:
-                game.page(flags.review).save(flags.html)
+                ViewableReplay.of(game).page(flags.review).save(flags.html)
                 note(f"Wrote {flags.html}")
             elif flags.review:
                 _show_review(game)
         else:
-            complain(f"{name}: {game}")
+            print_error(f"{name}: {game}")
             status = 1
     if flags.csv and table.tell() > heading:
         write_with_receipt(flags.csv, table.getvalue().encode(errors="replace"))
@@ -85,13 +86,13 @@ def _is_same_place(one: Path, other: Path) -> bool:
     return os.path.realpath(one).casefold() == os.path.realpath(other).casefold()
 
 
-def _add_rows(table: io.StringIO, name: str, game: Record, kind: Kind) -> None:
+def _add_rows(table: io.StringIO, name: str, game: Replay, kind: Kind) -> None:
     write_rows(table, name, game, kind)
-    if table.tell() > _MOST_CHARACTERS:
+    if table.tell() > _MAX_CHARACTERS:
         raise LuxkitError("the table is over the limit of 1 GB; name fewer games")
 
 
-def _show(name: str, replay: Record, flags: Replay) -> None:
+def _show(name: str, replay: Replay, flags: ReplayFlags) -> None:
     if flags.states:
         for text in replay.state_texts():
             print(text if replay.recorded is None else printable(text))
@@ -105,7 +106,7 @@ def _show(name: str, replay: Record, flags: Replay) -> None:
             print(f"  {line}")
 
 
-def _show_review(replay: Record) -> None:
+def _show_review(replay: Replay) -> None:
     from luxkit.arena.review.findings import outline  # These would slow every other start.
     from luxkit.arena.review.recording import Recording
     from luxkit.arena.review.review import Review

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import check_replaceable, has_receipt
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.bots import POLICIES, find_bot
 from luxkit.arena.text import counted
+from luxkit.arena.warm_up import warm_up
 from luxkit.trainer.run.curves import find_runs
 from luxkit.tui.flags import Positional, parse_flags
-from luxkit.tui.output.text import complain, note
+from luxkit.tui.output.text import note, print_error
 from luxkit.tui.report.calibration import calibration_section
 from luxkit.tui.report.document import Section, save, show
 from luxkit.tui.report.games import games_section
@@ -22,7 +22,7 @@ from luxkit.tui.report.survey import Survey
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportFlags:
     """Draw the curves of runs, check a policy's Q-values, or find what costs a bot its games."""
 
     paths: Positional[tuple[Path, ...]]
@@ -38,7 +38,7 @@ class Report:
 
 
 def main(args: Sequence[str]) -> int:
-    flags = parse_flags(Report, args)
+    flags = parse_flags(ReportFlags, args)
     if not flags.paths:
         raise LuxkitError("name one or more runs, policies, evaluation files or replays")
     if flags.out:
@@ -63,7 +63,7 @@ def _is_policy(path: Path) -> bool:
     return path.suffix.lower() == ".onnx" or (str(path) in POLICIES and not path.exists())
 
 
-def _add_games(games: Games, flags: Report, sections: list[Section]) -> bool:
+def _add_games(games: Games, flags: ReportFlags, sections: list[Section]) -> bool:
     """Add the sections on games. False if a file was unreadable, or no game could be examined."""
     if not games.all:
         if games.unreadable:
@@ -78,7 +78,7 @@ def _add_games(games: Games, flags: Report, sections: list[Section]) -> bool:
     if survey.of:
         section.blocks[1:1] = survey.remarks()
     else:
-        complain(" ".join(survey.remarks()))
+        print_error(" ".join(survey.remarks()))
     if games.unreadable:
         section.blocks.insert(0, f"{counted(games.unreadable, 'game')} left out: unreadable.")
     if flags.calibration:

@@ -13,7 +13,7 @@ from luxkit.tui.output.text import note, print_json
 
 
 @dataclass(frozen=True)
-class Tournament:
+class TournamentFlags:
     """Check a folder of submissions, play a round robin, and write a site. Repeat it to resume."""
 
     folder: Positional[Path]
@@ -41,7 +41,7 @@ class Tournament:
 
 
 def main(args: Sequence[str]) -> None:
-    options = asdict(flags := parse_flags(Tournament, args))
+    options = asdict(flags := parse_flags(TournamentFlags, args))
     del options["json"]
     with Meter("games") as meter:
         standings = tournament(**options, say=note, report=meter.show)

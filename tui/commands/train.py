@@ -20,7 +20,7 @@ _HELP = {"-h", "--help"}
 
 
 @dataclass(frozen=True)
-class Train:
+class TrainFlags:
     """Train a DQN by self-play. It leaves OUT/policy.onnx; name the same OUT to resume."""
 
     out: Path | None = None
@@ -31,11 +31,11 @@ class Train:
 
 
 def main(args: Sequence[str]) -> int:
-    flags = parse_flags(Train, [arg for arg in args if arg not in _HELP])
+    flags = parse_flags(TrainFlags, [arg for arg in args if arg not in _HELP])
     asked = _named(flags.settings, args)
     if not _HELP.isdisjoint(args):  # It shows the defaults that the other flags lead to, and exits.
         defaults = defaults_for(flags.preset or "quick", asked, settings_of_source(asked))
-        parse_flags(Train, args, Train(preset=flags.preset, settings=defaults))
+        parse_flags(TrainFlags, args, TrainFlags(preset=flags.preset, settings=defaults))
     with TrainingDisplay() as display:
         run = train(flags.out, preset=flags.preset, report=display.show, say=note, **asked)
     if os.environ.get("RANK", "0") != "0":

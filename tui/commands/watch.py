@@ -4,21 +4,19 @@ import random
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.evaluation.results_file import is_results_file, read_results
 from luxkit.arena.files import expand_path
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.maps import check_map
-from luxkit.arena.match.bots import Bot, find_bot
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.bots import find_bot
+from luxkit.arena.match.time_control import TimeControl
+from luxkit.arena.warm_up import warm_up
 from luxkit.tui.flags import Positional, parse_flags
-from luxkit.tui.watch.app import Viewer, only_game
+from luxkit.tui.watch.app import Viewer, viewer_of
 
 
 @dataclass(frozen=True)
-class Watch:
+class WatchFlags:
     """Watch a game in the terminal. With no arguments, a start screen offers bots and files."""
 
     what: Positional[tuple[str, ...]] = ()
@@ -39,14 +37,14 @@ class Watch:
 
 
 def main(args: Sequence[str]) -> int | None:
-    viewer = build_viewer(parse_flags(Watch, args))
+    viewer = build_viewer(parse_flags(WatchFlags, args))
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise LuxkitError("watch needs a terminal; luxkit match and luxkit replay print results")
     viewer.run()
     return viewer.return_code
 
 
-def build_viewer(flags: Watch) -> Viewer:
+def build_viewer(flags: WatchFlags) -> Viewer:
     viewer = _viewer(flags)
     if flags.turn is not None:
         if not viewer.first_game:
@@ -56,7 +54,7 @@ def build_viewer(flags: Watch) -> Viewer:
     return viewer
 
 
-def _viewer(flags: Watch) -> Viewer:
+def _viewer(flags: WatchFlags) -> Viewer:
     if len(flags.what) > 2:
         raise LuxkitError("watch takes two bots or one file; see luxkit watch --help")
     policy = find_bot(flags.policy) if flags.policy else None
@@ -64,22 +62,11 @@ def _viewer(flags: Watch) -> Viewer:
         raise LuxkitError(f"{policy.name} is not a policy for today's features; leave out --policy")
     clock = TimeControl(flags.turn_seconds, flags.overage)
     if len(flags.what) == 1:
-        return _viewer_of(expand_path(flags.what[0]), policy, clock)
+        return viewer_of(expand_path(flags.what[0]), policy, clock)
     seed = random.randrange(10**9) if flags.seed is None else flags.seed
     check_map(seed, flags.size)
     viewer, bots = Viewer(None, policy, clock), [find_bot(name) for name in flags.what]
     warm_up()
     if bots:
         viewer.first_game = viewer.live_screen(bots, seed, flags.size)
-    return viewer
-
-
-def _viewer_of(path: Path, policy: Bot | None, clock: TimeControl) -> Viewer:
-    if is_results_file(path):
-        read_results(path)
-    warm_up()
-    replay = only_game(path)
-    viewer = Viewer(None if replay else path, policy, clock)
-    if replay:
-        viewer.first_game = viewer.replay_screen(replay, path)
     return viewer

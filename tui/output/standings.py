@@ -68,10 +68,10 @@ def _failures(pairing: Pairing) -> Iterator[str]:
         for team, failure in enumerate(record.result.failures):
             if failure:
                 kind = (pairing.a, pairing.b)[team ^ record.swapped].name, failure.reason
-                last_words = "".join(record.stderr[team].strip().splitlines()[-1:])[:200]
+                last_line = "".join(record.stderr[team].strip().splitlines()[-1:])[:200]
                 counts[kind] += 1
                 examples.setdefault(
-                    kind, f"turn {failure.turn} of seed {record.result.seed}. {last_words}"
+                    kind, f"turn {failure.turn} of seed {record.result.seed}. {last_line}"
                 )
     for (name, reason), count in counts.items():
         yield f"{name} {reason} in {counted(count, 'game')}, first on {examples[name, reason]}"

@@ -12,7 +12,7 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def complain(text: str) -> None:
+def print_error(text: str) -> None:
     note(f"luxkit: {one_line(text)}")
 
 

@@ -13,11 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from luxkit.arena.text import one_line
-from luxkit.trainer.progress import Progress, Sample
+from luxkit.trainer.progress import Progress, StepMetrics
 from luxkit.tui.output.chart import Line, chart
 from luxkit.tui.output.text import clock_time, note
 
-_SECONDS_A_LINE = 15
+_SECONDS_PER_LINE = 15
 _SMOOTHING = 0.2
 _NO_EVALUATION = "The first evaluation is on its way."
 
@@ -59,7 +59,7 @@ class TrainingDisplay(ExitStack):
     def _curves(self, progress: Progress, width: int, height: int) -> Table:
         """The first has a point for every step, and spans only the time so far."""
         counters, plays = progress.counters, progress.phase != "cloning"
-        steps = np.array(counters.samples()).reshape(-1, len(Sample._fields)).T
+        steps = np.array(counters.samples()).reshape(-1, len(StepMetrics._fields)).T
         seconds, _, imitation_loss, loss, _, tiles = steps
         title, y = ("TD loss", loss) if plays else ("Imitation loss", imitation_loss)
         if plays and np.isfinite(tiles).any():
@@ -82,7 +82,7 @@ class TrainingDisplay(ExitStack):
         return grid
 
     def _print_lines(self, progress: Progress) -> None:
-        if time.monotonic() - self._printed > _SECONDS_A_LINE:
+        if time.monotonic() - self._printed > _SECONDS_PER_LINE:
             self._printed = time.monotonic()
             note(f"{progress.done:4.0%}  {self._status(progress)}")
         history = progress.counters.history

@@ -14,7 +14,7 @@ from luxkit.tui.report.document import Block, Picture, Section, TextTable
 from luxkit.tui.report.sources import ListedGame
 from luxkit.tui.report.survey import TURNS_PER_FORECAST, Surveyed
 
-_FEWEST_GAMES, _STAGES = 20, 4
+_MIN_GAMES, _STAGES = 20, 4
 
 
 def calibration_section(games: Mapping[ListedGame, Surveyed]) -> Section:
@@ -23,26 +23,29 @@ def calibration_section(games: Mapping[ListedGame, Surveyed]) -> Section:
         for game, surveyed in games.items()
         if game.result.winner is not None and not any(game.result.failures)
     ]
-    if len(decided) < _FEWEST_GAMES:
-        raise LuxkitError(f"--calibration needs {_FEWEST_GAMES} games that were won on the board")
+    if len(decided) < _MIN_GAMES:
+        raise LuxkitError(f"--calibration needs {_MIN_GAMES} games that were won on the board")
     turn, _, chance, won = map(np.concatenate, zip(*decided, strict=True))
     predictors = {"review": chance, "lead and turn": baseline(decided)}
-    scored = [scores(said, won) for said in predictors.values()]
+    scored = [scores(predicted, won) for predicted in predictors.values()]
     rows = [["", *predictors], *([name, *(f"{s[name]:.3f}" for s in scored)] for name in scored[0])]
     for first in range(0, TURNS, length := TURNS // _STAGES):
         if (some := (first <= turn) & (turn < first + length)).any():
-            briers = (scores(said[some], won[some])["Brier score"] for said in predictors.values())
+            briers = (
+                scores(predicted[some], won[some])["Brier score"]
+                for predicted in predictors.values()
+            )
             rows.append([f"Brier, from turn {first}", *(f"{brier:.3f}" for brier in briers)])
     bands = [["Favourite's chance", "Positions", "Said", "Won"]] + [
         [
             f"{BANDS[at]:.0%} to {BANDS[at + 1]:.0%}",
-            f"{len(said):,}",
-            f"{said.mean():.1%}",
-            f"{came.mean():.1%}",
+            f"{len(predicted):,}",
+            f"{predicted.mean():.1%}",
+            f"{observed.mean():.1%}",
         ]
-        for at, said, came in by_band(chance, won)
+        for at, predicted, observed in by_band(chance, won)
     ]
-    curves = {label: _reliability(said, won) for label, said in predictors.items()}
+    curves = {label: _reliability(predicted, won) for label, predicted in predictors.items()}
     figure = Figure(
         "Share won", "the favourite's chance", curves | {"honest": ([0.5, 1], [0.5, 1])}
     )
@@ -69,4 +72,6 @@ def calibration_section(games: Mapping[ListedGame, Surveyed]) -> Section:
 
 def _reliability(chance: np.ndarray, won: np.ndarray) -> tuple[list[float], list[float]]:
     bands = by_band(chance, won)
-    return [said.mean() for _, said, _ in bands], [came.mean() for _, _, came in bands]
+    return [predicted.mean() for _, predicted, _ in bands], [
+        observed.mean() for _, _, observed in bands
+    ]

@@ -10,10 +10,10 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.games import GameRecord, same_bots
 from luxkit.arena.match.bots import BUILT_IN_NAMES, Bot, find_bot
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay.privacy import public_name
 from luxkit.arena.replay.record import has_current_rules
-from luxkit.arena.review.mistakes import Cause, Flaw, diagnose, tiles_text
+from luxkit.arena.review.mistakes import Cause, MistakeKind, diagnose, tiles_text
 from luxkit.arena.review.mistakes.flaws import WORDING
 from luxkit.arena.text import counted
 from luxkit.bot.game.constants import MAP_SIZES
@@ -21,7 +21,7 @@ from luxkit.tui.output.text import note
 from luxkit.tui.report.document import Block, Heading, Item, TextTable
 from luxkit.tui.report.survey import Side
 
-REFERENCE, _STAND_IN = "dqn", "rules"
+REFERENCE, _DEFAULT_OPPONENT = "dqn", "rules"
 """The bot to compare with, and its opponent where the real one cannot be run again."""
 _REFERENCE_GAMES, _CAUSES_NAMED = 6, 3
 
@@ -45,9 +45,9 @@ def costliest_causes(
     yield _table(columns | compared)
 
 
-def costs_of(found: Sequence[Cause]) -> dict[Flaw, float]:
-    """Return the tiles that every flaw cost, in the order of `Flaw`."""
-    return dict.fromkeys(Flaw, 0.0) | {cause.flaw: cause.tiles for cause in found}
+def costs_of(found: Sequence[Cause]) -> dict[MistakeKind, float]:
+    """Return the tiles that every flaw cost, in the order of `MistakeKind`."""
+    return dict.fromkeys(MistakeKind, 0.0) | {cause.flaw: cause.tiles for cause in found}
 
 
 def _tiles(side: Side) -> list[float]:
@@ -55,12 +55,12 @@ def _tiles(side: Side) -> list[float]:
     return [*costs_of(side.surveyed.causes[side.team]).values(), side.game.result.tiles[side.team]]
 
 
-def _costliest(by_flaw: np.ndarray) -> list[tuple[Flaw, float]]:
-    ranked = sorted(zip(Flaw, by_flaw.tolist(), strict=True), key=lambda pair: -pair[1])
+def _costliest(by_flaw: np.ndarray) -> list[tuple[MistakeKind, float]]:
+    ranked = sorted(zip(MistakeKind, by_flaw.tolist(), strict=True), key=lambda pair: -pair[1])
     return [(flaw, tiles) for flaw, tiles in ranked[:_CAUSES_NAMED] if tiles >= 0.05]
 
 
-def _advice(flaw: Flaw, tiles: float, sides: Sequence[Side]) -> Item:
+def _advice(flaw: MistakeKind, tiles: float, sides: Sequence[Side]) -> Item:
     """Say how to fix a flaw, and where to watch it at its worst."""
     game, team, surveyed = max(
         sides, key=lambda side: costs_of(side.surveyed.causes[side.team])[flaw]
@@ -103,7 +103,7 @@ def _comparison(name: str, sides: Sequence[Side]) -> tuple[dict[str, np.ndarray]
     gaps = _shares(ours)[:-1] - _shares(played)[:-1]
     if gaps[at := int(gaps.argmax())] > 0:
         method += (
-            f" The widest gap is in {list(Flaw)[at]}: {_shares(ours)[at]:.0%} for {name}, "
+            f" The widest gap is in {list(MistakeKind)[at]}: {_shares(ours)[at]:.0%} for {name}, "
             f"and {_shares(played)[at]:.0%} for {REFERENCE}."
         )
     return {f"{name}, those {len(sides)}": ours, f"{REFERENCE} there": played}, method
@@ -117,9 +117,9 @@ def _opponent(side: Side) -> Bot:
         if isinstance(game.origin, GameRecord) and name not in BUILT_IN_NAMES:
             entrant = (game.origin.a, game.origin.b)[rival ^ game.first]
             return same_bots(replace(game.origin, a=entrant, b=entrant))[0]
-        return find_bot(name if name in BUILT_IN_NAMES else _STAND_IN)
+        return find_bot(name if name in BUILT_IN_NAMES else _DEFAULT_OPPONENT)
     except LuxkitError:
-        return find_bot(_STAND_IN)
+        return find_bot(_DEFAULT_OPPONENT)
 
 
 def _in_its_place(reference: Bot, opponent: Bot, side: Side) -> list[float]:
@@ -139,7 +139,7 @@ def _shares(tiles: np.ndarray) -> np.ndarray:
 
 
 def _table(columns: Mapping[str, np.ndarray]) -> TextTable:
-    labels, values = [*Flaw, "final tiles"], np.transpose(list(columns.values()))
+    labels, values = [*MistakeKind, "final tiles"], np.transpose(list(columns.values()))
     shares = _shares(values)
     order = [*(at for at in np.argsort(-values[:-1, 0], kind="stable") if values[at].any()), -1]
     rows = [

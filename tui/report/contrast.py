@@ -9,10 +9,10 @@ from luxkit.tui.report.document import Block, Heading, TextTable
 
 Group = Sequence[tuple[int, Habits]]
 """Each game's map size, and one side's habits in it."""
-Measured = dict[int, np.ndarray]
+ValuesBySize = dict[int, np.ndarray]
 """One measure's values in a group, by map size."""
 
-_CLEAR = 2.0
+_SIGNIFICANT = 2.0
 """Standard errors."""
 
 
@@ -32,9 +32,9 @@ def contrast(groups: Mapping[str, Group]) -> Iterator[Block]:
     yield TextTable(rows)
 
 
-def _measures(group: Group, sizes: Sequence[int]) -> dict[str, Measured]:
+def _measures(group: Group, sizes: Sequence[int]) -> dict[str, ValuesBySize]:
     """A turn that never came is left out of its mean, and counted in a measure of its own."""
-    found: dict[str, Measured] = {}
+    found: dict[str, ValuesBySize] = {}
     for at, field in enumerate(Habits._fields):
         name = field.replace("_", " ")
         values = {size: np.array([h[at] for its, h in group if its == size]) for size in sizes}
@@ -45,11 +45,11 @@ def _measures(group: Group, sizes: Sequence[int]) -> dict[str, Measured]:
     return found
 
 
-def _findings(label: str, others: dict[str, Measured], losses: dict[str, Measured]) -> str:
+def _findings(label: str, others: dict[str, ValuesBySize], losses: dict[str, ValuesBySize]) -> str:
     found = []
     for name in list(others)[1:]:  # Fewer final tiles are what losing means.
         gap, error = _difference(others[name], losses[name])
-        if abs(gap) > _CLEAR * error:
+        if abs(gap) > _SIGNIFICANT * error:
             way = ("later", "earlier") if name.startswith("turn of") else ("more", "less")
             size = f"{abs(gap):,.{int(abs(gap) < 20)}f}"
             found.append((abs(gap) / error, f"{name}, {size} {way[gap < 0]}"))
@@ -59,7 +59,7 @@ def _findings(label: str, others: dict[str, Measured], losses: dict[str, Measure
     return f"Beside {label} on maps of the same size, and clearest first: {listed}."
 
 
-def _difference(others: Measured, losses: Measured) -> tuple[float, float]:
+def _difference(others: ValuesBySize, losses: ValuesBySize) -> tuple[float, float]:
     """The losses' mean less the others', each map size against itself, and its standard error."""
     gaps, variances, weights = [], [], []
     for pair in zip(others.values(), losses.values(), strict=True):

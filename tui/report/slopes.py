@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.replay.privacy import public_name
+from luxkit.arena.warm_up import warm_up
 from luxkit.bot.policy.file import TRUE_SLOPES
 from luxkit.tui.output.text import note
 from luxkit.tui.report.document import Section, TextTable

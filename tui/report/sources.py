@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from luxkit.arena.engine.result import Result
 from luxkit.arena.evaluation.games import GameRecord
 from luxkit.arena.evaluation.results_file import is_results_file, read_results, starts_like_ours
-from luxkit.arena.match.results import Result
 from luxkit.arena.replay import Replay
+from luxkit.arena.replay.cache import CachedReplay, ReplayCache
 from luxkit.arena.replay.privacy import path_shortener
 from luxkit.arena.replay.search import find_all_replays
-from luxkit.arena.replay.shelf import Shelf, Shelved
-from luxkit.tui.output.text import complain, note
+from luxkit.tui.output.text import note, print_error
 from luxkit.tui.report.teams import Roster, Teams, evaluated_teams, recorded_teams
 
 GAMES_PER_NOTE = 100
@@ -24,8 +24,8 @@ GAMES_PER_NOTE = 100
 class Recorded(NamedTuple):
     """A game that was read from a replay."""
 
-    shelf: Shelf
-    shelved: Shelved
+    cache: ReplayCache
+    cached: CachedReplay
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -83,7 +83,7 @@ class Games:
             return
         files = {os.path.realpath(game.file) for game in evaluated if game.file}
         known = {(game.identities, game.result) for game in evaluated}
-        shelf, seen = Shelf(), set[object]()
+        cache, seen = ReplayCache(), set[object]()
         for number, (name, replay) in enumerate(self._replays(paths), start=1):
             teams, result = recorded_teams(replay), replay.result
             outcome = tuple(team.identity for team in teams), result
@@ -91,7 +91,7 @@ class Games:
             if not (outcome in known or moves in seen or os.path.realpath(name) in files):
                 seen.add(moves)
                 file = name if os.path.isfile(name) else None
-                origin = Recorded(shelf, shelf.put(replay))
+                origin = Recorded(cache, cache.put(replay))
                 written = os.path.getmtime(file) if file else 0
                 yield ListedGame(self._shortened(name), teams, 0, result, origin, file, written)
             if number % GAMES_PER_NOTE == 0:
@@ -102,7 +102,7 @@ class Games:
             if isinstance(game, Replay):
                 yield name, game
             else:
-                complain(f"{name}: {game}")
+                print_error(f"{name}: {game}")
                 self.unreadable += 1
 
 

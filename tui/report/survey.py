@@ -11,9 +11,9 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.contender import Entrant
 from luxkit.arena.evaluation.games import GameRecord, same_bots
 from luxkit.arena.match.bots import Bot
-from luxkit.arena.match.referee import GAMES_A_BATCH, Referee
+from luxkit.arena.match.referee import GAMES_PER_BATCH, Referee
 from luxkit.arena.replay import Replay, read_replay
-from luxkit.arena.replay.shelf import Shelf
+from luxkit.arena.replay.cache import ReplayCache
 from luxkit.arena.review.calibration import Forecasts
 from luxkit.arena.review.critic import find_critic, forecast
 from luxkit.arena.review.habits import Habits, habits_of
@@ -39,7 +39,7 @@ class Surveyed(NamedTuple):
     moves: Recorded
 
     def replay(self) -> Replay:
-        return self.moves.shelf.take(self.moves.shelved)
+        return self.moves.cache.take(self.moves.cached)
 
     def watch_command(self, turn: int) -> str:
         return self.watch and f"luxkit watch {self.watch} --turn {turn}"
@@ -65,7 +65,7 @@ class Survey:
         self.of: dict[ListedGame, Surveyed] = {}
         self._left_out: Counter[str] = Counter()
         self._bots: dict[tuple[Entrant, Entrant], list[Bot]] = {}
-        self._shelf, self._critic = Shelf(), find_critic()
+        self._cache, self._critic = ReplayCache(), find_critic()
         recorded = [game for game in games if isinstance(game.origin, Recorded)]
         evaluated = [g for g in games if not isinstance(g.origin, Recorded) and self._has_moves(g)]
         chosen = evaluated if whole else sample(evaluated, identity)
@@ -106,14 +106,14 @@ class Survey:
         for game in games:
             watch = shlex.quote(game.file) if game.file else ""
             if isinstance(game.origin, Recorded):
-                yield game, game.origin.shelf.take(game.origin.shelved), watch
+                yield game, game.origin.cache.take(game.origin.cached), watch
             elif game.file:
                 yield game, read_replay(game.file), watch
             else:
                 unsaved[game.origin.a, game.origin.b].append(game)
         for alike in unsaved.values():
-            for start in range(0, len(alike), GAMES_A_BATCH):
-                yield from self._played_again(alike[start : start + GAMES_A_BATCH])
+            for start in range(0, len(alike), GAMES_PER_BATCH):
+                yield from self._played_again(alike[start : start + GAMES_PER_BATCH])
 
     def _played_again(
         self, games: Sequence[ListedGame]
@@ -136,7 +136,7 @@ class Survey:
         forecasts = Forecasts(some["turn"].copy(), lead, forecast(self._critic, some)[0], won)
         moves = game.origin
         if not isinstance(moves, Recorded):
-            moves = Recorded(self._shelf, self._shelf.put(replay))
+            moves = Recorded(self._cache, self._cache.put(replay))
         causes = diagnose(states, replay.rejections, replay.failures).causes
         return Surveyed(habits_of(states, replay.mistakes), causes, forecasts, watch, moves)
 

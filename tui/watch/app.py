@@ -9,13 +9,14 @@ from textual.app import App
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.games import GameRecord, bots_to_repeat
-from luxkit.arena.evaluation.results_file import is_results_file
+from luxkit.arena.evaluation.results_file import is_results_file, read_results
 from luxkit.arena.match.bots import Bot, find_bot, size_for
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import Replay, SeveralGames, read_replay
 from luxkit.arena.review.advisers import live_advisers, replay_advisers
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.text import one_line
+from luxkit.arena.warm_up import warm_up
 from luxkit.tui.watch.browser import Browser
 from luxkit.tui.watch.dialogs import Help
 from luxkit.tui.watch.game_screen import GameScreen
@@ -108,6 +109,18 @@ class Viewer(App[None]):
                 self.push_screen(screen)
         except (LuxkitError, OSError) as error:
             self.notify(one_line(str(error)), severity="error", markup=False)
+
+
+def viewer_of(path: Path, policy: Bot | None, clock: TimeControl) -> Viewer:
+    """Return a viewer that opens on the one game at `path`, or else lists what is there."""
+    if is_results_file(path):
+        read_results(path)
+    warm_up()
+    replay = only_game(path)
+    viewer = Viewer(None if replay else path, policy, clock)
+    if replay:
+        viewer.first_game = viewer.replay_screen(replay, path)
+    return viewer
 
 
 def only_game(path: Path) -> Replay | None:

@@ -7,7 +7,7 @@ from rich.style import Style
 from textual import events
 from textual.message import Message
 
-from luxkit.arena.review.scene import Label, Spot
+from luxkit.arena.review.scene import CellContents, Label
 from luxkit.bot.game.state import Game, cell_at, is_night, x_of, y_of
 from luxkit.tui.watch.canvas import Canvas, Rows
 from luxkit.tui.watch.paint import Look, Window, extent, largest_scale, paint, write_labels
@@ -23,11 +23,13 @@ class BoardView(Canvas):
 
     def __init__(self) -> None:
         super().__init__()
-        self._spots: dict[int, Spot] = {}
+        self._spots: dict[int, CellContents] = {}
         self._labels: list[Label] = []
         self._shape, self._night, self._cursor, self._zoom = (1, 1), False, -1, 0
 
-    def show(self, game: Game, spots: dict[int, Spot], labels: list[Label], cursor: int) -> None:
+    def show(
+        self, game: Game, spots: dict[int, CellContents], labels: list[Label], cursor: int
+    ) -> None:
         self._shape, self._night = (int(game.width), int(game.height)), bool(is_night(game.turn))
         self._spots, self._labels, self._cursor = spots, labels, cursor
         self.redraw()

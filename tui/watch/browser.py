@@ -16,18 +16,18 @@ from luxkit.arena.evaluation.games import GameRecord
 from luxkit.arena.evaluation.results_file import is_results_file, read_results
 from luxkit.arena.match.summary import verdict
 from luxkit.arena.replay import Replay, find_replays
+from luxkit.arena.replay.cache import CachedReplay, ReplayCache
 from luxkit.arena.replay.search import SUFFIXES, is_sidecar
-from luxkit.arena.replay.shelf import Shelf, Shelved
 from luxkit.arena.text import one_line
 
-_MOST_LISTED = 5000
+_MAX_LISTED = 5000
 
 
 class _Packed(NamedTuple):
     """One of several games in a file."""
 
-    shelf: Shelf
-    shelved: Shelved
+    cache: ReplayCache
+    cached: CachedReplay
 
 
 Entry = Path | GameRecord | _Packed | LuxkitError
@@ -66,7 +66,7 @@ class Browser(OptionList):
         except (LuxkitError, OSError) as error:
             self._complain(error)
             return
-        found = [(place.parent, Text("../")), *found[:_MOST_LISTED]]
+        found = [(place.parent, Text("../")), *found[:_MAX_LISTED]]
         self.workers.cancel_node(self)
         self._place, self._is_packed = place, is_packed
         self._entries = [entry for entry, _ in found]
@@ -88,7 +88,7 @@ class Browser(OptionList):
         if isinstance(entry, GameRecord):
             self.post_message(self.GameChosen(entry, self._place))
         elif isinstance(entry, _Packed):
-            self.post_message(self.ReplayChosen(entry.shelf.take(entry.shelved), self._place))
+            self.post_message(self.ReplayChosen(entry.cache.take(entry.cached), self._place))
         elif isinstance(entry, LuxkitError):
             self._complain(entry)
         else:
@@ -97,7 +97,7 @@ class Browser(OptionList):
     @work(thread=True)
     def _unpack(self, file: Path) -> None:
         """Games are listed as they are read, so the first of a large archive opens at once."""
-        worker, shelf = get_current_worker(), Shelf()
+        worker, cache = get_current_worker(), ReplayCache()
 
         def add(entry: Entry, label: Text) -> None:
             if not worker.is_cancelled:
@@ -106,7 +106,7 @@ class Browser(OptionList):
                 if len(self._entries) == 2:
                     self.highlighted = 1
 
-        for name, game in itertools.islice(find_replays(file), _MOST_LISTED):
+        for name, game in itertools.islice(find_replays(file), _MAX_LISTED):
             if worker.is_cancelled:
                 return
             label = Text(one_line(name.removeprefix(str(file)).lstrip("/") or file.name))
@@ -114,7 +114,7 @@ class Browser(OptionList):
                 self.app.call_from_thread(add, game, label.append(" unreadable", "dim"))
             else:
                 label.append(f" {verdict(game.result, game.names)}", "dim")
-                self.app.call_from_thread(add, _Packed(shelf, shelf.put(game)), label)
+                self.app.call_from_thread(add, _Packed(cache, cache.put(game)), label)
 
     def _complain(self, error: Exception) -> None:
         self.notify(one_line(str(error)), severity="error", markup=False)
@@ -142,7 +142,7 @@ def _games_in(results: Path) -> list[tuple[Entry, Text]]:
         return latest[r.a.name, r.b.name] != (r.a.digest, r.b.digest, r.code)
 
     records.sort(key=lambda r: (is_earlier(r), r.score, r.fixture))
-    return [(r, _label(r, is_earlier(r))) for r in records[:_MOST_LISTED]]
+    return [(r, _label(r, is_earlier(r))) for r in records[:_MAX_LISTED]]
 
 
 def _label(record: GameRecord, is_earlier: bool) -> Text:

@@ -14,7 +14,7 @@ from textual.widgets.option_list import Option
 
 from luxkit.arena.match.bots import BUILT_IN_NAMES
 from luxkit.arena.review import palette
-from luxkit.arena.review.findings import Finding
+from luxkit.arena.review.findings import ReviewItem
 from luxkit.arena.text import one_line
 from luxkit.tui.watch.keys import HELP
 from luxkit.tui.watch.readouts import finding_entry
@@ -59,14 +59,14 @@ class AskBots(ModalScreen[list[str] | None]):
         self.dismiss([field.value.strip() for field in self.query(Input)])
 
 
-class ChooseFinding(ModalScreen[Finding | None]):
+class ChooseFinding(ModalScreen[ReviewItem | None]):
     """The whole review, as a list to choose from. Escape gives None."""
 
     BINDINGS = [("escape,r", "dismiss", "Close"), ("q", "app.quit", "Quit")]
 
-    def __init__(self, outline: Mapping[str, Sequence[Finding]]) -> None:
+    def __init__(self, outline: Mapping[str, Sequence[ReviewItem]]) -> None:
         super().__init__()
-        self._lines: list[str | Finding] = []
+        self._lines: list[str | ReviewItem] = []
         for heading, findings in outline.items():
             self._lines += [heading, *findings]
 

@@ -17,11 +17,11 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import BUILT_IN_NAMES, Bot, name_of
 from luxkit.arena.review.advisers import Adviser
 from luxkit.arena.review.events import Event
-from luxkit.arena.review.findings import Finding, outline
+from luxkit.arena.review.findings import ReviewItem, outline
 from luxkit.arena.review.insight import Dispute, Insight
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
-from luxkit.arena.review.scene import labels_of, spots_of
+from luxkit.arena.review.scene import contents_of, labels_of
 from luxkit.arena.text import one_line
 from luxkit.bot.policy.file import PolicyError
 from luxkit.tui.watch import keys
@@ -29,7 +29,7 @@ from luxkit.tui.watch.board import BoardView
 from luxkit.tui.watch.dialogs import Ask, AskBots, ChooseFinding
 from luxkit.tui.watch.live import LiveGame
 from luxkit.tui.watch.paint import extent, largest_scale
-from luxkit.tui.watch.panels import Charts, Events, Inspector, LogPanel, Panel, Score, Status
+from luxkit.tui.watch.panels import Charts, Events, Inspector, LogPanel, Panel, Score, StatusBar
 from luxkit.tui.watch.playhead import Playhead
 from luxkit.tui.watch.review_panel import ReviewPanel
 from luxkit.tui.watch.timeline import Timeline
@@ -69,7 +69,7 @@ class GameScreen(Screen[None]):
         self._dispute_rank = -1
 
     def compose(self) -> ComposeResult:
-        yield Status(self.playhead)
+        yield StatusBar(self.playhead)
         with Horizontal():
             yield BoardView()
             with Vertical(id="side"):
@@ -106,7 +106,7 @@ class GameScreen(Screen[None]):
     def redraw(self) -> None:
         head, self._shown = self.playhead, self._clock()
         played = head.recording.played(head.turn)
-        spots = spots_of(head.recording, head.turn, self._annotated, self._outlook())
+        spots = contents_of(head.recording, head.turn, self._annotated, self._outlook())
         labels = labels_of(head.game, played) if self._annotated else []
         self.query_one(BoardView).show(head.game, spots, labels, head.cursor)
         self.query_one(Timeline).show(head.turn, head.recording.last_turn, head.recording.span)
@@ -256,7 +256,7 @@ class GameScreen(Screen[None]):
             insight.opinion(0, 0, 0)  # Loads the kernels now, and not under a key press.
             inspector.insight = insight
         except (LuxkitError, PolicyError) as error:
-            inspector.excuse = f"No Q-values: {error}"
+            inspector.placeholder = f"No Q-values: {error}"
         self.app.call_from_thread(inspector.redraw)
         self._fill_review()
 
@@ -272,7 +272,7 @@ class GameScreen(Screen[None]):
                         return
                 time.sleep(0.1)
         except (LuxkitError, PolicyError) as error:
-            self.playhead.review, panel.excuse = None, f"No review: {error}"
+            self.playhead.review, panel.placeholder = None, f"No review: {error}"
             self.app.call_from_thread(panel.redraw)
 
     def _players(self) -> list[str]:
@@ -319,12 +319,12 @@ class GameScreen(Screen[None]):
         self.playhead.seek(turn)
         self.redraw()
 
-    def _show_event(self, event: Event | Finding) -> None:
+    def _show_event(self, event: Event | ReviewItem) -> None:
         if event.cell is not None:
             self.playhead.point_at(event.cell)
         self._pause_at(event.turn)
 
-    def _show_finding(self, finding: Finding) -> None:
+    def _show_finding(self, finding: ReviewItem) -> None:
         self.playhead.finding = finding
         self._show_event(finding)
 
@@ -344,4 +344,4 @@ class GameScreen(Screen[None]):
         self._say(f"Dispute {rank} of {len(disputes)} with {name}: {regret:.2f} {unit}")
 
     def _say(self, text: str) -> None:
-        self.query_one(Status).say(one_line(text))
+        self.query_one(StatusBar).say(one_line(text))

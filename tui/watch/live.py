@@ -13,13 +13,13 @@ from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
 from luxkit.arena.match.bots import Bot
+from luxkit.arena.match.provenance import signed
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.match.takeover import Takeover
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import write_replay
-from luxkit.arena.replay.provenance import signed
 from luxkit.arena.replay.record import rejections_in
-from luxkit.arena.review.recording import PlayedTurn, Recording
+from luxkit.arena.review.recording import RecordedTurn, Recording
 from luxkit.bot.game.state import is_over
 
 
@@ -101,11 +101,11 @@ class LiveGame:
                     self.recording.extend(self._last_turn(), referee.games.copy(), failures)
         self.recording.result = referee.result(0)
 
-    def _last_turn(self) -> PlayedTurn:
+    def _last_turn(self) -> RecordedTurn:
         turn = self.recording.last_turn
         commands = self._referee.commands(0, turn)
         verdicts = step(self.recording.states[turn].copy(), parse_commands(commands))
         rejections = rejections_in(turn, commands, verdicts)
-        return PlayedTurn(
+        return RecordedTurn(
             commands, rejections, [r for r in self._referee.remarks(0) if r.turn == turn]
         )

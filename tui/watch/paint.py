@@ -15,12 +15,12 @@ from rich.style import Style
 
 from luxkit.arena.review import palette
 from luxkit.arena.review.review import OUTLOOK_STEPS
-from luxkit.arena.review.scene import Label, Spot
+from luxkit.arena.review.scene import CellContents, Label
 from luxkit.bot.game.constants import FOREST_CAP, MAX_ROAD, NO_RESOURCE
 from luxkit.bot.game.state import NOBODY, cell_at
 
-_BARE = Spot()
-_LONGEST_LABEL = 24
+_BARE = CellContents()
+_MAX_LABEL_LENGTH = 24
 _LEVELS = "▁▂▃▄▅", "₁₂₃₄₅"
 """With colour, and without, where bars would drown the units."""
 
@@ -48,7 +48,9 @@ def extent(width: int, height: int, scale: int) -> tuple[int, int]:
     return (2 * scale * width, scale * height) if scale else (width, (height + 1) // 2)
 
 
-def paint(spots: dict[int, Spot], window: Window, look: Look, cursor: int) -> list[list[Segment]]:
+def paint(
+    spots: dict[int, CellContents], window: Window, look: Look, cursor: int
+) -> list[list[Segment]]:
     (xs, ys), chequered = window, look.scale > 1
     grid = [
         [
@@ -80,7 +82,7 @@ def write_labels(
     for x, y, _, text in (each for each in labels if each.x in window.xs and each.y in window.ys):
         x, y = x - window.xs.start, y - window.ys.start
         line = scale * y + (scale + 1) // 2 - (scale == 1) if scale else y // 2
-        by_row[line][2 * scale * x + (scale == 1) if scale else x] = text[:_LONGEST_LABEL]
+        by_row[line][2 * scale * x + (scale == 1) if scale else x] = text[:_MAX_LABEL_LENGTH]
     style = Style(reverse=True) if look.plain else Style(color=palette.NOTE, bgcolor="#121212")
     for line, texts in by_row.items():
         starts, taken = sorted(texts), 0
@@ -108,7 +110,7 @@ def _style(ink: str, paper: str, plain: bool, marked: bool = False) -> Style:
     return Style(reverse=marked) if plain else Style(color=ink, bgcolor=paper)
 
 
-def _paper(spot: Spot, odd: int, night: bool) -> str:
+def _paper(spot: CellContents, odd: int, night: bool) -> str:
     ground = palette.GROUND[night][odd]
     if spot.outlook is not None:
         return palette.outlook(spot.outlook / OUTLOOK_STEPS)
@@ -120,15 +122,15 @@ def _paper(spot: Spot, odd: int, night: bool) -> str:
     return palette.mix(ground, palette.ROAD, 0.15 + 0.35 * _paving(spot)) if spot.road else ground
 
 
-def _level(spot: Spot) -> int:
+def _level(spot: CellContents) -> int:
     return min(max(5 * spot.amount // FOREST_CAP, 0), 4)
 
 
-def _paving(spot: Spot) -> float:
+def _paving(spot: CellContents) -> float:
     return min(max(spot.road / MAX_ROAD, 0), 1)
 
 
-def _subject(spot: Spot, plain: bool) -> tuple[str, str]:
+def _subject(spot: CellContents, plain: bool) -> tuple[str, str]:
     """Return the glyph for the most important thing on the cell, and its colour."""
     if spot.units:
         return palette.UNIT_GLYPH[spot.team][spot.kind], palette.UNIT[spot.team]
@@ -142,7 +144,7 @@ def _subject(spot: Spot, plain: bool) -> tuple[str, str]:
     return "=" if spot.road else "·" if plain else " ", palette.ROAD
 
 
-def _detail(spot: Spot, look: Look) -> tuple[str, str]:
+def _detail(spot: CellContents, look: Look) -> tuple[str, str]:
     """Return the character beside the subject. Larger cells have a second row for the rest."""
     if spot.outlook is not None:
         return _holder(spot) if look.plain else " ", palette.INK
@@ -161,13 +163,13 @@ def _detail(spot: Spot, look: Look) -> tuple[str, str]:
     return " ", palette.INK
 
 
-def _holder(spot: Spot) -> str:
+def _holder(spot: CellContents) -> str:
     """Name the team that will more likely than not hold the cell at the end."""
     lean = (spot.outlook or 0) / OUTLOOK_STEPS
     return "0" if lean >= 0.5 else "1" if lean <= -0.5 else " "
 
 
-def _caption(spot: Spot) -> tuple[str, str]:
+def _caption(spot: CellContents) -> tuple[str, str]:
     if spot.annotation:
         return spot.annotation, palette.NOTE
     if spot.units > 1:
@@ -180,7 +182,7 @@ def _caption(spot: Spot) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=8192)
-def _block(spot: Spot, odd: int, selected: bool, look: Look) -> list[list[Segment]]:
+def _block(spot: CellContents, odd: int, selected: bool, look: Look) -> list[list[Segment]]:
     """Draw one cell's rows."""
     paper = _paper(spot, odd, look.night)
     paper = palette.mix(paper, palette.CURSOR, 0.4) if selected else paper
@@ -207,7 +209,7 @@ def _block(spot: Spot, odd: int, selected: bool, look: Look) -> list[list[Segmen
     return [_joined(part for part in row if part.text) for row in rows]
 
 
-def _pixel(spot: Spot, odd: int, selected: bool, night: bool) -> str:
+def _pixel(spot: CellContents, odd: int, selected: bool, night: bool) -> str:
     if selected:
         return palette.CURSOR
     if spot.outlook is not None:
@@ -219,7 +221,9 @@ def _pixel(spot: Spot, odd: int, selected: bool, night: bool) -> str:
 
 
 @lru_cache(maxsize=8192)
-def _two_cells(upper: tuple[Spot, int, bool], lower: tuple[Spot, int, bool], look: Look) -> Segment:
+def _two_cells(
+    upper: tuple[CellContents, int, bool], lower: tuple[CellContents, int, bool], look: Look
+) -> Segment:
     if not look.plain:
         return Segment("▀", _style(_pixel(*upper, look.night), _pixel(*lower, look.night), False))
     spot, _, selected = max(

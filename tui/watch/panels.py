@@ -39,7 +39,7 @@ class Panel(Canvas):
         return self.rows_of(self.content())
 
 
-class Status(Panel):
+class StatusBar(Panel):
     _message, _until = "", 0.0
 
     def say(self, message: str) -> None:
@@ -67,7 +67,7 @@ class Score(Panel):
 class Inspector(Panel):
     BORDER_TITLE = "Inspect"
     insight: Insight | None = None
-    excuse = "Loading the policy..."
+    placeholder = "Loading the policy..."
     """Shown while there is no insight."""
 
     def content(self) -> RenderableType:
@@ -85,7 +85,7 @@ class Inspector(Panel):
 
     def _q_values(self, actor: int) -> list[Text]:
         if self.insight is None:
-            return [Text(one_line(self.excuse), "dim")]
+            return [Text(one_line(self.placeholder), "dim")]
         team, is_tile = self.playhead.team, actor >= TILE
         try:
             opinion = self.insight.opinion(self.playhead.turn, team, actor)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from luxkit.arena.review.events import Event
-from luxkit.arena.review.findings import Finding, of_swing, worst_mistakes
+from luxkit.arena.review.findings import ReviewItem, of_swing, worst_mistakes
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
 from luxkit.bot.game.actions import TILE, cell_of
@@ -27,7 +27,7 @@ class Playhead:
     """Which unit of a stack is selected, and the one to follow."""
     following: bool = False
     review: Review | None = None
-    finding: Finding | None = None
+    finding: ReviewItem | None = None
     """The one that the user last went to."""
     awaited: int | None = None
     """A turn to stop at, once a live game has reached it."""
@@ -68,7 +68,7 @@ class Playhead:
         return self.review.outlooks[self.turn] if self.review and self.chance is not None else None
 
     @property
-    def moments(self) -> list[Finding]:
+    def moments(self) -> list[ReviewItem]:
         """The costliest mistakes and the swings found so far, in order of time."""
         if not (self.review and self.review.diagnosis):
             return []
@@ -113,7 +113,7 @@ class Playhead:
         events = self.recording.events[::direction]
         return next((event for event in events if (event.turn - self.turn) * direction > 0), None)
 
-    def next_moment(self, direction: int) -> Finding | None:
+    def next_moment(self, direction: int) -> ReviewItem | None:
         moments, at = self.moments, self.moment_index
         if at is not None:
             return moments[at + direction] if 0 <= at + direction < len(moments) else None

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from luxkit.arena.review import facts, palette
 from luxkit.arena.review.advisers import Adviser
-from luxkit.arena.review.findings import Finding
+from luxkit.arena.review.findings import ReviewItem
 from luxkit.arena.review.insight import Opinion
 from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.scene import Label
@@ -19,10 +19,10 @@ from luxkit.bot.game.actions import (
     ACTION_NAMES,
     ACTIONS,
     BUILD,
+    DO_PILLAGE,
+    DO_RESEARCH,
     FIRST_MOVE,
-    RAZE,
     STAY,
-    STUDY,
     TILE,
 )
 from luxkit.bot.game.census import shortfall_tonight
@@ -39,11 +39,11 @@ _UNIT_ACTIONS = (
     STAY,
     *range(FIRST_MOVE, ACTIONS, 2),
     BUILD,
-    RAZE,
+    DO_PILLAGE,
     *range(FIRST_MOVE + 1, ACTIONS, 2),
 )
-_MOST_LABELS = 3
-_TILE_ACTIONS = (STAY, *range(STUDY, FIRST_MOVE))
+_MAX_LABELS = 3
+_TILE_ACTIONS = (STAY, *range(DO_RESEARCH, FIRST_MOVE))
 
 
 def status_line(recording: Recording, turn: int, playback: str) -> Text:
@@ -126,11 +126,11 @@ def labels_report(labels: Iterable[Label], cell: int) -> list[Text]:
     here = (label for label in labels if cell_at(label.x, label.y) == cell)
     return [
         Text.assemble((f"{palette.UNIT_GLYPH[team][0]} ", palette.TEAM[team]), (text, palette.NOTE))
-        for _, _, team, text in islice(here, _MOST_LABELS)
+        for _, _, team, text in islice(here, _MAX_LABELS)
     ]
 
 
-def finding_entry(finding: Finding, is_current: bool = False) -> Table:
+def finding_entry(finding: ReviewItem, is_current: bool = False) -> Table:
     turn, team, _, cost, text, advice = finding
     grid, weight = Table.grid(padding=(0, 1)), "bold" if is_current else ""
     mark = f"{palette.UNIT_GLYPH[team][0]} {cost}: ", palette.TEAM[team]

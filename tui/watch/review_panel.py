@@ -11,7 +11,7 @@ from rich.text import Text
 from textual import events
 
 from luxkit.arena.review import palette
-from luxkit.arena.review.findings import Finding, main_causes
+from luxkit.arena.review.findings import ReviewItem, main_causes
 from luxkit.arena.review.review import Review
 from luxkit.arena.text import one_line
 from luxkit.tui.watch.canvas import Rows
@@ -28,7 +28,7 @@ class ReviewPanel(Panel):
     """Team 0's chance fills the graph from below, and team 1's from above."""
 
     BORDER_TITLE = "Review"
-    excuse = "Loading the critic..."
+    placeholder = "Loading the critic..."
     """Shown while there is no review."""
     _drawn_for: object = None
     _causes: Rows = []
@@ -36,7 +36,7 @@ class ReviewPanel(Panel):
 
     def draw(self) -> Rows:
         if not (review := self.playhead.review):
-            return self.rows_of(Text(one_line(self.excuse), "dim"))
+            return self.rows_of(Text(one_line(self.placeholder), "dim"))
         if self._drawn_for != (now := (self.size, review.progress)):
             self._drawn_for, self._causes, self._graph = (
                 now,
@@ -63,7 +63,7 @@ class ReviewPanel(Panel):
     def _column(self, turn: int) -> int:
         return round(turn / self._turns_per_column)
 
-    def _entry(self, finding: Finding, is_current: bool = False) -> Rows:
+    def _entry(self, finding: ReviewItem, is_current: bool = False) -> Rows:
         return _entry_rows(finding, is_current, self.app.console, self.size.width)
 
     def _summary(self, review: Review) -> Rows:
@@ -96,7 +96,7 @@ class ReviewPanel(Panel):
         parts = row[:at], row[at : at + 1], row[at + 1 :]
         return list(map(Segment, parts, (_AREA, _PLAYHEAD, _AREA)))
 
-    def _markers(self, moments: list[Finding]) -> list[Segment]:
+    def _markers(self, moments: list[ReviewItem]) -> list[Segment]:
         marks = {
             self._column(m.turn): (palette.UNIT_GLYPH[m.team][0], palette.TEAM[m.team])
             for m in moments
@@ -105,7 +105,7 @@ class ReviewPanel(Panel):
         runs = itertools.groupby(marks.get(at, (" ", "")) for at in range(self.size.width))
         return [Segment(glyph * len(list(run)), Style.parse(ink)) for (glyph, ink), run in runs]
 
-    def _listed(self, review: Review, moments: list[Finding], room: int) -> Rows:
+    def _listed(self, review: Review, moments: list[ReviewItem], room: int) -> Rows:
         """List them from the playhead's on, and earlier ones as far as there is room."""
         if not moments:
             waiting = "Mistakes and swings are listed when the game is over."
@@ -120,6 +120,6 @@ class ReviewPanel(Panel):
 
 
 @functools.lru_cache(maxsize=128)
-def _entry_rows(finding: Finding, is_current: bool, console: Console, width: int) -> Rows:
+def _entry_rows(finding: ReviewItem, is_current: bool, console: Console, width: int) -> Rows:
     entry = finding_entry(finding, is_current)
     return console.render_lines(entry, console.options.update_width(width), pad=False)

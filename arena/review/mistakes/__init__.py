@@ -6,20 +6,20 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from luxkit.arena.match.results import Failure, Failures
+from luxkit.arena.engine.result import Failure, Failures
 from luxkit.arena.replay.record import Rejection
 from luxkit.arena.review.mistakes import fuel, units
 from luxkit.arena.review.mistakes.evidence import Evidence
-from luxkit.arena.review.mistakes.flaws import WORDING, Flaw, Mistake
+from luxkit.arena.review.mistakes.flaws import WORDING, Mistake, MistakeKind
 from luxkit.arena.text import counted, one_line
 
 __all__ = ["Cause", "Diagnosis", "Flaw", "Mistake", "diagnose", "tiles_text"]
 
-_CAUSES_SHOWN, _MISTAKES_SHOWN, _MOST_ALIKE = 3, 4, 2
+_CAUSES_SHOWN, _MISTAKES_SHOWN, _MAX_ALIKE = 3, 4, 2
 """For each team."""
 _APART = 10
 """Turns between two listed mistakes of one kind."""
-_LEAST_TILES = 0.05
+_MIN_TILES = 0.05
 
 
 class Cause(NamedTuple):
@@ -31,7 +31,7 @@ class Cause(NamedTuple):
     worst: Mistake
 
     @property
-    def flaw(self) -> Flaw:
+    def flaw(self) -> MistakeKind:
         return self.worst.flaw
 
     @property
@@ -83,17 +83,17 @@ def _with_failure(found: list[Mistake], team: int, failure: Failure, turns: int)
     turn = min(failure.turn or 0, turns)
     later = {each for each in found if each.team == team and each.turn >= turn}
     tiles, what = sum(each.tiles for each in later), one_line(f"failed: {failure.reason[:100]}")
-    failed = Mistake(turn, team, Flaw.FAILED, max(tiles, 1), turns - turn, None, what)
+    failed = Mistake(turn, team, MistakeKind.FAILED, max(tiles, 1), turns - turn, None, what)
     return [failed, *(each for each in found if each not in later)]
 
 
 def _ranked(found: Iterable[Costly]) -> list[Costly]:
     """Sort by cost. A failure loses the game, so it comes first."""
-    return sorted(found, key=lambda each: (each.flaw != Flaw.FAILED, -each.tiles))
+    return sorted(found, key=lambda each: (each.flaw != MistakeKind.FAILED, -each.tiles))
 
 
 def _matters(found: Mistake | Cause) -> bool:
-    return found.tiles >= _LEAST_TILES
+    return found.tiles >= _MIN_TILES
 
 
 def _causes(ranked: Sequence[Mistake]) -> list[Cause]:
@@ -115,6 +115,6 @@ def _worst(ranked: Sequence[Mistake]) -> list[Mistake]:
     taken: list[Mistake] = []
     for mistake in filter(_matters, ranked):
         gaps = [abs(other.turn - mistake.turn) for other in taken if other.flaw == mistake.flaw]
-        if len(gaps) < _MOST_ALIKE and min(gaps, default=_APART) >= _APART:
+        if len(gaps) < _MAX_ALIKE and min(gaps, default=_APART) >= _APART:
             taken.append(mistake)
     return taken[:_MISTAKES_SHOWN]

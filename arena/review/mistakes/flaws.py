@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Flaw(StrEnum):
+class MistakeKind(StrEnum):
     FAILED = "bot failed"
     NEGLECTED = "cities left to die"
     UNFUELLED = "cities far from fuel"
@@ -21,7 +21,7 @@ class Mistake(NamedTuple):
     turn: int
     """One whose state shows it."""
     team: int
-    flaw: Flaw
+    flaw: MistakeKind
     tiles: float
     """What it is estimated to have cost, in city tiles."""
     amount: int
@@ -41,42 +41,44 @@ class Wording(NamedTuple):
 
 
 WORDING = {
-    Flaw.FAILED: Wording("failed with {} to go", "turn", "The log has the bot's last words."),
-    Flaw.NEGLECTED: Wording(
+    MistakeKind.FAILED: Wording(
+        "failed with {} to go", "turn", "The log has the bot's last words."
+    ),
+    MistakeKind.NEGLECTED: Wording(
         "lost {} at night, with enough fuel nearby",
         "tile",
         "Before dusk, send workers to the cities that will run short.",
     ),
-    Flaw.UNFUELLED: Wording(
+    MistakeKind.UNFUELLED: Wording(
         "lost {} at night, with too little fuel nearby",
         "tile",
         "Build beside fuel, and only as much as it can keep lit.",
     ),
-    Flaw.STARVED: Wording(
+    MistakeKind.STARVED: Wording(
         "let {} starve", "unit", "By dusk, a worker needs 40 wood, a resource in reach or a city."
     ),
-    Flaw.IDLE: Wording(
+    MistakeKind.IDLE: Wording(
         "left workers idle for {} in all",
         "turn",
         "Give each worker a job: a full one should build or deliver.",
     ),
-    Flaw.FELLED: Wording(
+    MistakeKind.FELLED: Wording(
         "cleared {} early",
         "forest cell",
         "Leave wood on each cell that the other team cannot take, and it grows back.",
     ),
-    Flaw.RESEARCH: Wording(
+    MistakeKind.RESEARCH: Wording(
         "got coal or uranium {} late in all",
         "turn",
         "A city tile that cannot build a unit should research.",
     ),
-    Flaw.SLOTS: Wording(
+    MistakeKind.SLOTS: Wording(
         "left unit slots empty for {} in all", "turn", "Build a worker for each city tile."
     ),
-    Flaw.COLLIDED: Wording(
+    MistakeKind.COLLIDED: Wording(
         "had {} collide", "move", "Keep track of the cells that team-mates will be on next turn."
     ),
-    Flaw.REJECTED: Wording(
+    MistakeKind.REJECTED: Wording(
         "had {} rejected", "command", "The log gives the reason for each rejection."
     ),
 }

@@ -6,7 +6,7 @@ import numpy as np
 
 from luxkit.arena.review.facts import place
 from luxkit.arena.review.mistakes.evidence import Evidence, steps_to
-from luxkit.arena.review.mistakes.flaws import Flaw, Mistake
+from luxkit.arena.review.mistakes.flaws import Mistake, MistakeKind
 from luxkit.arena.text import counted
 from luxkit.bot.game.census import shortfall_tonight
 from luxkit.bot.game.constants import (
@@ -46,18 +46,18 @@ def felled_forests(game: Evidence) -> Iterator[Mistake]:
             team, tiles = teams.pop(), worth * (1 - turn / TURNS)
             flaw, why = _blame_felling(game, turn, team, cell)
             what = f"took the last wood at {place(cell)}, {why}"
-            yield Mistake(turn, team, flaw, tiles, int(flaw == Flaw.FELLED), cell, what)
+            yield Mistake(turn, team, flaw, tiles, int(flaw == MistakeKind.FELLED), cell, what)
 
 
-def _blame_felling(game: Evidence, turn: int, team: int, cell: int) -> tuple[Flaw, str]:
+def _blame_felling(game: Evidence, turn: int, team: int, cell: int) -> tuple[MistakeKind, str]:
     recent = slice(max(turn - _LONG_IDLE, 0), turn + 1)
     stayed = (game.units.cell[recent] == game.units.cell[turn]).all(axis=0)
     beside = stayed & (steps_to(game.units.cell[turn], [cell]) <= 1)
     if (2 * game.idle[recent, beside].sum(axis=0) >= _LONG_IDLE).any():
-        return Flaw.IDLE, "by leaving a worker idle beside it"
+        return MistakeKind.IDLE, "by leaving a worker idle beside it"
     if game.overdue[turn, team, COAL]:
-        return Flaw.RESEARCH, "for want of coal"
-    return Flaw.FELLED, "which then never grew back"
+        return MistakeKind.RESEARCH, "for want of coal"
+    return MistakeKind.FELLED, "which then never grew back"
 
 
 def late_research(game: Evidence) -> Iterator[Mistake]:
@@ -70,12 +70,12 @@ def late_research(game: Evidence) -> Iterator[Mistake]:
         known = np.flatnonzero(game.states["research"][:, team] >= RESEARCH_NEEDED[resource])
         got = f"got it on turn {known[0]}" if len(known) else "never got it"
         what = f"could have had {RESOURCE_NAMES[resource]} by now, but left tiles idle and {got}"
-        yield Mistake(int(late[0]), team, Flaw.RESEARCH, tiles, len(late), None, what)
+        yield Mistake(int(late[0]), team, MistakeKind.RESEARCH, tiles, len(late), None, what)
 
 
 def dead_cities(game: Evidence, felled: Sequence[Mistake]) -> Iterator[Mistake]:
     """Find each city that died, and blame the flaw that kept its fuel from it."""
-    cleared = [mistake for mistake in felled if mistake.flaw == Flaw.FELLED]
+    cleared = [mistake for mistake in felled if mistake.flaw == MistakeKind.FELLED]
     went_dark = (game.owner[:-1] < NOBODY) & (game.owner[1:] != game.owner[:-1])
     for turn in np.flatnonzero(went_dark.any(axis=1)).tolist():
         state, dark = game.states[turn], np.flatnonzero(went_dark[turn])
@@ -85,7 +85,7 @@ def dead_cities(game: Evidence, felled: Sequence[Mistake]) -> Iterator[Mistake]:
             stumps = [m.cell for m in cleared if m.team == team and m.turn < turn and m.cell]
             flaw, why = _blame(game, turn, team, cells, short, stumps)
             what = f"lost a city of {counted(len(cells), 'tile')}, {short:,} fuel short, {why}"
-            amount = len(cells) * (flaw in (Flaw.NEGLECTED, Flaw.UNFUELLED))
+            amount = len(cells) * (flaw in (MistakeKind.NEGLECTED, MistakeKind.UNFUELLED))
             cost = _cost_of_death(state, team, len(cells))
             yield Mistake(turn, team, flaw, cost, amount, int(cells[0]), what, len(cells) - amount)
 
@@ -98,20 +98,23 @@ def _cost_of_death(state: Game, team: int, tiles: int) -> float:
 
 def _blame(
     game: Evidence, turn: int, team: int, cells: np.ndarray, short: int, stumps: list[int]
-) -> tuple[Flaw, str]:
+) -> tuple[MistakeKind, str]:
     before = max(turn - _NOTICE, 0)
     at_hand, on_ground = _fuel_near(game, before, team, cells)
     locked = on_ground * game.overdue[before, team]
     if at_hand >= short:
         if game.free_slots[before, team] > game.states["unit_count"][before, team]:
-            return Flaw.SLOTS, "with too few workers to fetch it"
-        return Flaw.NEGLECTED, f"with {at_hand:,} within {_NEAR} steps"
+            return MistakeKind.SLOTS, "with too few workers to fetch it"
+        return MistakeKind.NEGLECTED, f"with {at_hand:,} within {_NEAR} steps"
     if at_hand + locked.sum() >= short:
         resource = COAL if locked[COAL] >= locked[URANIUM] else URANIUM
-        return Flaw.RESEARCH, f"near {RESOURCE_NAMES[resource]} that was not yet researched"
+        return MistakeKind.RESEARCH, f"near {RESOURCE_NAMES[resource]} that was not yet researched"
     if steps_to(cells, stumps).min() <= 1:
-        return Flaw.FELLED, "beside a forest that was cleared early"
-    return Flaw.UNFUELLED, f"with {f'only {at_hand:,}' if at_hand else 'none'} within {_NEAR} steps"
+        return MistakeKind.FELLED, "beside a forest that was cleared early"
+    return (
+        MistakeKind.UNFUELLED,
+        f"with {f'only {at_hand:,}' if at_hand else 'none'} within {_NEAR} steps",
+    )
 
 
 def _fuel_near(game: Evidence, turn: int, team: int, cells: np.ndarray) -> tuple[int, np.ndarray]:

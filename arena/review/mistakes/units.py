@@ -11,7 +11,7 @@ from luxkit.arena.replay.record import Rejection
 from luxkit.arena.review.facts import place
 from luxkit.arena.review.history import runs
 from luxkit.arena.review.mistakes.evidence import Evidence, steps_to
-from luxkit.arena.review.mistakes.flaws import Flaw, Mistake
+from luxkit.arena.review.mistakes.flaws import Mistake, MistakeKind
 from luxkit.arena.text import counted, one_line
 from luxkit.bot.engine.orders import COOLING_DOWN, SECOND_COMMAND, VERDICTS
 from luxkit.bot.game.commands import BUILD_WORKER
@@ -50,7 +50,7 @@ def starved_units(game: Evidence) -> Iterator[Mistake]:
             lost_turns = _TURNS_PER_LATE_DEATH if is_late else _TURNS_PER_DEATH
             tiles = count * lost_turns * game.worker_value[turn, team]
             what = f"let {who} starve{', one' * bool(others)} at {place(cell)}"
-            yield Mistake(turn, team, Flaw.STARVED, tiles, count, cell, what)
+            yield Mistake(turn, team, MistakeKind.STARVED, tiles, count, cell, what)
 
 
 def idle_workers(game: Evidence, wasted: list[WastedCommand]) -> Iterator[Mistake]:
@@ -65,7 +65,7 @@ def idle_workers(game: Evidence, wasted: list[WastedCommand]) -> Iterator[Mistak
             tiles = game.worker_value[start + _PAUSE : end, team].sum()
             full = " with a full load" * int(units.cargo[start, unit].sum() == CAPACITY[WORKER])
             what = f"left u_{units.id[unit]} idle{full} at {place(cell)} for {length} turns"
-            yield Mistake(start, team, Flaw.IDLE, tiles, length, cell, what)
+            yield Mistake(start, team, MistakeKind.IDLE, tiles, length, cell, what)
 
 
 def _has_rival(game: Evidence, turn: int, unit: int) -> bool:
@@ -86,7 +86,7 @@ def unused_slots(game: Evidence) -> Iterator[Mistake]:
                 turn, tiles = start + int(game.free_slots[cycle].argmax()), costs[cycle].sum()
                 units, room = (game.states[f][turn, team] for f in ("unit_count", "tile_count"))
                 what = f"had only {counted(units, 'unit')} for {room} city tiles"
-                yield Mistake(turn, team, Flaw.SLOTS, tiles, empty, None, what)
+                yield Mistake(turn, team, MistakeKind.SLOTS, tiles, empty, None, what)
 
 
 def wasted_commands(game: Evidence, rejections: Sequence[Rejection]) -> list[WastedCommand]:
@@ -116,10 +116,10 @@ def failed_commands(game: Evidence, wasted: list[WastedCommand]) -> Iterator[Mis
         if is_invalid:
             what = one_line(f"had '{first.command[:30]}'{more} rejected: {first.reason}")
             yield Mistake(
-                turn, team, Flaw.REJECTED, _TURNS_PER_REJECTION * value, count, cell, what
+                turn, team, MistakeKind.REJECTED, _TURNS_PER_REJECTION * value, count, cell, what
             )
         else:
             what = one_line(f"had '{first.command[:30]}'{more} collide")
             yield Mistake(
-                turn, team, Flaw.COLLIDED, _TURNS_PER_COLLISION * value, count, cell, what
+                turn, team, MistakeKind.COLLIDED, _TURNS_PER_COLLISION * value, count, cell, what
             )

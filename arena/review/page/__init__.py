@@ -24,7 +24,7 @@ from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
 
 PAGE_FORMAT = 2
-MOST_BYTES = 1_950_000
+MAX_BYTES = 1_950_000
 SCRIPT_FILE, STYLE_FILE = "player.js", "player.css"
 _SCRIPT_PARTS = "data drawing cell board details graphs lists legend playback controls"
 """In the order in which they run. They share one scope."""
@@ -51,14 +51,14 @@ class Page:
         *,
         player: str | None = None,
         stderr: bool = True,
-        most_bytes: int = MOST_BYTES,
+        max_bytes: int = MAX_BYTES,
     ) -> Self:
         """Make the page of a finished game.
 
         `player` is the address of the folder given to `write_player`, relative to the page, such
         as "." or "../player". Without it, the page holds its own player. With `stderr` off, the
         page has nothing that the bots wrote there. Their annotations and lines are thinned until
-        the page fits in `most_bytes`; the game itself never is.
+        the page fits in `max_bytes`; the game itself never is.
         """
         if not stderr:
             recording = recording.without_stderr()
@@ -69,7 +69,7 @@ class Page:
             **_player_tags(player),
         }
         template = Template(_source("page.html"))
-        room = most_bytes - len(template.substitute(parts, drawings="", log="").encode())
+        room = max_bytes - len(template.substitute(parts, drawings="", log="").encode())
         return cls(template.substitute(parts, **_bot_output(recording, room)))
 
     def save(self, path: PathLike) -> None:

@@ -17,7 +17,7 @@ from luxkit.bot.engine.orders import VERDICTS
 from luxkit.bot.game.constants import FOREST_CAP, MAX_ROAD, RESOURCE_NAMES, UNIT_UPKEEP
 from luxkit.bot.game.state import dark_turns_left, dark_turns_tonight, is_night
 
-_LONGEST_NAME, _LONGEST_LINE = 80, 1000
+_MAX_NAME_LENGTH, _MAX_LINE_LENGTH = 80, 1000
 
 
 def title_of(recording: Recording) -> str:
@@ -28,13 +28,13 @@ def game_content(recording: Recording, review: Review | None) -> dict[str, objec
     assert recording.result
     width, turns = recording.result.size, range(recording.last_turn + 1)
     events = [
-        findings.Finding(turn, team, cell, "", f"{recording.team_names[team]}: {text}")
+        findings.ReviewItem(turn, team, cell, "", f"{recording.team_names[team]}: {text}")
         for turn, team, text, cell in recording.events
     ]
     outline = findings.outline(recording, review.swings if review else [])
     return {
         "names": _names(recording),
-        "about": shortened(describe(recording.result, _names(recording)), _LONGEST_LINE),
+        "about": shortened(describe(recording.result, _names(recording)), _MAX_LINE_LENGTH),
         "shape": [width, recording.result.height],
         "rules": {
             "resources": RESOURCE_NAMES,
@@ -59,10 +59,10 @@ def game_content(recording: Recording, review: Review | None) -> dict[str, objec
 
 
 def _names(recording: Recording) -> list[str]:
-    return [one_line(public_name(name))[:_LONGEST_NAME] for name in recording.names]
+    return [one_line(public_name(name))[:_MAX_NAME_LENGTH] for name in recording.names]
 
 
-def _listed(found: Sequence[findings.Finding], width: int) -> list[tuple[object, ...]]:
+def _listed(found: Sequence[findings.ReviewItem], width: int) -> list[tuple[object, ...]]:
     """Return each finding's fields, with a place for its cell."""
     return [
         (
@@ -70,7 +70,7 @@ def _listed(found: Sequence[findings.Finding], width: int) -> list[tuple[object,
             team,
             cell and place_of(cell, width),
             cost,
-            shortened(one_line(text), _LONGEST_LINE),
+            shortened(one_line(text), _MAX_LINE_LENGTH),
             advice,
         )
         for turn, team, cell, cost, text, advice in found

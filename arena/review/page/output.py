@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from luxkit.arena.review.page.tables import place_of
-from luxkit.arena.review.recording import PlayedTurn, Recording
+from luxkit.arena.review.recording import RecordedTurn, Recording
 from luxkit.arena.review.scene import (
     labels_of,
     marks_of,
@@ -51,7 +51,7 @@ def log(recording: Recording, quota: Quota) -> list[tuple[int, int, str]]:
     ]
 
 
-def _lines_by_kind(played: PlayedTurn) -> Iterator[list[tuple[int, str]]]:
+def _lines_by_kind(played: RecordedTurn) -> Iterator[list[tuple[int, str]]]:
     yield [rejection_note(rejection) for rejection in played.rejections if rejection.is_mistake]
     yield side_notes(played)
     yield [(remark.team, line) for remark in played.remarks for line in stderr_lines(remark.text)]

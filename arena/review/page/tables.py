@@ -11,7 +11,7 @@ import numpy as np
 
 from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.review.history import UnitHistory, entries, unit_history
-from luxkit.arena.review.recording import PlayedTurn
+from luxkit.arena.review.recording import RecordedTurn
 from luxkit.arena.review.scene import reasons_of
 from luxkit.bot.engine.orders import VERDICTS
 from luxkit.bot.game.commands import BUILD_WORKER, RESEARCH
@@ -29,7 +29,7 @@ def place_of(cell: Cells, width: int) -> Cells:
     return (cell // STRIDE - 1) * width + cell % STRIDE - 1
 
 
-def game_tables(states: np.ndarray, turns: Sequence[PlayedTurn]) -> dict[str, Columns]:
+def game_tables(states: np.ndarray, turns: Sequence[RecordedTurn]) -> dict[str, Columns]:
     width, height, units = int(states[0].width), int(states[0].height), unit_history(states)
     cells = np.array([cell_at(x, y) for y in range(height) for x in range(width)])
     return {
@@ -78,7 +78,7 @@ def _units(units: UnitHistory, width: int) -> Columns:
     )
 
 
-def _commands(states: np.ndarray, turns: Sequence[PlayedTurn], units: UnitHistory) -> Columns:
+def _commands(states: np.ndarray, turns: Sequence[RecordedTurn], units: UnitHistory) -> Columns:
     """Each unit's and tile's command that counted, and its first that was rejected.
 
     The id of a tile is `-1 - place`. `a`, `b` and `c` are the arguments after a unit's id.

@@ -6,11 +6,11 @@ import sys
 from luxkit.arena.debugging.rerun import Rerun, rerun
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import PathLike
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.replay import Replay, read_replay
 from luxkit.arena.replay.privacy import public_name
 from luxkit.arena.text import printable
+from luxkit.arena.warm_up import warm_up
 
 
 def debug(

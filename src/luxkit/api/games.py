@@ -14,15 +14,15 @@ from luxkit.arena.evaluation.series import Series
 from luxkit.arena.evaluation.statistics import Sprt
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.files import PathLike, expand_path
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.maps import check_map
 from luxkit.arena.match.bots import find_bot, size_for, sizes_for
+from luxkit.arena.match.provenance import signed
 from luxkit.arena.match.referee import Fixture, Referee, both_seats
-from luxkit.arena.programs.player import TimeControl
-from luxkit.arena.replay import Replay
-from luxkit.arena.replay.provenance import signed
+from luxkit.arena.match.time_control import TimeControl
+from luxkit.arena.review.viewable import ViewableReplay
+from luxkit.arena.warm_up import warm_up
 
-_DEFAULT_MAPS, _SPRT_MAPS, _MOST_GAMES = 48, 5000, 1_000_000
+_DEFAULT_MAPS, _SPRT_MAPS, _MAX_GAMES = 48, 5000, 1_000_000
 
 
 def match(
@@ -33,7 +33,7 @@ def match(
     size: int | None = None,
     turn_seconds: float = 3.0,
     overage: float = 60.0,
-) -> Replay:
+) -> ViewableReplay:
     """One game, with `first` as team 0. The seed is random unless given, and picks the size."""
     clock, seed = (
         TimeControl(turn_seconds, overage),
@@ -46,7 +46,7 @@ def match(
     warm_up(bots)
     with Referee(players, [Fixture(int(seed), size)]) as referee:
         referee.play()
-    return signed(referee.replay(0, [found.name for found in bots]), bots)
+    return ViewableReplay.of(signed(referee.replay(0, [found.name for found in bots]), bots))
 
 
 @dataclass(frozen=True, repr=False)
@@ -148,8 +148,8 @@ def play_series(
 
 def map_seeds(first: int, maps: int, pairings: int) -> range:
     """Return the maps' seeds. Raises LuxkitError if there would be too many games."""
-    most = _MOST_GAMES // (2 * pairings)
+    most = _MAX_GAMES // (2 * pairings)
     if not 0 < maps <= most:
-        raise LuxkitError(f"give --maps from 1 to {most:,}; the limit is {_MOST_GAMES:,} games")
+        raise LuxkitError(f"give --maps from 1 to {most:,}; the limit is {_MAX_GAMES:,} games")
     check_map(first + maps - 1)
     return range(first, first + maps)

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from luxkit.arena.files import PathLike, expand_path
-from luxkit.arena.jit.warm_up import warm_up
+from luxkit.arena.warm_up import warm_up
 from luxkit.trainer.imitation.library import Library
-from luxkit.trainer.progress import Evaluation, Progress
+from luxkit.trainer.progress import EvaluationPoint, Progress
 from luxkit.trainer.run.plan import plan_run
 from luxkit.trainer.settings import Settings
 
@@ -29,7 +29,7 @@ class Run(os.PathLike[str]):
     settings: Settings
     seconds: float
     turns: int
-    history: list[Evaluation]
+    history: list[EvaluationPoint]
     """The learning curve, which pandas takes as it is."""
     finished: bool
     """False if it was interrupted, and your own signal handler let the program go on."""

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import PathLike, expand_path
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.match.bots import find_bot
+from luxkit.arena.warm_up import warm_up
 from luxkit.submission.archive import archive_bytes, check_destination, write_archive
 from luxkit.submission.check import Report, check_archive
 from luxkit.submission.contents import Contents

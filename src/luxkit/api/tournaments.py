@@ -18,13 +18,13 @@ from luxkit.arena.files import (
     has_receipt,
     write_with_receipt,
 )
-from luxkit.arena.jit.warm_up import warm_up
 from luxkit.arena.maps import check_map
 from luxkit.arena.match.bots import Bot, sizes_for
 from luxkit.arena.match.referee import both_seats
-from luxkit.arena.programs.player import TimeControl
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.review.page import SCRIPT_FILE, STYLE_FILE, write_player
 from luxkit.arena.text import one_line
+from luxkit.arena.warm_up import warm_up
 from luxkit.submission.entries import find_entries
 from luxkit.submission.tournament.admission import Fault, check_entry, copy_entry
 from luxkit.submission.tournament.games import RoundRobin

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from luxkit.arena.match.results import Result
+from luxkit.arena.engine.result import Result
 from luxkit.arena.replay.record import Remark, Replay
 from luxkit.bot.game.commands import COLUMNS
 
 
-class Shelved(NamedTuple):
+class CachedReplay(NamedTuple):
     outline: Replay
     """Without its commands, states and remarks."""
     result: Result
@@ -23,14 +23,14 @@ class Shelved(NamedTuple):
     size: int
 
 
-class Shelf:
+class ReplayCache:
     """A nameless temporary file. Any thread may use it."""
 
     def __init__(self) -> None:
         self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
-    def put(self, replay: Replay) -> Shelved:
+    def put(self, replay: Replay) -> CachedReplay:
         rows, starts = replay.command_rows
         remarks = list(map(tuple, replay.remarks))
         plain: Any = replay.commands, replay.recorded, remarks, rows.tobytes(), starts.tolist()
@@ -39,15 +39,15 @@ class Shelf:
             offset = self._file.seek(0, 2)
             self._file.write(content)
         outline = replace(replay, commands=[], recorded=None, remarks=[])
-        return Shelved(outline, replay.result, offset, len(content))
+        return CachedReplay(outline, replay.result, offset, len(content))
 
-    def take(self, shelved: Shelved) -> Replay:
+    def take(self, cached: CachedReplay) -> Replay:
         with self._lock:
-            self._file.seek(shelved.offset)
-            content = self._file.read(shelved.size)
+            self._file.seek(cached.offset)
+            content = self._file.read(cached.size)
         commands, recorded, remarks, rows, starts = marshal.loads(zlib.decompress(content))
-        replay = replace(shelved.outline, commands=commands, recorded=recorded)
-        replay.remarks, replay.result = list(map(Remark._make, remarks)), shelved.result
+        replay = replace(cached.outline, commands=commands, recorded=recorded)
+        replay.remarks, replay.result = list(map(Remark._make, remarks)), cached.result
         table = np.frombuffer(bytearray(rows), np.int32).reshape(-1, COLUMNS)
         replay.command_rows = table, np.array(starts)
         return replay

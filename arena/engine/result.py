@@ -23,14 +23,6 @@ class Failure:
 Failures = tuple[Failure | None, Failure | None]
 
 
-class BotFailed(Exception):
-    """Raised by a player that cannot go on. It loses, and the game is played out without it."""
-
-    def __init__(self, status: Status, reason: str) -> None:
-        super().__init__(reason)
-        self.status = status
-
-
 @dataclass(frozen=True)
 class Result:
     """Pairs are by team."""

@@ -206,7 +206,7 @@ _OF_TENSORS: dict[str, Callable[..., Any]] = {
 }
 """Each is both a function of torch and a method."""
 
-STAND_INS: dict[object, Callable[..., Any]] = {
+REPLACEMENTS: dict[object, Callable[..., Any]] = {
     **{
         getattr(owner, name): _OF_TENSORS[name] for name in _OF_TENSORS for owner in (torch, Tensor)
     },

@@ -1,12 +1,10 @@
 """A bot in its own process, spoken to over the CLI protocol under the competition's clock."""
 
-import math
 import re
 import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +12,8 @@ import numpy as np
 from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.env.decisions import Moves
-from luxkit.arena.errors import LuxkitError
-from luxkit.arena.match.players import Answer, Player
-from luxkit.arena.match.results import BotFailed
+from luxkit.arena.match.players import Answer, BotFailed, Player
+from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.child import Child
 
 MAX_TURN_OUTPUT = 256 * 2**10
@@ -30,17 +27,6 @@ _DEFAULTS = {
     # Games run side by side, a core each.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
 }
-
-
-@dataclass(frozen=True)
-class TimeControl:
-    turn_seconds: float = 3.0
-    overage: float = 60.0
-    """A pool for the whole game, drawn on by turns that take longer. Start-up counts."""
-
-    def __post_init__(self) -> None:
-        if not (0 < self.turn_seconds < math.inf and 0 <= self.overage < math.inf):
-            raise LuxkitError("give --turn-seconds above 0, and --overage of 0 or more")
 
 
 def split_reply(reply: bytes) -> list[str]:

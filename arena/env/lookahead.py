@@ -8,7 +8,7 @@ from luxkit.arena.engine import step
 from luxkit.arena.env.boards import draw_games
 from luxkit.arena.env.decisions import Observation, to_moves
 from luxkit.bot.policy.file import Policy
-from luxkit.bot.policy.foresight import affordable, best_plan
+from luxkit.bot.policy.lookahead import best_plan, plans_to_try
 
 
 def best_plans(
@@ -21,7 +21,7 @@ def best_plans(
     best = np.zeros(len(seen.seat), np.int64)
     for seat in np.unique(seen.seat).tolist():
         (game, team), ours = divmod(seat, 2), seen.seat == seat
-        count = affordable(len(plans), int(games["n_units"][game]))
+        count = plans_to_try(len(plans), int(games["n_units"][game]))
         values = functools.partial(_values, games[game : game + 1], seen.actor[ours], critic)
         best[ours] = best_plan(plans[:count, ours], team, values)
     return best

@@ -17,7 +17,7 @@ from luxkit.bot.game.commands import format_commands
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.policy.decider import Decider
 from luxkit.bot.policy.file import METADATA_KEY, SHIPPED_POLICY, Policy, PolicyError
-from luxkit.bot.policy.foresight import affordable, best_plan
+from luxkit.bot.policy.lookahead import best_plan, plans_to_try
 from tests.helpers import play
 
 
@@ -97,7 +97,9 @@ def test_the_plain_bot_plays_each_seat_as_a_whole_batch_is_played(positions, pol
     ],
 )
 def test_every_plan_is_tried_until_the_board_is_crowded(plans, expected):
-    assert [affordable(plans, units) for units in (2, 60, 61, 100, 120, 140, 141, 161)] == expected
+    assert [
+        plans_to_try(plans, units) for units in (2, 60, 61, 100, 120, 140, 141, 161)
+    ] == expected
 
 
 @pytest.mark.parametrize("plans", [0, 10**9, "6"])

@@ -11,32 +11,32 @@ from typing import Callable
 import numpy as np
 
 from ..game.constants import TURNS
-from .choice import dithered
+from .choice import with_gumbel_noise
 
-MOST_PLANS = 64
-_HEAT = 2.5
+MAX_PLANS = 64
+_TEMPERATURE_FACTOR = 2.5
 """All plans but the first are drawn at this many times the policy's temperature."""
-_UNITS_PER_SHARE, _MOST_UNITS, _SHARES = 20, 180, 6
+_UNITS_PER_SHARE, _MAX_UNITS, _SHARES = 20, 180, 6
 
 
-def drafts(
+def candidate_tables(
     table: np.ndarray, turn: np.ndarray | int, actor: np.ndarray, temperature: float, plans: int
 ) -> list[np.ndarray]:
     """Score tables, each of which gives one plan. The first is the policy's own choice."""
-    heats = [1.0] + [_HEAT] * (plans - 1)
+    factors = [1.0] + [_TEMPERATURE_FACTOR] * (plans - 1)
     return [
-        dithered(table, turn + TURNS * plan, actor, temperature * heat)
-        for plan, heat in enumerate(heats)
+        with_gumbel_noise(table, turn + TURNS * plan, actor, temperature * factor)
+        for plan, factor in enumerate(factors)
     ]
 
 
-def affordable(plans: int, units: int) -> int:
+def plans_to_try(plans: int, units: int) -> int:
     """How many of the plans to try with this many units on the board.
 
     All of them up to 60 units. Past that the features take most of a turn, so every 20 more cost
     a sixth of the plans, or one of six if there are fewer. No clock is read, so that games repeat.
     """
-    shares = (_MOST_UNITS - units) // _UNITS_PER_SHARE
+    shares = (_MAX_UNITS - units) // _UNITS_PER_SHARE
     return max(min(plans, max(plans, _SHARES) * shares // _SHARES), 1)
 
 
