@@ -17,8 +17,9 @@ from .game.state import Game
 from .policy.cell_choice import best_or_stay
 from .policy.choice import score_table
 from .policy.decider import Decider, board_of, commands_of
-from .policy.file import Policy, PolicyError
+from .policy.file import Policy
 from .policy.lookahead import best_plan, candidate_tables, plans_to_try
+from .policy.reading import PolicyError
 from .rules.jobs import Ledger
 from .rules.play import Search, play_by_rules
 
@@ -36,7 +37,7 @@ class Agent:
         self._traces = policy is not None and TRACE_VARIABLE in os.environ
         self._policy: Policy | None = None
         self._clock = Clock(turn_seconds)
-        self._network = Decider()
+        self._decider = Decider()
         self._rules = Census(), Ledger(), Search()
         self._said: set[str] = set()
 
@@ -85,18 +86,18 @@ class Agent:
         if self._policy is None:
             assert self._path
             self._policy = Policy(self._path)
-        policy, network = self._policy, self._network
-        options = network.options(game, team)
-        board = board_of(game, team, options) if policy.sees_board else None
+        policy, decider = self._policy, self._decider
+        options = decider.options(game, team)
+        board = board_of(game, team, options) if policy.network.sees_board else None
         table = score_table(options.legal, policy(options.rows, board))
-        if policy.picks_by_cell:
-            actions = network.choose(game, team, options, best_or_stay(table))
+        if policy.network.picks_by_cell:
+            actions = decider.choose(game, team, options, best_or_stay(table))
             return commands_of(game, options, np.array(actions))
         count = plans_to_try(policy.plans, game.n_units)
         tables = candidate_tables(table, game.turn, options.actor, policy.temperature, count)
-        plans = np.array([network.choose(game, team, options, each) for each in tables])
+        plans = np.array([decider.choose(game, team, options, each) for each in tables])
         best = best_plan(
-            plans, team, lambda some: policy.value(network.planes_after(game, options, some))
+            plans, team, lambda some: policy.value(decider.planes_after(game, options, some))
         )
         return commands_of(game, options, plans[best])
 

@@ -90,7 +90,7 @@ class Network(nn.Module):
         return scores, 0.1 * values.sum((1, 2, 3))
 
 
-class CellPolicy(BasePolicy):
+class CellNet(BasePolicy):
     def __init__(self, observation_space, action_space, lr_schedule, use_sde):
         super().__init__(observation_space, action_space)
         self.network = Network()
@@ -138,7 +138,7 @@ flags = parser.parse_args()
 
 torch.set_num_threads(1)
 model = PPO(
-    CellPolicy,
+    CellNet,
     VecMonitor(Games()),
     learning_rate=lambda left: 4e-3 * left,
     n_steps=32,

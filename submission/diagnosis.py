@@ -12,9 +12,9 @@ from luxkit.arena.programs.command import cli_entry_point
 from luxkit.arena.programs.host import NOT_THE_AGENT, WRAPPED_ACTION
 from luxkit.arena.programs.kaggle_folder import KAGGLE_ROOT
 from luxkit.arena.programs.relays import start_fault
-from luxkit.arena.replay.record import Rejection
+from luxkit.arena.replay.rejections import Rejection
 from luxkit.bot.engine.orders import NOT_OWN_TILE, NOT_OWN_UNIT, UNREADABLE, VERDICTS
-from luxkit.bot.policy.file import OTHER_SIZE
+from luxkit.bot.policy.reading import OTHER_SIZE
 from luxkit.submission.image import NEWER_THAN_37, ON_IMAGE
 from luxkit.submission.stage import Stage
 from luxkit.submission.trial import Setting, Trial

@@ -9,7 +9,8 @@ import numpy as np
 from luxkit import bot
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
-from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.reading import PolicyError
 from luxkit.submission.archive import archive_bytes
 from luxkit.submission.contents import Contents, Files, read_folder
 
@@ -50,7 +51,7 @@ def _check_numpy_agrees(found: Bot) -> None:
     except PolicyError as error:
         raise LuxkitError(f"{found.name} {error}; add it there, or use other layers") from error
     if not np.allclose(
-        by_numpy.trial_scores(), found.policy().trial_scores(), rtol=1e-3, atol=1e-4
+        by_numpy.network.trial_scores(), found.policy().network.trial_scores(), rtol=1e-3, atol=1e-4
     ):
         raise LuxkitError(f"numpy and onnxruntime disagree on {found.name}; use other layers")
 

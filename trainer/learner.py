@@ -15,7 +15,7 @@ from luxkit.trainer.progress import Counters
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import soft_update
 
-NETWORKS = ("online", "target", "average", "best")
+NETWORK_ROLES = ("online", "target", "average", "best")
 _LEAGUE_SIZE = 8
 _STEPS_PER_MEMBER = 15
 _seeding = threading.Lock()
@@ -68,14 +68,14 @@ class Learner:
 
     def state(self) -> dict[str, Any]:
         return {
-            **{name: getattr(self, name).state_dict() for name in NETWORKS},
+            **{name: getattr(self, name).state_dict() for name in NETWORK_ROLES},
             "moments": self.optimiser.state_dict()["state"],
             "league": [member.state_dict() for member in self.league],
             "counters": asdict(self.counters),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        for name in NETWORKS:
+        for name in NETWORK_ROLES:
             getattr(self, name).load_state_dict(state[name])
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state["moments"]})
         self.league = [_frozen(self.average) for _ in state["league"]]

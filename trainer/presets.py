@@ -89,7 +89,7 @@ def has_warm_up(settings: Settings) -> bool:
     """Whether the run has a policy before it has a V, which it must then fit first."""
     from_file = settings.init.endswith(".onnx") or settings.init in POLICIES
     lacks_values = from_file or (has_cloning(settings) and not settings.teacher)
-    return lacks_values and DEFAULTS[settings.network].critic_needs_fitting
+    return lacks_values and not DEFAULTS[settings.network].exports_critic
 
 
 def refuse_unused(settings: Settings, changed: Collection[str]) -> None:

@@ -17,6 +17,11 @@ TRAINING_SEEDS = range(10**10, 10**12)
 """Far from the seeds that people type, so evaluation maps are never trained on."""
 
 
+def training_seed(rng: np.random.Generator) -> int:
+    """Draw the seed of a map to train on."""
+    return int(rng.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
+
+
 @dataclass
 class Outcome:
     """What a turn did to each game, before any restart. Counts are [game, team].
@@ -72,7 +77,7 @@ class BatchEnv:
 
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
         self._sizes, self._rng = sizes, rng
-        self.games = new_games([self._new_seed() for _ in sizes], sizes)
+        self.games = new_games([training_seed(self._rng) for _ in sizes], sizes)
         self._before = np.zeros(len(sizes), self.games.dtype)
         self._seen: Observation | None = None
         self.seats = np.arange(2 * len(sizes))
@@ -94,7 +99,6 @@ class BatchEnv:
     def restart(self, which: np.ndarray) -> None:
         """Start a new map wherever `which`, a [game] mask, is true."""
         for index in np.flatnonzero(which).tolist():
-            restart(self.games, index, self._new_seed(), self._sizes[index], self._sizes[index])
-
-    def _new_seed(self) -> int:
-        return int(self._rng.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
+            restart(
+                self.games, index, training_seed(self._rng), self._sizes[index], self._sizes[index]
+            )

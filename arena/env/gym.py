@@ -14,7 +14,7 @@ from gymnasium.vector.utils import batch_space
 
 from luxkit.arena.engine import step, still_playing
 from luxkit.arena.engine.state_text import format_state
-from luxkit.arena.env.batch import TRAINING_SEEDS, Outcome
+from luxkit.arena.env.batch import Outcome, training_seed
 from luxkit.arena.env.cells import CellView
 from luxkit.arena.env.copies import copy_of
 from luxkit.arena.env.decisions import Moves, join_moves
@@ -61,7 +61,7 @@ def _whole_number(name: str, value: object) -> int | None:
 
 def _next_map(rng: np.random.Generator, chosen: int | None) -> int:
     """The seed of the next map: the one chosen, or else one that `eval` never plays."""
-    drawn = int(rng.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
+    drawn = training_seed(rng)
     return drawn if chosen is None else chosen
 
 

@@ -1,4 +1,4 @@
-"""The bot's look ahead, on the compiled engine."""
+"""The bot's lookahead, on the compiled engine."""
 
 import functools
 
@@ -7,16 +7,16 @@ import numpy as np
 from luxkit.arena.engine import step
 from luxkit.arena.env.boards import draw_games
 from luxkit.arena.env.decisions import Observation, to_moves
-from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.critic import Critic
 from luxkit.bot.policy.lookahead import best_plan, plans_to_try
 
 
 def best_plans(
-    games: np.ndarray, seen: Observation, plans: np.ndarray, critic: Policy
+    games: np.ndarray, seen: Observation, plans: np.ndarray, critic: Critic
 ) -> np.ndarray:
     """[actor] which of the [plan, actor] actions its seat takes.
 
-    Each seat is judged alone, so that the other games of a batch cannot change its rounding.
+    Each seat is evaluated alone, so that the other games of a batch cannot change its rounding.
     """
     best = np.zeros(len(seen.seat), np.int64)
     for seat in np.unique(seen.seat).tolist():
@@ -27,8 +27,8 @@ def best_plans(
     return best
 
 
-def _values(game: np.ndarray, actors: np.ndarray, critic: Policy, plans: np.ndarray) -> np.ndarray:
+def _values(game: np.ndarray, actors: np.ndarray, critic: Critic, plans: np.ndarray) -> np.ndarray:
     trials, each = game.repeat(len(plans)), np.arange(len(plans))
     seats = 2 * each.repeat(len(actors))
     step(trials, *to_moves(trials, seats, np.tile(actors, len(plans)), plans.flatten()))
-    return critic.value(draw_games(trials, each))
+    return critic.forecast(draw_games(trials, each)).value

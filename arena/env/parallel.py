@@ -11,7 +11,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from luxkit.arena.engine.state_text import format_state
-from luxkit.arena.env.batch import TRAINING_SEEDS, play_turn
+from luxkit.arena.env.batch import play_turn, training_seed
 from luxkit.arena.env.boards import draw_games
 from luxkit.arena.env.decisions import Observation, observe, to_moves
 from luxkit.arena.env.spaces import NO_GAME, checked_actions, observation_space
@@ -60,7 +60,7 @@ class LuxEnv(ParallelEnv):
         """A seed gives the official map of that seed, and fixes the maps of later resets."""
         if seed is not None:
             self._rng = np.random.default_rng(seed)
-        drawn = int(self._rng.integers(TRAINING_SEEDS.start, TRAINING_SEEDS.stop))
+        drawn = training_seed(self._rng)
         self.games = new_game(drawn if seed is None else seed, self.size)
         self.agents = self.possible_agents[:]
         return self._observe(), {agent: {} for agent in self.agents}

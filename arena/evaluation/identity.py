@@ -9,6 +9,13 @@ from luxkit import arena, bot
 Stamp = tuple[int, int, int] | None
 Stamps = dict[Path, Stamp]
 
+_NOT_PLAYING = (
+    *("arena/review/", "arena/replay/", "arena/debugging/", "arena/match/summary.py"),
+    *(f"arena/env/{name}.py" for name in ("gym", "parallel", "spaces")),
+    *(f"arena/evaluation/{name}.py" for name in ("pairing", "results_file", "statistics")),
+)
+"""Code that only records, shows, sums up or wraps games. Any other file, a new one too, counts."""
+
 
 def stamps(files: Iterable[Path]) -> Stamps:
     return {file: stamp_of(file) for file in files}
@@ -37,8 +44,16 @@ def _digest(files: Iterable[Path]) -> str:
     return hashlib.sha256(b"".join(sums)).hexdigest()[:16]
 
 
+def can_change_a_game(name: str) -> bool:
+    """Whether a source file, named as in `arena/maps/arc4.py`, bears on how games are played."""
+    return not name.startswith(_NOT_PLAYING)
+
+
 _SOURCES = stamps(
-    file for package in (bot, arena) for file in sorted(Path(package.__path__[0]).rglob("[!.]*.py"))
+    file
+    for folder in (Path(package.__path__[0]) for package in (bot, arena))
+    for file in sorted(folder.rglob("[!.]*.py"))
+    if can_change_a_game(file.relative_to(folder.parent).as_posix())
 )
 CODE = _digest(_SOURCES)
-"""A digest of the engine, maps, features and built-in bots, as they were when they were loaded."""
+"""A digest of all code that can change a game, as it was when it was loaded."""

@@ -21,7 +21,7 @@ from luxkit.bot.features.rows import Row
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.game.state import MAX_SIZE, Game
 from luxkit.bot.policy.decider import Decider, board_of
-from luxkit.bot.policy.file import SHIPPED_POLICY, open_policy
+from luxkit.bot.policy.reading import SHIPPED_POLICY, open_policy
 
 _BOT = Path(bot.__file__).parent
 
@@ -95,7 +95,7 @@ def _positions() -> Iterator[Game]:
     for team, x in enumerate((0, last)):
         lines += [f"c {team} c_{team + 1} 0 23", f"ct {team} c_{team + 1} {x} {x} 0"]
     yield parse_state(lines, MAX_SIZE, MAX_SIZE, 0)
-    for probe in open_policy(SHIPPED_POLICY)[2]["probes"][::2]:
+    for probe in open_policy(SHIPPED_POLICY).card["probes"][::2]:
         yield parse_state(probe["lines"], probe["size"], probe["size"], probe["turn"])
 
 

@@ -1,5 +1,6 @@
 """Starting positions, equal to the official ones seed for seed."""
 
+import random
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,6 +42,11 @@ def restart(
     key = np.frombuffer(f"gen_{seed}".encode(), np.uint8)
     sides = int(width or 0), int(height or 0)
     map_kernel(games, int(index), key, *sides, records(Terrain, 1), records(Arc4, 1))
+
+
+def seed_or_random(seed: int | None) -> int:
+    """Return the seed that the user gave, or else a random one."""
+    return random.randrange(10**9) if seed is None else seed
 
 
 def check_map(seed: int, *sides: int | None) -> None:

@@ -30,12 +30,12 @@ from luxkit.arena.programs.environment import scratch_folder
 from luxkit.arena.programs.kaggle_folder import copy_for_kaggle, looks_for_kaggle
 from luxkit.arena.programs.relays import may_be_relay, start_fault
 from luxkit.bot.game.constants import MAP_SIZES
-from luxkit.bot.policy.file import (
+from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.reading import (
     MAX_POLICY_BYTES,
     OTHER_SIZE,
     SHIPPED_POLICY,
     OtherFeatures,
-    Policy,
     PolicyError,
 )
 
@@ -242,7 +242,7 @@ def _local_file(found: Bot) -> Iterator[Path]:
 
 
 def _read_policy(file: Path) -> bytes | None:
-    """None for a file that `Policy` will refuse unread."""
+    """Return the file's bytes, or None for one that `open_policy` will refuse unread."""
     readable = file.is_file() and file.stat().st_size <= MAX_POLICY_BYTES
     return file.read_bytes() if readable else None
 

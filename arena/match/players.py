@@ -12,8 +12,10 @@ from luxkit.arena.env.lookahead import best_plans
 from luxkit.bot.game.commands import new_commands
 from luxkit.bot.policy.cell_choice import best_or_stay
 from luxkit.bot.policy.choice import score_table
-from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.critic import Critic
+from luxkit.bot.policy.file import Policy
 from luxkit.bot.policy.lookahead import candidate_tables
+from luxkit.bot.policy.reading import PolicyError
 
 
 class BotFailed(Exception):
@@ -52,32 +54,35 @@ class Player:
 class NetworkPlayer(Player):
     """Plays a Q-function: greedily, or by softmax at a temperature above 0.
 
-    With a `critic`, it looks ahead as that policy does in a submission.
+    With a `critic`, it tries that many `plans` a turn ahead, as a policy does in a submission.
     """
 
-    def __init__(self, score: QFunction, temperature: float, critic: Policy | None = None) -> None:
-        self.score, self.temperature, self._critic = score, temperature, critic
+    def __init__(
+        self, score: QFunction, temperature: float, critic: Critic | None = None, plans: int = 1
+    ) -> None:
+        self.score, self.temperature, self._critic, self._plans = score, temperature, critic, plans
 
     @classmethod
     def of(cls, policy: Policy) -> "NetworkPlayer":
         def score(seen: Observation) -> np.ndarray:
-            if not policy.sees_board:
+            if not policy.network.sees_board:
                 return policy(seen.rows)
             scores = np.empty(len(seen.rows), np.float32)
             for group in draw_boards(seen):
                 scores[group.rows] = policy(seen.rows[group.rows], group.board)
             return scores
 
-        kind = _CellPlayer if policy.picks_by_cell else cls
-        return kind(score, policy.temperature, policy if policy.plans > 1 else None)
+        kind = _CellPlayer if policy.network.picks_by_cell else cls
+        return kind(
+            score, policy.temperature, policy.critic if policy.plans > 1 else None, policy.plans
+        )
 
     def choose(
         self, games: np.ndarray, seen: Observation, table: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Like `luxkit.arena.env.decisions.choose`, at this player's temperature."""
         turns = games["turn"][seen.seat // 2]
-        count = self._critic.plans if self._critic else 1
-        tables = candidate_tables(table, turns, seen.actor, self.temperature, count)
+        tables = candidate_tables(table, turns, seen.actor, self.temperature, self._plans)
         if not self._critic:
             return choose(games, seen, *tables)
         choices = [choose(games, seen, each) for each in tables]

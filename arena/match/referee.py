@@ -11,7 +11,8 @@ from luxkit.arena.engine.result import Failure, Result
 from luxkit.arena.env.decisions import join_moves
 from luxkit.arena.maps import new_games
 from luxkit.arena.match.players import Answer, BotFailed, Player
-from luxkit.arena.replay.record import Command, Remark, Replay
+from luxkit.arena.replay.record import Remark, Replay
+from luxkit.arena.replay.rejections import Command
 from luxkit.bot.engine.orders import ACCEPTED, COLLIDED
 from luxkit.bot.game.commands import TEAM, format_command
 

@@ -8,7 +8,7 @@ from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.env.decisions import Moves
 from luxkit.arena.match.players import Answer, BotFailed, Player
 from luxkit.arena.match.program_player import ProgramPlayer
-from luxkit.arena.replay.record import Command
+from luxkit.arena.replay.rejections import Command
 
 
 class Takeover(Player):

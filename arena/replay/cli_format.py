@@ -8,7 +8,8 @@ from luxkit.arena.engine.result import Failure, Status
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.replay.kaggle_format import failure_of
 from luxkit.arena.replay.privacy import public_name, without_folders
-from luxkit.arena.replay.record import Command, Remark, Replay, has_current_rules
+from luxkit.arena.replay.record import Remark, Replay, has_current_rules
+from luxkit.arena.replay.rejections import Command
 from luxkit.bot.game.constants import RULES_VERSION
 
 EXTRAS_KEY = "luxkit"

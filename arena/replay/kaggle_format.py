@@ -3,7 +3,8 @@
 from typing import Any
 
 from luxkit.arena.engine.result import Failure
-from luxkit.arena.replay.record import Command, Replay
+from luxkit.arena.replay.record import Replay
+from luxkit.arena.replay.rejections import Command
 
 _RUNNING = ("ACTIVE", "INACTIVE")
 

@@ -7,22 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from luxkit.arena.engine import VERDICTS, play_through
+from luxkit.arena.engine import play_through
 from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.engine.result import Failures, Result
 from luxkit.arena.engine.state_text import format_state
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import PathLike, expand_path
 from luxkit.arena.maps import restart
+from luxkit.arena.replay.rejections import Command, Rejection, rejections_in
 from luxkit.arena.replay.tables import COLUMNS, Kind, Table, table_of
-from luxkit.bot.engine.orders import ACCEPTED, COLLIDED
 from luxkit.bot.game.constants import RULES_VERSION
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.game.record import records, to_batch
 from luxkit.bot.game.state import Game
-
-Command = tuple[int, str]
-"""A team, and the text it sent."""
 
 
 class Remark(NamedTuple):
@@ -31,25 +28,6 @@ class Remark(NamedTuple):
     turn: int
     team: int
     text: str
-
-
-class Rejection(NamedTuple):
-    turn: int
-    team: int
-    command: str
-    reason: str
-
-    @property
-    def is_mistake(self) -> bool:
-        """A collision is not one: a legal move can always meet another."""
-        return self.reason != VERDICTS[COLLIDED]
-
-
-def rejections_in(turn: int, commands: Sequence[Command], verdicts: np.ndarray) -> list[Rejection]:
-    judged = zip(commands, verdicts.tolist(), strict=True)
-    return [
-        Rejection(turn, *command, VERDICTS[code]) for command, code in judged if code != ACCEPTED
-    ]
 
 
 def has_current_rules(version: str) -> bool:

@@ -4,10 +4,10 @@ A row of turn t shows the state before that turn's commands.
 """
 
 import csv
-from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
+from luxkit.arena.replay.rejections import by_turn, reasons_for
 from luxkit.bot.game.constants import RESOURCE_NAMES
 from luxkit.bot.game.state import is_night, x_of, y_of
 
@@ -30,7 +30,7 @@ COLUMNS = {
 }
 
 
-def rows_of(replay: "Replay", kind: Kind) -> Iterator[tuple[Any, ...]]:
+def rows_of(replay: "Replay", kind: Kind) -> Iterator[tuple[object, ...]]:
     if kind == "commands":
         yield from _commands(replay)
         return
@@ -49,13 +49,13 @@ def write_rows(file: TextIO, name: str, replay: "Replay", kind: Kind) -> None:
     csv.writer(file).writerows(map(as_text, (name, *row)) for row in rows_of(replay, kind))
 
 
-def as_text(cell: Any) -> Any:
+def as_text(cell: object) -> object:
     """A spreadsheet would run a bot's text as a formula if it began like one."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell
 
 
-def _turn(game: Any) -> Iterator[tuple[Any, ...]]:
+def _turn(game: Any) -> Iterator[tuple[object, ...]]:
     team, fuel = game.city_team[: game.n_cities], game.city_fuel[: game.n_cities]
     deposits = game.deposit_cell[: game.n_deposits]
     left = [game.amount[deposits][game.resource[deposits] == kind].sum() for kind in range(3)]
@@ -64,27 +64,21 @@ def _turn(game: Any) -> Iterator[tuple[Any, ...]]:
     yield (is_night(int(game.turn)), *map(int, (*counts, *fuels, *left)))
 
 
-def _units(game: Any) -> Iterator[tuple[Any, ...]]:
+def _units(game: Any) -> Iterator[tuple[object, ...]]:
     columns = game.unit_team, game.unit_id, game.unit_kind, game.unit_cell, game.unit_cooldown
     listed = (column[: game.n_units].tolist() for column in (*columns, *game.cargo))
     for team, unit, kind, cell, *rest in zip(*listed, strict=True):
         yield (team, f"u_{unit}", ("worker", "cart")[kind], x_of(cell), y_of(cell), *rest)
 
 
-def _cities(game: Any) -> Iterator[tuple[Any, ...]]:
+def _cities(game: Any) -> Iterator[tuple[object, ...]]:
     columns = game.city_team, game.city_id, game.city_size, game.city_fuel, game.city_upkeep
     for team, city, *rest in zip(*(it[: game.n_cities].tolist() for it in columns), strict=True):
         yield (team, f"c_{city}", *rest)
 
 
-def _commands(replay: "Replay") -> Iterator[tuple[Any, ...]]:
-    """Of commands that repeat, the last are the rejected ones."""
-    reasons: dict[tuple[int, int, str], list[str]] = {}
-    for turn, team, text, reason in replay.rejections:
-        reasons.setdefault((turn, team, text), []).append(reason)
+def _commands(replay: "Replay") -> Iterator[tuple[object, ...]]:
+    rejections = by_turn(replay.rejections)
     for turn, commands in enumerate(replay.commands):
-        left = Counter(commands)
-        for team, text in commands:
-            why = reasons.get((turn, team, text), [])
-            yield turn, team, text, why[-left[team, text]] if left[team, text] <= len(why) else ""
-            left[team, text] -= 1
+        for command, reason in zip(commands, reasons_for(commands, rejections[turn]), strict=True):
+            yield turn, *command, reason

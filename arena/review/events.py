@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from luxkit.arena.replay.record import Rejection, Remark
+from luxkit.arena.replay.record import Remark
+from luxkit.arena.replay.rejections import Rejection
 from luxkit.arena.text import counted
 from luxkit.bot.agent import FALLBACK_NOTICE
 from luxkit.bot.game.constants import COAL, RESEARCH_NEEDED, RESOURCE_NAMES, URANIUM

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from luxkit.arena.replay.record import Rejection
+from luxkit.arena.replay.rejections import Rejection
 from luxkit.arena.review.events import tiles_lost, units_lost
 from luxkit.bot.game.constants import COAL, RESEARCH_NEEDED, URANIUM, WOOD
 from luxkit.bot.game.state import Game, cargo_fuel, is_night

@@ -12,7 +12,8 @@ from luxkit.arena.engine.result import Failures, Result
 from luxkit.arena.match.summary import verdict
 from luxkit.arena.replay import Replay
 from luxkit.arena.replay.privacy import public_name
-from luxkit.arena.replay.record import Command, Rejection, Remark
+from luxkit.arena.replay.record import Remark
+from luxkit.arena.replay.rejections import Command, Rejection, by_turn, reasons_for
 from luxkit.arena.review.events import FELL_BACK, Event, board_events, bot_events
 from luxkit.arena.review.facts import hour, team_names
 from luxkit.arena.review.history import stack
@@ -34,6 +35,11 @@ class RecordedTurn:
     rejections: Sequence[Rejection] = ()
     remarks: Sequence[Remark] = ()
 
+    @property
+    def reasons(self) -> list[str]:
+        """Why each command had no effect, or "" if it had one."""
+        return reasons_for(self.commands, self.rejections)
+
 
 @dataclass
 class Recording:
@@ -54,9 +60,7 @@ class Recording:
     @classmethod
     def of(cls, replay: Replay) -> Self:
         recording, states = cls(replay.names, replay.seed), replay.states()
-        rejections, remarks = defaultdict(list), defaultdict(list)
-        for rejection in replay.rejections:
-            rejections[rejection.turn].append(rejection)
+        rejections, remarks = by_turn(replay.rejections), defaultdict(list)
         for remark in replay.remarks:
             remarks[remark.turn].append(remark)
         recording.start(states[:1])

@@ -1,14 +1,13 @@
 """What there is to see on each cell in one turn."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from luxkit.arena.engine.command_text import parse_commands
-from luxkit.arena.replay.record import Rejection
+from luxkit.arena.replay.rejections import Rejection
 from luxkit.arena.review.recording import RecordedTurn, Recording
 from luxkit.arena.text import one_line, printable
 from luxkit.bot.game.census import shortfall_tonight
@@ -127,17 +126,8 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}… ({len(text) - most:,} more characters)"
 
 
-def reasons_of(played: RecordedTurn) -> list[str]:
-    """Return why each command had no effect, or "". Of equal commands, the first counts."""
-    reasons = defaultdict(list)
-    for rejection in played.rejections:
-        reasons[rejection.team, rejection.command].append(rejection.reason)
-    found = [reasons[each].pop() if reasons.get(each) else "" for each in reversed(played.commands)]
-    return found[::-1]
-
-
 def _actions(game: Game, played: RecordedTurn) -> Iterator[tuple[int, str]]:
-    with_reasons = zip(played.commands, reasons_of(played), strict=True)
+    with_reasons = zip(played.commands, played.reasons, strict=True)
     rows = parse_commands(command for command, reason in with_reasons if not reason)
     for _, verb, a, b, _, _ in rows.tolist():
         if BUILD_WORKER <= verb <= RESEARCH and a < game.width and b < game.height:

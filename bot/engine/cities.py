@@ -11,7 +11,7 @@ from ..game.state import MAX_TILES, NOBODY, Game, is_city, neighbours
 
 
 def build_tile(game: Game, team: int, cell: int) -> None:
-    """The first friendly neighbour's city takes the tile, and swallows the other neighbours'."""
+    """The first friendly neighbour's city takes the tile, and absorbs the other neighbours'."""
     if game.n_tiles == MAX_TILES:
         raise OverflowError("a game has more city tiles than the state can hold")
     city, friends = -1, 0
@@ -29,7 +29,7 @@ def build_tile(game: Game, team: int, cell: int) -> None:
     game.n_tiles += 1
     for other in neighbours(cell):
         if game.owner[other] == team and game.city_at[other] != city:
-            _swallow(game, city, game.city_at[other])
+            _merge(game, city, game.city_at[other])
     _tidy(game)
 
 
@@ -55,7 +55,7 @@ def _found_city(game: Game, team: int) -> int:
     return city
 
 
-def _swallow(game: Game, city: int, other: int) -> None:
+def _merge(game: Game, city: int, other: int) -> None:
     """Hand `other`'s fuel and tiles to `city`. The tiles go to the end of the list, in order."""
     game.city_fuel[city] += game.city_fuel[other]
     tile = 0

@@ -1,4 +1,4 @@
-"""Judges a turn's commands against the state at its start, and files the valid ones as orders."""
+"""Checks a turn's commands against the state at its start, and files the valid ones as orders."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class Orders:
     row: list[int] = ints(MAX_UNITS)
     """Where the order came from in the turn's commands."""
     tile_verb: list[int] = ints(MAX_CELLS)
-    recruits: list[int] = ints(2)
+    new_units: list[int] = ints(2)
 
 
 def file_orders(game: Game, commands: np.ndarray, orders: Orders, verdicts: np.ndarray) -> None:
@@ -87,7 +87,7 @@ def file_orders(game: Game, commands: np.ndarray, orders: Orders, verdicts: np.n
         orders.verb[unit] = NO_ORDER
     for tile in range(game.n_tiles):
         orders.tile_verb[game.tile_cell[tile]] = NO_ORDER
-    orders.recruits[0] = orders.recruits[1] = 0
+    orders.new_units[0] = orders.new_units[1] = 0
     for row in range(len(commands)):
         team, verb = commands[row, TEAM], commands[row, VERB]
         args = commands[row, 2], commands[row, 3]
@@ -111,9 +111,9 @@ def _file_for_tile(game: Game, orders: Orders, team: int, verb: int, at: tuple[i
     if orders.tile_verb[cell] != NO_ORDER:
         return SECOND_COMMAND
     if verb != RESEARCH:
-        if game.unit_count[team] + orders.recruits[team] >= game.tile_count[team]:
+        if game.unit_count[team] + orders.new_units[team] >= game.tile_count[team]:
             return UNIT_CAP
-        orders.recruits[team] += 1
+        orders.new_units[team] += 1
     orders.tile_verb[cell] = verb
     return ACCEPTED
 
@@ -132,30 +132,30 @@ def _file_for_unit(
     if verb == MOVE:
         orders.target[unit] = reach(game.unit_cell[unit])[args[1]]
         if args[1] != CENTRE:
-            verdict = _judge_move(game, team, orders.target[unit])
+            verdict = _check_move(game, team, orders.target[unit])
     elif verb == TRANSFER:
         orders.target[unit] = find_unit(game, args[1])
-        verdict = _judge_transfer(game, unit, orders.target[unit])
+        verdict = _check_transfer(game, unit, orders.target[unit])
     elif verb == BUILD_CITY:
-        verdict = _judge_building(game, unit)
+        verdict = _check_building(game, unit)
     if verdict == ACCEPTED:
         orders.verb[unit], orders.row[unit] = verb, row
     return verdict
 
 
-def _judge_move(game: Game, team: int, cell: int) -> int:
+def _check_move(game: Game, team: int, cell: int) -> int:
     if can_enter(game, team, cell):
         return ACCEPTED
     return LEAVES_MAP if game.owner[cell] == OFF_MAP else ENEMY_CITY
 
 
-def _judge_transfer(game: Game, giver: int, receiver: int) -> int:
+def _check_transfer(game: Game, giver: int, receiver: int) -> int:
     if receiver < 0 or receiver == giver or game.unit_team[receiver] != game.unit_team[giver]:
         return BAD_RECEIVER
     return ACCEPTED if in_reach(game.unit_cell[giver], game.unit_cell[receiver]) else BAD_RECEIVER
 
 
-def _judge_building(game: Game, unit: int) -> int:
+def _check_building(game: Game, unit: int) -> int:
     if not is_vacant(game, game.unit_cell[unit]):
         return CELL_TAKEN
     return ACCEPTED if cargo_total(game, unit) >= TILE_COST else SHORT_OF_CARGO

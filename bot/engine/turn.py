@@ -33,9 +33,9 @@ class Scratch(NamedTuple):
 def play_turn(game: Game, commands: np.ndarray, verdicts: np.ndarray, scratch: Scratch) -> None:
     file_orders(game, commands, scratch.orders, verdicts)
     cancel_collisions(game, scratch.orders, scratch.traffic, verdicts)
-    veterans = game.n_units
+    older_units = game.n_units
     _run_tiles(game, scratch.orders)
-    run_units(game, scratch.orders, commands, veterans)
+    run_units(game, scratch.orders, commands, older_units)
     mine(game, scratch.requests)
     unload_in_cities(game)
     if is_night(game.turn):

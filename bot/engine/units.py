@@ -31,23 +31,23 @@ def spawn_unit(game: Game, team: int, kind: int, cell: int) -> None:
     _empty(game, unit)
 
 
-def run_units(game: Game, orders: Orders, commands: np.ndarray, veterans: int) -> None:
-    """Team 0 acts first, oldest unit first. Units past `veterans` were built this turn."""
+def run_units(game: Game, orders: Orders, commands: np.ndarray, older_units: int) -> None:
+    """Team 0 acts first, oldest unit first. Units past `older_units` were built this turn."""
     effort = 2 if is_night(game.turn) else 1
     for team in range(2):
-        for unit in range(veterans):
+        for unit in range(older_units):
             if game.unit_team[unit] != team:
                 continue
             if orders.verb[unit] != NO_ORDER:
                 row = orders.row[unit]
-                if _obey(game, orders, unit, commands[row, 4], commands[row, 5]):
+                if _carry_out(game, orders, unit, commands[row, 4], commands[row, 5]):
                     game.unit_cooldown[unit] += effort * UNIT_COOLDOWN[game.unit_kind[unit]]
             if game.unit_kind[unit] == CART:
                 cell = game.unit_cell[unit]
                 game.road[cell] = min(game.road[cell] + CART_PAVING, MAX_ROAD)
 
 
-def _obey(game: Game, orders: Orders, unit: int, resource: int, amount: int) -> bool:
+def _carry_out(game: Game, orders: Orders, unit: int, resource: int, amount: int) -> bool:
     """Carry out the unit's order. False when that is nothing, and so costs no cooldown."""
     verb, target, cell = orders.verb[unit], orders.target[unit], game.unit_cell[unit]
     if verb == MOVE:

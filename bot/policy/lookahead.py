@@ -1,4 +1,4 @@
-"""Looks one turn ahead: the policy drafts a few plans, and its critic judges where each leads.
+"""Looks one turn ahead: the policy samples a few plans, and its critic values where each leads.
 
 A plan is an action for every actor of a team. It is tried on the exact engine, with the enemy
 standing still: guessing the enemy's moves doubles the work on features, for no clear gain.

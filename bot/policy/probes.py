@@ -14,6 +14,7 @@ from ..features.names import FEATURE_NAMES
 from ..features.planes import PLANE_NAMES
 from ..game.protocol import parse_state
 from .decider import Decider, RowScoring, board_of
+from .reading import Card
 
 
 class Probes:
@@ -42,7 +43,7 @@ class Probes:
         planes = [board.planes.reshape(-1, len(PLANE_NAMES)) for board in self.boards if board]
         return {**found, "planes": _signatures(PLANE_NAMES, planes)} if planes else found
 
-    def differing(self, card: dict[str, Any]) -> list[str]:
+    def differing(self, card: Card) -> list[str]:
         """The inputs that are no longer as the file knew them. Any may be added."""
         now, names = self.signatures(), []
         for kind, current in now.items():

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.time_control import TimeControl
+from luxkit.arena.review.page import PAGE_FORMAT
 from luxkit.submission.archive import as_archive
 from luxkit.submission.check import check_archive
 from luxkit.submission.diagnosis import Finding
@@ -28,12 +29,15 @@ class Fault(NamedTuple):
 
 
 def copy_entry(name: str, path: Path, keeps_stderr: bool) -> Bot | Fault:
-    """Return the entry as an archive in memory, whose digest holds as long as its content does."""
+    """Return the entry as an archive in memory.
+
+    Its digest covers all that its games and their pages depend on, beyond the referee's code.
+    """
     try:
         content = as_archive(path)
     except (LuxkitError, OSError) as error:
         return _fault_in(error, path, path.name)
-    identity = ascii((name, keeps_stderr, hashlib.sha256(content).hexdigest()))
+    identity = ascii((name, keeps_stderr, PAGE_FORMAT, hashlib.sha256(content).hexdigest()))
     digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
     return Bot(name, "archive", Path("submission"), digest, content)
 

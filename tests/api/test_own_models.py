@@ -23,7 +23,8 @@ from luxkit.arena.maps import new_game, new_games
 from luxkit.arena.match.players import NetworkPlayer
 from luxkit.bot.agent import Agent
 from luxkit.bot.game.commands import format_commands
-from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
+from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.reading import SHIPPED_POLICY
 from luxkit.trainer.imitation.recorded import recorded_moves
 from tests.helpers import ROOT
 
@@ -190,7 +191,7 @@ def at_night(game):
 
 def assert_scores(file, planes, expected):
     for use_onnxruntime in (True, False):
-        scores = Policy(file, use_onnxruntime).cell_scores(planes)
+        scores = Policy(file, use_onnxruntime).network.cell_scores(planes)
         np.testing.assert_allclose(scores, expected, rtol=1e-3, atol=1e-4)
 
 
@@ -214,7 +215,8 @@ def test_ordinary_torch_exports_for_every_size_and_runs_on_the_old_numpy(
 import pathlib, sys, numpy
 sys.path.insert(0, {str(ROOT)!r})
 from bot.policy.file import Policy
-numpy.save("old.npy", Policy(pathlib.Path("model.onnx")).cell_scores(numpy.load("planes.npy")))
+network = Policy(pathlib.Path("model.onnx")).network
+numpy.save("old.npy", network.cell_scores(numpy.load("planes.npy")))
 """
     subprocess.run([old_python, "-B", "-c", script], check=True)
     np.testing.assert_allclose(np.load("old.npy"), expected, rtol=1e-3, atol=1e-4)

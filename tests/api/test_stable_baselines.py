@@ -26,7 +26,7 @@ def ppo(env, policy="MlpPolicy"):
 
 def assert_plays_as(model, observation, file, planes):
     """The file's scores for the planes give the model's distribution for the observation."""
-    cells = torch.tensor(Policy(file).cell_scores(planes[None])).reshape(15, -1).T
+    cells = torch.tensor(Policy(file).network.cell_scores(planes[None])).reshape(15, -1).T
     ours = [part.log_softmax(0) for cell in cells for part in cell.split(11)]
     theirs = model.policy.get_distribution(torch.tensor(observation)[None]).distribution
     torch.testing.assert_close(torch.cat(ours), torch.cat([each.logits[0] for each in theirs]))

@@ -13,6 +13,7 @@ from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.programs.archives import unpack
 from luxkit.arena.programs.relays import start_fault
+from luxkit.tui.cli import run
 from tests.helpers import pipe_bot, play, write
 from tests.submission.layouts import RELAY, SHELL_BOT, archive_of, function, lay_out, main_py
 
@@ -148,6 +149,13 @@ def test_a_relay_that_cannot_start_its_program_gets_one_line(program, content, m
     (lay_out(files, "kit") / "main.out").chmod(mode)
     with pytest.raises(LuxkitError, match=f"^kit cannot start its program .*{program}.*{fix}"):
         find_bot("kit").player(TimeControl())
+
+
+def test_the_bot_command_refuses_an_unbuilt_kit_in_one_line(capsys):
+    lay_out({"main.py": RELAY.format(command=["./target/bot"])}, "kit")
+    assert run(["bot", "kit"]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("luxkit: kit cannot start its program")
 
 
 def test_a_relay_that_builds_its_own_program_plays():

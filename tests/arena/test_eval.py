@@ -2,6 +2,8 @@ import json
 import os
 import pickle
 import shutil
+import subprocess
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -22,9 +24,9 @@ from luxkit.arena.match import bots
 from luxkit.arena.match.referee import Fixture
 from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import read_replay
-from luxkit.bot.policy.file import SHIPPED_POLICY
+from luxkit.bot.policy.reading import SHIPPED_POLICY
 from luxkit.tui.cli import run
-from tests.helpers import json_lines, luxkit, pipe_bot, play, start_luxkit, wait_for, write
+from tests.helpers import ROOT, json_lines, luxkit, pipe_bot, play, start_luxkit, wait_for, write
 
 pytestmark = pytest.mark.slow
 
@@ -136,6 +138,36 @@ def test_games_played_while_the_kit_is_edited_are_never_reused(evaluate, monkeyp
     monkeypatch.setattr(identity, "_SOURCES", identity.stamps([write("rows.py", "before")]))
     write("rows.py", "and after")
     assert [evaluate("idle", "idle")[0]["reused"] for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.slow
+def test_only_code_that_can_change_a_game_changes_the_identity():
+    """A study's identity also covers the trainer, and neither covers a colour."""
+    ignored = shutil.ignore_patterns("__pycache__", "*.onnx")
+    for package in ("bot", "arena", "trainer"):
+        shutil.copytree(ROOT / package, Path("luxkit", package), ignore=ignored)
+    write("luxkit/__init__.py", "")
+    script = """
+from luxkit.arena.evaluation import identity
+from luxkit.trainer.run import sources
+print(identity.CODE, sources.CODE)
+"""
+
+    def codes():
+        return subprocess.check_output([sys.executable, "-c", script]).split()
+
+    before = codes()
+    for name, changes in {
+        "arena/review/palette.py": [False, False],
+        "arena/evaluation/statistics.py": [False, True],
+        "trainer/reward.py": [False, True],
+        "arena/engine/result.py": [True, True],
+        "arena/a_new_file.py": [True, True],
+    }.items():
+        write(Path("luxkit", name), "# edited")
+        after = codes()
+        assert [old != new for old, new in zip(before, after, strict=True)] == changes, name
+        before = after
 
 
 def test_a_worker_with_other_code_refuses_to_play():

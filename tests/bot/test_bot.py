@@ -27,7 +27,8 @@ from luxkit.bot.game.record import records, to_batch
 from luxkit.bot.game.state import Game
 from luxkit.bot.policy.choice import with_gumbel_noise
 from luxkit.bot.policy.decider import Decider
-from luxkit.bot.policy.file import METADATA_KEY, SHIPPED_POLICY, Policy
+from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.reading import METADATA_KEY, SHIPPED_POLICY
 from tests.helpers import LUXKIT, SMALL_POLICY, luxkit, play
 
 UNSEEN_SEEDS = range(5_000_000, 5_000_008)
@@ -242,7 +243,8 @@ def hook(event, args):
     if event == "import" and args[0] == "onnxruntime":
         print(os.environ.get("ORT_DISABLE_TELEMETRY"))
 sys.addaudithook(hook)
-from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
+from luxkit.bot.policy.reading import SHIPPED_POLICY
+from luxkit.bot.policy.file import Policy
 Policy(SHIPPED_POLICY)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"

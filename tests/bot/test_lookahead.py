@@ -16,8 +16,9 @@ from luxkit.bot.agent import Agent
 from luxkit.bot.game.commands import format_commands
 from luxkit.bot.game.protocol import parse_state
 from luxkit.bot.policy.decider import Decider
-from luxkit.bot.policy.file import METADATA_KEY, SHIPPED_POLICY, Policy, PolicyError
+from luxkit.bot.policy.file import Policy
 from luxkit.bot.policy.lookahead import best_plan, plans_to_try
+from luxkit.bot.policy.reading import METADATA_KEY, SHIPPED_POLICY, PolicyError
 from tests.helpers import play
 
 

@@ -20,7 +20,8 @@ from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.features.planes import TEAM_PLANES
 from luxkit.bot.game.commands import format_commands, new_commands
 from luxkit.bot.game.state import x_of, y_of
-from luxkit.bot.policy.file import OtherFeatures, Policy
+from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.reading import OtherFeatures
 from luxkit.submission.check import check_archive
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.learner import Learner
@@ -107,7 +108,10 @@ def test_the_file_gives_the_networks_advantages_and_forecasts(
 
 
 def test_the_plain_bot_plays_the_compiled_bots_moves(policy_file, game):
-    agent, compiled = Agent(policy_file, turn_seconds=1e6), NetworkPlayer.of(Policy(policy_file))
+    agent, compiled = (
+        Agent(policy_file, turn_seconds=1e6),
+        NetworkPlayer.of(Policy(policy_file)),
+    )
     for turn, games in zip((0, 61, 150), game.walk([0, 61, 150]), strict=True):
         expected = format_commands(compiled.act(games, np.array([1])).moves.commands)
         lines = format_state(games).split("\n")

@@ -185,7 +185,10 @@ def test_a_teachers_critic_is_the_target_of_v(game, base):
     _, forecast = teacher.scores_and_forecast(file, observe(games, np.arange(4)))
     network = Learner(base).online
     values = network.total(network.split_forecast(forecast, games))
-    expected = file.value(draw_games(games, np.arange(2))) - games["tile_count"] @ [1, -1]
+    expected = file.value(draw_games(games, np.arange(2))) - games["tile_count"] @ [
+        1,
+        -1,
+    ]
     np.testing.assert_allclose(values, expected, atol=1e-3)
 
 

@@ -11,7 +11,8 @@ import luxkit
 from luxkit.arena.env.decisions import observe
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.maps import new_games
-from luxkit.bot.policy.file import SHIPPED_POLICY, Policy
+from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.reading import SHIPPED_POLICY
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks import rows

@@ -12,7 +12,7 @@ from luxkit.arena.replay import read_replay
 from luxkit.arena.replay.record import Remark
 from luxkit.bot.agent import FALLBACK_NOTICE
 from luxkit.bot.game.state import cell_at, find_unit
-from luxkit.bot.policy.file import SHIPPED_POLICY
+from luxkit.bot.policy.reading import SHIPPED_POLICY
 from luxkit.tui.cli import run
 from luxkit.tui.watch.board import BoardView
 from luxkit.tui.watch.browser import Browser

@@ -11,6 +11,7 @@ from luxkit.arena.env.imitation import recognise
 from luxkit.arena.replay import Replay
 from luxkit.trainer.imitation.batches import ImitationBatch, one_hot
 from luxkit.trainer.imitation.library import Demonstration, Library
+from luxkit.trainer.networks.defaults import DEFAULTS
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.reward import reward
 from luxkit.trainer.settings import Settings
@@ -63,7 +64,7 @@ def batches_from(
             moves.append(Moves(commands, game_of + index))
         seen = observe(positions, seats)
         actions, was_open = recognise(positions, seen, join_moves(moves))
-        if network.exports_critic:
+        if DEFAULTS[settings.network].exports_critic:
             rest_of_game = Outcome.of(positions, ended, np.ones(len(games), bool))
             values = network.split_reward(reward(rest_of_game, settings), rest_of_game)
         frame = network.frame_of(seen).played(actions, was_open)

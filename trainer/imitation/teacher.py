@@ -23,12 +23,15 @@ from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.opponents import Opponent
 from luxkit.arena.match.players import NetworkPlayer
 from luxkit.bot.policy.choice import legal_mask, score_table
-from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.critic import Forecast
+from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.reading import PolicyError
+from luxkit.bot.policy.trained import BoardNet
 from luxkit.trainer.devices import to_device
 from luxkit.trainer.exploration import explore
 from luxkit.trainer.frames import Frame, take_rows
 from luxkit.trainer.imitation.batches import ImitationBatch, one_hot
-from luxkit.trainer.networks.interface import Forecast, Network
+from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.q_values import QValues, policy
 from luxkit.trainer.reward import reward
 from luxkit.trainer.settings import Settings
@@ -132,15 +135,15 @@ def softmax_temperature(file: Policy) -> float:
 
 def scores_and_forecast(file: Policy, seen: Observation) -> tuple[np.ndarray, Forecast | None]:
     """[row] advantages and, if the policy has a critic, what it expects of every game."""
-    if not file.has_critic:
+    if not isinstance(file.network, BoardNet):
         return NetworkPlayer.of(file).score(seen), None
     count, side = len(seen.games), int(seen.games["width"].max())
     scores, owners = np.empty(len(seen.rows), np.float32), np.zeros((count, side, side, 2))
     forecast = Forecast(owners, np.empty(count), np.empty(count))
     for games, _, rows, board in draw_boards(seen, every_game=True):
-        scores[rows], critic = file.scores_and_critic(seen.rows[rows], board)
-        owners[games, : critic.owners.shape[1], : critic.owners.shape[2]] = critic.owners
-        forecast.other[games], forecast.win[games] = critic.bonus, critic.win
+        scores[rows], part = file.network.scores_and_forecast(seen.rows[rows], board)
+        owners[games, : part.owners.shape[1], : part.owners.shape[2]] = part.owners
+        forecast.bonus[games], forecast.win[games] = part.bonus, part.win
     return scores, forecast
 
 

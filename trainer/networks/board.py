@@ -13,13 +13,14 @@ from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.features.planes import PLANE_NAMES, PLANE_SCALE
 from luxkit.bot.game.actions import ACTIONS, target_of
 from luxkit.bot.game.state import MAX_SIZE, cell_at, x_of, y_of
+from luxkit.bot.policy.critic import Forecast
 from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.networks import board_value
 from luxkit.trainer.networks.arithmetic import run_on_rows
 from luxkit.trainer.networks.board_value import FIRST_CELL, OTHER, VERDICT, CriticOutput, bonus_unit
 from luxkit.trainer.networks.grid import image_grid
-from luxkit.trainer.networks.interface import Cloning, Credit, Forecast, Network, Output
+from luxkit.trainer.networks.interface import Cloning, Credit, Network, Output
 from luxkit.trainer.networks.muon import Muon
 from luxkit.trainer.networks.rows import perceptron
 from luxkit.trainer.networks.table_grid import table_grid
@@ -40,7 +41,7 @@ _MIN_ACTOR_ERROR, _MIN_LEAD_ERROR = 0.05, 0.5
 class BoardNetwork(Network):
     """Its V has a part for each cell, and a unit answers mostly for those near it."""
 
-    reads_pieces, reads_planes, exports_critic, freezes_baseline = False, True, True, True
+    reads_pieces, reads_planes, freezes_baseline = False, True, True
     cloning = Cloning(
         (1.2e-2, 4e-4), updates_per_step=16, reuse=3, auxiliary_period=6, value_weight=0.08
     )

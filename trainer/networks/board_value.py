@@ -18,11 +18,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from luxkit.bot.policy.file import CELLS_PER_BONUS
+from luxkit.bot.policy.critic import CELLS_PER_BONUS, Forecast
 from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.networks.grid import Grid
-from luxkit.trainer.networks.interface import Forecast
 from luxkit.trainer.networks.table_grid import Shapes
 from luxkit.trainer.networks.unet import mix, new_weights
 
@@ -81,7 +80,7 @@ def part_weights(side: int) -> np.ndarray:
 
 def forecast_parts(forecast: Forecast, held: np.ndarray, device: torch.device) -> Tensor:
     """[game, part] `held` is `tiles_held` now, on a square at least as wide as the forecast's."""
-    scalars = np.stack([forecast.other, 2 * forecast.win - 1], axis=1, dtype=np.float32)
+    scalars = np.stack([forecast.bonus, 2 * forecast.win - 1], axis=1, dtype=np.float32)
     others, now, later = to_device(device, scalars, held, forecast.owners)
     gained, known = -now.float(), later.shape[1]
     gained[:, :known, :known] += later

@@ -16,8 +16,8 @@ class Defaults(NamedTuple):
     """For a run that begins by cloning moves, whose values are still to be learnt."""
     from_policy: Changes
     """For a run that begins with a policy's weights or a teacher, which large steps would spoil."""
-    critic_needs_fitting: bool
-    """Whether a policy file, or cloning recorded games, leaves the network without a V."""
+    exports_critic: bool
+    """Whether V shares the policy's layers, and so is cloned and exported with it."""
 
 
 _TO_THE_END: Changes = {"win_bonus": 6.0, "first_gamma": 0.0, "gamma": 0.9995}
@@ -30,7 +30,7 @@ DEFAULTS = {
         for_hours={},
         from_moves={},
         from_policy={},
-        critic_needs_fitting=True,
+        exports_critic=False,
     ),
     "board": Defaults(
         own=("trunk_width", "trunk_blocks", "plans"),
@@ -69,6 +69,6 @@ DEFAULTS = {
             "final_learning_rate": 1e-4,
             "averaging": 0.05,
         },
-        critic_needs_fitting=False,
+        exports_critic=True,
     ),
 }

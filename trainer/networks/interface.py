@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from luxkit.arena.env.batch import Outcome
 from luxkit.arena.env.decisions import Observation
 from luxkit.bot.features.planes import Board
+from luxkit.bot.policy.critic import Forecast
 from luxkit.trainer.devices import CPU, pick_device, to_device, wants_bfloat16
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.settings import Settings
@@ -25,17 +26,6 @@ class Credit(NamedTuple):
     """[actor] the TD error that each answers for, in city tiles for team 0."""
     weights: Tensor | float
     """[actor] the weight of its squared error in the loss."""
-
-
-class Forecast(NamedTuple):
-    """What some critic expects of each game, in terms that every network can learn from."""
-
-    owners: np.ndarray
-    """[game, y, x, team] the chance of holding a tile there, with 0 beyond a smaller map."""
-    other: np.ndarray
-    """[game] the reward to come beside the lead in tiles."""
-    win: np.ndarray
-    """[game] team 0's chance to win."""
 
 
 class Cloning(NamedTuple):
@@ -78,8 +68,6 @@ class Output(ABC):
 class Network(nn.Module, ABC):
     reads_pieces: ClassVar[bool]
     reads_planes: ClassVar[bool]
-    exports_critic: ClassVar[bool]
-    """Whether V shares the policy's layers, and so is cloned and exported with it."""
     freezes_baseline: ClassVar[bool]
     """Whether, in turns that were just played, an actor's TD error is taken against V as it was in
     play. Such turns share most of their return, so a critic that learns quickly would otherwise

@@ -14,10 +14,11 @@ from torch import Tensor, nn
 from luxkit.arena.env.batch import Outcome
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.constants import TURNS
+from luxkit.bot.policy.critic import Forecast
 from luxkit.trainer.devices import to_device
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.networks.arithmetic import huber, run_on_rows
-from luxkit.trainer.networks.interface import Cloning, Credit, Forecast, Network, Output
+from luxkit.trainer.networks.interface import Cloning, Credit, Network, Output
 from luxkit.trainer.settings import Settings
 
 Activation = Callable[[], nn.Module]
@@ -101,7 +102,7 @@ def _with_the_other_team(seats: Tensor) -> Tensor:
 class RowNetwork(Network):
     """Its V has one part, and every actor answers for the whole TD error."""
 
-    reads_pieces, reads_planes, exports_critic, freezes_baseline = True, False, False, False
+    reads_pieces, reads_planes, freezes_baseline = True, False, False
     cloning = Cloning(
         (3e-3, 2e-4), updates_per_step=40, reuse=6, auxiliary_period=1, value_weight=1
     )
@@ -122,7 +123,7 @@ class RowNetwork(Network):
 
     def split_forecast(self, forecast: Forecast, games: np.ndarray) -> Tensor:
         gained = forecast.owners.sum(axis=(1, 2)) - games["tile_count"]
-        return self._as_one_part(gained[:, 0] - gained[:, 1] + forecast.other)
+        return self._as_one_part(gained[:, 0] - gained[:, 1] + forecast.bonus)
 
     def _as_one_part(self, tiles: np.ndarray) -> Tensor:
         return to_device(self.device, tiles[:, None].astype(np.float32))[0]

@@ -5,9 +5,10 @@ import torch
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.own_model import CellNet
 from luxkit.trainer.own_models.positions import Position, positions
 from luxkit.trainer.own_models.scorer import NoScores, Scorer, evaluating
-from luxkit.trainer.run.tracing import one_line
+from luxkit.trainer.run.tracing import first_line
 
 _INPUT_SCALES = (1, 1 - 1e-4, 1 + 1e-4)
 """A model with a threshold in it may round the other way on one position, but not on all of these
@@ -80,9 +81,10 @@ def _model_scores(scorer: Scorer, position: Position) -> np.ndarray:
 
 
 def _file_scores(policy: Policy, position: Position) -> np.ndarray:
+    assert isinstance(policy.network, CellNet)
     try:
-        return policy.cell_scores(position.planes)
+        return policy.network.cell_scores(position.planes)
     except Exception as error:  # onnxruntime's errors share no narrower class.
         raise LuxkitError(
-            f"once exported, the model fails on {position} ({one_line(error)}); use other layers"
+            f"once exported, the model fails on {position} ({first_line(error)}); use other layers"
         ) from error

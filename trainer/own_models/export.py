@@ -16,7 +16,7 @@ from luxkit.arena.files import check_replaceable, write_atomically
 from luxkit.bot.features.cells import CHANNELS, PLANES
 from luxkit.bot.features.names import FEATURE_NAMES
 from luxkit.bot.game.constants import MAP_SIZES
-from luxkit.bot.policy.file import (
+from luxkit.bot.policy.reading import (
     METADATA_KEY,
     OWN_MODEL_FORMATS,
     PICKS_FORMAT,
@@ -132,7 +132,7 @@ def _left_out_remark(left_out: dict[int, NoScores]) -> str:
 def _is_exported(path: Path) -> bool:
     """Whether `export` made the file. A trained policy is ours too, but is `train`'s to replace."""
     try:
-        card = open_policy(path)[2]
+        card = open_policy(path).card
     except PolicyError:
         return False
     return card["format"] in OWN_MODEL_FORMATS or "exported" in card

@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.bot.features.cells import CHANNELS
-from luxkit.trainer.run.tracing import one_line
+from luxkit.trainer.run.tracing import first_line
 
 _UNCOMPILED = "_torchdynamo_orig_callable"
 """Where a function from `torch.compile` keeps the one that it was given."""
@@ -60,7 +60,7 @@ class Scorer(nn.Module):
         except (NoScores, LuxkitError):
             raise
         except Exception as error:  # It is the user's code, and may raise anything.
-            raise NoScores(f"fails ({one_line(error)})") from error
+            raise NoScores(f"fails ({first_line(error)})") from error
 
 
 def _tensors_in(output: object) -> Iterator[Tensor]:

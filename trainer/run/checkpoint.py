@@ -5,18 +5,24 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
 from luxkit.bot.policy.probes import Probes
-from luxkit.trainer.learner import NETWORKS, Learner
+from luxkit.trainer.learner import NETWORK_ROLES, Learner
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.networks.widening import InputNames, add_columns, with_new_inputs
 from luxkit.trainer.run.export import feature_card
 from luxkit.trainer.run.migration import CHECKPOINT_FORMAT, migrated_checkpoint
+
+
+class LoadedCheckpoint(NamedTuple):
+    format: int
+    has_new_inputs: bool
+    """Whether features or planes were added since it was saved."""
 
 
 def save_checkpoint(learner: Learner, path: Path) -> None:
@@ -26,8 +32,8 @@ def save_checkpoint(learner: Learner, path: Path) -> None:
     write_atomically(path, file.getvalue())
 
 
-def load_checkpoint(learner: Learner, path: Path) -> bool:
-    """Returns whether features or planes were added since it was saved."""
+def load_checkpoint(learner: Learner, path: Path) -> LoadedCheckpoint:
+    """Restore the learner from the file. Inputs that are new since then get a weight of zero."""
     with opened_checkpoint(path) as state:
         if (known := known_inputs(state)).are_fewer:
             _add_inputs(state, known, learner.online)
@@ -37,7 +43,7 @@ def load_checkpoint(learner: Learner, path: Path) -> bool:
             raise LuxkitError(
                 f"{path} holds a network of another shape; use the same one"
             ) from error
-    return known.are_fewer
+    return LoadedCheckpoint(state["format"], known.are_fewer)
 
 
 @contextmanager
@@ -85,7 +91,7 @@ def known_inputs(card: dict[str, Any]) -> InputNames:
 
 def _add_inputs(state: dict[str, Any], known: InputNames, network: Network) -> None:
     """Gives the features and planes that the checkpoint never saw a weight of zero."""
-    for name in NETWORKS:
+    for name in NETWORK_ROLES:
         state[name] = with_new_inputs(state[name], network, known)
     state["league"] = [with_new_inputs(old, network, known) for old in state["league"]]
     for number, (name, weight) in enumerate(network.named_parameters()):

@@ -13,8 +13,9 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
 from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.referee import Fixture, Referee
-from luxkit.bot.policy.file import BOARD_FORMAT, METADATA_KEY, ROWS_FORMAT, Policy, PolicyError
+from luxkit.bot.policy.file import Policy
 from luxkit.bot.policy.probes import Probes
+from luxkit.bot.policy.reading import BOARD_FORMAT, METADATA_KEY, ROWS_FORMAT, PolicyError
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.run.tracing import draft_policy, to_onnx
 

@@ -8,7 +8,7 @@ from typing import Any
 from luxkit import bot
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
-from luxkit.bot.policy.file import PolicyError, open_policy
+from luxkit.bot.policy.reading import PolicyError, open_policy
 from luxkit.trainer.run.migration import RUN_FORMAT, migrated_settings
 from luxkit.trainer.settings import Settings, changed_names
 from luxkit.trainer.validation import SETTING_TYPES, typed

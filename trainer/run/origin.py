@@ -8,13 +8,11 @@ from typing import Any
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
 from luxkit.arena.match.bots import BUILT_IN_NAMES, POLICIES, Bot, find_bot, name_of
-from luxkit.bot.policy.file import PolicyError, open_policy
+from luxkit.bot.policy.reading import Card, PolicyError, open_policy
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.migration import RUN_FORMAT, migrated_settings
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.validation import SETTING_TYPES, typed
-
-Card = Mapping[str, Any]
 
 SHAPE = ("network", "hidden", "activation", "late_scale", "trunk_width", "trunk_blocks")
 """The settings that give a policy's weights their meaning."""
@@ -53,7 +51,7 @@ def inherited_settings(init: str) -> dict[str, Any]:
 
 def _settings_of_file(path: Path) -> Settings:
     try:
-        return card_settings(open_policy(path)[2])
+        return card_settings(open_policy(path).card)
     except PolicyError as error:
         raise LuxkitError(f"the policy {path} {error}; give --init another") from error
     except (LookupError, TypeError) as error:
@@ -87,7 +85,7 @@ def card_of(source: str) -> Card:
     """That of the policy behind an `--init` or a teacher, or an empty one if it has none."""
     path = init_path(source)
     try:
-        return open_policy(path / "policy.onnx" if path.is_dir() else path)[2]
+        return open_policy(path / "policy.onnx" if path.is_dir() else path).card
     except PolicyError:
         return {}
 

@@ -15,7 +15,9 @@ from luxkit.arena.match.bots import Bot
 from luxkit.arena.review.critic import find_critic
 from luxkit.bot.game.constants import TURNS
 from luxkit.bot.policy.choice import score_table
-from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.critic import Critic
+from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.reading import PolicyError
 from luxkit.trainer.exploration import explore
 from luxkit.trainer.frames import Frame
 from luxkit.trainer.imitation.teacher import scores_and_forecast, softmax_temperature
@@ -51,10 +53,10 @@ def measure_slope(found: Bot) -> SlopeMeasurement:
             sums = SlopeSums.total(pool.map(lambda job: _play(policy, critic, size, *job), jobs))
     except PolicyError as error:
         raise LuxkitError(f"{found.name} {error}; name another policy") from error
-    return SlopeMeasurement(sums, size, GAMES * TURNS, policy.has_critic)
+    return SlopeMeasurement(sums, size, GAMES * TURNS, policy.critic is not None)
 
 
-def _play(policy: Policy, critic: Policy, size: int, seed: int, games: int) -> SlopeSums:
+def _play(policy: Policy, critic: Critic, size: int, seed: int, games: int) -> SlopeSums:
     """Actions are sampled as in training, so that the same position could have had others."""
     rng, temperature = np.random.default_rng(seed), softmax_temperature(policy)
     env, settings = BatchEnv([size] * games, rng), card_settings(critic.card)
@@ -62,11 +64,8 @@ def _play(policy: Policy, critic: Policy, size: int, seed: int, games: int) -> S
     for _ in range(TURNS + 1):
         seen = env.observe()
         scores, own = scores_and_forecast(policy, seen)
-        if own:
-            worth = (own.owners[..., 0] - own.owners[..., 1]).sum((1, 2)) + own.other
-        else:
-            worth = critic.value(draw_games(env.games, np.arange(games)))
-        value = worth - env.games["tile_count"] @ np.array([1, -1])
+        forecast = own or critic.forecast(draw_games(env.games, np.arange(games)))
+        value = forecast.value - env.games["tile_count"] @ np.array([1, -1])
         noisy = scores + explore(seen, 0.0, temperature, rng)
         chosen = choose(env.games, seen, *(score_table(seen.legal, it) for it in (scores, noisy)))
         frame = replace(Frame.of(seen, with_planes=False), scores=torch.from_numpy(scores))

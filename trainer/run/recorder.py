@@ -3,14 +3,13 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import filelock
 from torch.utils.tensorboard import SummaryWriter
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.arena.files import expand_path, write_atomically
+from luxkit.arena.files import write_atomically
 from luxkit.arena.match.bots import Bot
 from luxkit.trainer.imitation.library import Library
 from luxkit.trainer.imitation.recorded import held_out
@@ -18,14 +17,14 @@ from luxkit.trainer.learner import Learner
 from luxkit.trainer.progress import Progress
 from luxkit.trainer.run.checkpoint import load_checkpoint, save_checkpoint
 from luxkit.trainer.run.clock import training_clock
+from luxkit.trainer.run.counter_migration import migrate_counters
 from luxkit.trainer.run.evaluation import evaluate
 from luxkit.trainer.run.export import check_exports, export_policy
 from luxkit.trainer.run.folder import RunFolder
-from luxkit.trainer.run.origin import lineage, new_lineage, settings_card
+from luxkit.trainer.run.origin import new_lineage, settings_card
 from luxkit.trainer.run.schedule import Schedule
 from luxkit.trainer.run.sources import CODE, zipped_sources
 from luxkit.trainer.run.warm_start import warm_start
-from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import soft_update
 
 _CHECKPOINT_SECONDS = 20
@@ -84,14 +83,13 @@ class Recorder(ExitStack):
         return True
 
     def _resume(self) -> bool:
-        """Returns whether the network has gained inputs."""
-        has_grown = load_checkpoint(self._learner, self.folder.checkpoint)
+        """Load the checkpoint, and return whether the network has gained inputs."""
+        loaded = load_checkpoint(self._learner, self.folder.checkpoint)
         counters, stored = self._learner.counters, self.folder.stored_settings()
         assert stored
-        # A checkpoint of format 2 or earlier knows none of these three.
-        counters.reached = max(counters.reached, min(Schedule(stored).done(counters), 1.0))
-        counters.lineage = counters.lineage or lineage(settings_card(stored))
-        counters.source = counters.source or self._earlier_source(stored)
+        migrate_counters(
+            counters, loaded.format, stored, self._learner.settings, self._inputs.source
+        )
         is_cloning = Schedule(stored).step(counters.reached).phase == "cloning"
         if counters.source != self._inputs.source and (stored.demos or is_cloning):
             what = "other --demos" if stored.demos else "another --teacher"
@@ -99,13 +97,7 @@ class Recorder(ExitStack):
                 f"{self.folder.path} learnt from {what}; "
                 f"give it the same, or choose a new --out, with --init {self.folder.path}"
             )
-        return has_grown
-
-    def _earlier_source(self, stored: Settings) -> str:
-        """The digest of the games at the place that the run last read, if they are still there."""
-        if stored.demos != self._learner.settings.demos and expand_path(stored.demos).exists():
-            return Library(Path(stored.demos), stored.teams).digest
-        return self._inputs.source
+        return loaded.has_new_inputs
 
     def note(self, progress: Progress) -> None:
         """Log a step, and save a checkpoint if it is time to."""

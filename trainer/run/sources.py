@@ -12,7 +12,13 @@ _SOURCES = {
     for folder in (Path(package.__path__[0]) for package in (bot, arena, trainer))
     for file in sorted(folder.rglob("[!.]*.py"))
 }
-CODE = hashlib.sha256(ascii(sorted(_SOURCES.items())).encode()).hexdigest()[:12]
+_NOT_TRAINING = (
+    *("arena/review/", "arena/debugging/", "trainer/lab/", "trainer/own_models/"),
+    *("trainer/figures.py", "trainer/ablation/report.py"),
+)
+_TRAINING = sorted(item for item in _SOURCES.items() if not item[0].startswith(_NOT_TRAINING))
+CODE = hashlib.sha256(ascii(_TRAINING).encode()).hexdigest()[:12]
+"""A digest of all code that can change what a run learns, or how it scores."""
 
 
 def zipped_sources() -> bytes:

@@ -13,7 +13,8 @@ import onnx
 import torch
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.file import Policy
+from luxkit.bot.policy.reading import PolicyError
 
 Axes = list[tuple[str, list[str]]]
 
@@ -63,10 +64,10 @@ def to_onnx(
 
 def _unsupported_part(error: Exception) -> str:
     unsupported = re.search(r"(?:the|export of) operator '?(?:aten::)?([\w:]+)", str(error))
-    return f"the model's use of {unsupported[1]}" if unsupported else f"it ({one_line(error)})"
+    return f"the model's use of {unsupported[1]}" if unsupported else f"it ({first_line(error)})"
 
 
-def one_line(error: Exception) -> str:
+def first_line(error: Exception) -> str:
     """The start of an error's message, without the graph or source that torch may append."""
     first = re.split(r"\n|\[Caused by", str(error).strip())[0]
     return " ".join(first.split())[:200] or type(error).__name__

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from luxkit.arena.errors import LuxkitError
-from luxkit.bot.policy.file import Policy, PolicyError
+from luxkit.bot.policy.file import Policy
 from luxkit.bot.policy.numpy_runtime import folded
+from luxkit.bot.policy.reading import PolicyError
 from luxkit.trainer.learner import Learner
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.networks.widening import InputNames, StateDict, with_new_inputs, with_new_units
@@ -61,7 +62,7 @@ def _from_policy(network: Network, path: Path) -> str:
     except PolicyError as error:
         raise LuxkitError(f"the policy {path} {error}; give --init another") from error
     weights, scale = _weights_of(policy, network), 1.0
-    if policy.has_critic and run_format_of(policy.card) < 3:
+    if policy.critic and run_format_of(policy.card) < 3:
         weights["head"], scale = weights["head"] * BOARD_HEAD_FACTOR, BOARD_RESCALING
     _load(network, weights, known_inputs(policy.card), path)
     ours = policy.probes.scores(network.in_float32().score_as_file)

@@ -11,10 +11,10 @@ from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import write_replay
 
 
-def gather(source: Path, size: int, count: int, folder: Path) -> tuple[list[Path], str]:
-    """`count` replay files of one map size, written in `folder`, and where they came from."""
+def gather(source: Path | None, size: int, count: int, folder: Path) -> tuple[list[Path], str]:
+    """Write `count` replays of one map size in `folder`, and return them and their origin."""
     files = [folder / f"{size}-{index}.json" for index in range(count)]
-    found = list(itertools.islice(_ladder_games(source, size), count))
+    found = list(itertools.islice(_ladder_games(source, size), count)) if source else []
     for file, content in zip(files, found, strict=False):
         file.write_bytes(content)
     if found:

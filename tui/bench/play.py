@@ -18,7 +18,7 @@ from luxkit.submission.stage import Stage
 from luxkit.submission.trial import Setting, run_trial
 from luxkit.tui.bench import Measurement
 
-_EVAL_MAPS = 500
+_BOT_TURNS, _EVAL_MAPS = 360, 500
 
 
 def measure_bot(folder: Path) -> Iterator[Measurement]:
@@ -27,7 +27,7 @@ def measure_bot(folder: Path) -> Iterator[Measurement]:
         (Setting("pipe", 32, 0), "onnxruntime"),
         (Setting("kaggle", 32, 1), "numpy"),
     ):
-        trial = run_trial(stage, setting, 360)
+        trial = run_trial(stage, setting, _BOT_TURNS)
         first, *later = trial.turn_seconds
         yield Measurement(f"first answer ({runtime})", first, "s")
         yield Measurement(

@@ -12,7 +12,6 @@ from luxkit.tui.output.text import note
 
 _BOT = Path(__file__).resolve().parents[2] / "examples" / "rule_bot"
 _ENTRIES, _SIZE = 13, 12
-_GAMES = _ENTRIES * (_ENTRIES - 1)
 
 
 def measure(folder: Path) -> Iterator[Measurement]:
@@ -27,4 +26,4 @@ def measure(folder: Path) -> Iterator[Measurement]:
         bots = [entry / "main.py" for entry in entries]
         official = 60 * count_ladder_games(bots, _SIZE, core_count(), seconds) / seconds
     name = f"tournament ({_ENTRIES} entries, {_SIZE}x{_SIZE}, {core_count()} cores)"
-    yield Measurement(name, 60 * _GAMES / seconds, "games/min", official)
+    yield Measurement(name, 60 * _ENTRIES * (_ENTRIES - 1) / seconds, "games/min", official)

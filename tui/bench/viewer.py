@@ -15,11 +15,13 @@ from luxkit.tui.bench import Measurement
 from luxkit.tui.garbage_collector import tune_garbage_collector
 
 _PLAYBACK_SECONDS, _SEEKS = 4, 60
+_TERMINALS = [(80, 24), (200, 60)]
 
 
 def measure(file: Path) -> Iterator[Measurement]:
-    for columns, rows in ((80, 24), (200, 60)):
-        command = [sys.executable, "-m", __name__, str(file), str(columns), str(rows)]
+    for columns, rows in _TERMINALS:
+        arguments = json.dumps([str(file), columns, rows, _SEEKS, _PLAYBACK_SECONDS])
+        command = [sys.executable, "-m", __name__, arguments]
         launched = time.time()
         found = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
         terminal = f"32x32 in {columns}x{rows}"
@@ -42,7 +44,9 @@ def _measure_page(file: Path) -> Iterator[Measurement]:
     yield Measurement("web page size (32x32)", len(page.html.encode()) / 1000, "kB")
 
 
-async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
+async def _drive(
+    file: str, columns: int, rows: int, seek_count: int, seconds: float
+) -> dict[str, float]:
     from textual.drivers.headless_driver import HeadlessDriver
 
     from luxkit.arena.match.time_control import TimeControl
@@ -66,13 +70,13 @@ async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
                 fresh.set()
 
     viewer.driver_class = Terminal
-    async with viewer.run_test(headless=False, size=size):
+    async with viewer.run_test(headless=False, size=(columns, rows)):
         await fresh.wait()
         while screen.query_one(Inspector).insight is None:
             await asyncio.sleep(0.1)
         screen.action_follow()
         seeks, last = [], screen.playhead.recording.last_turn
-        for count in range(1, _SEEKS + 1):
+        for count in range(1, seek_count + 1):
             await asyncio.sleep(0.05)
             fresh.clear()
             started = time.time()
@@ -83,11 +87,11 @@ async def _drive(file: str, size: tuple[int, int]) -> dict[str, float]:
         screen.action_speed(99)
         screen.action_play()
         before = len(drawn)
-        await asyncio.sleep(_PLAYBACK_SECONDS)
-        frames = len({turn for turn, _ in drawn[before:]}) / _PLAYBACK_SECONDS
+        await asyncio.sleep(seconds)
+        frames = len({turn for turn, _ in drawn[before:]}) / seconds
     return {"shown_at": drawn[0][1], "seek": max(seeks), "frames": frames}
 
 
 if __name__ == "__main__":
     tune_garbage_collector()
-    print(json.dumps(asyncio.run(_drive(sys.argv[1], (int(sys.argv[2]), int(sys.argv[3]))))))
+    print(json.dumps(asyncio.run(_drive(*json.loads(sys.argv[1])))))

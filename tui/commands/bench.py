@@ -26,8 +26,9 @@ class BenchFlags:
 
     only: tuple[Part, ...] = get_args(Part)
     """The parts to measure. All of them take five to ten minutes."""
-    episodes: Path = Path("../shared/episodes")
-    """Ladder games, as SIZE_*.json or ladder-SIZE.tar.bz2. Without any, the kit plays its own."""
+    episodes: Path | None = None
+    """A folder of Kaggle games to time, as SIZE_*.json or ladder-SIZE.tar.bz2. By default the kit
+    plays its own."""
     games: int = 20
     """Games of each size for the engine's figures."""
     json: bool = False
@@ -38,6 +39,8 @@ def main(args: Sequence[str]) -> None:
     flags = parse_flags(BenchFlags, args)
     if flags.games < 1:
         raise LuxkitError("give --games 1 or more")
+    if flags.episodes and not flags.episodes.is_dir():
+        raise LuxkitError(f"{flags.episodes} is not a folder; name one, or leave out --episodes")
     warm_up()
     if not find_modules():
         note(f"To compare with the official engine, {INSTALL_HINT}")

@@ -47,11 +47,12 @@ def main(args: Sequence[str]) -> None:
         policies[flags.bot] = path / "policy.onnx"
     if flags.bot in policies:
         run_as_program(policies[flags.bot], launched, flags.turn_seconds)
-    elif (found := find_bot(flags.bot)).in_process:
-        run_strategy(functools.partial(_commands, found.player(TimeControl())))
+        return
+    player = find_bot(flags.bot).player(TimeControl(flags.turn_seconds))
+    if isinstance(player, ProgramPlayer):
+        _relay(player, flags.bot)
     else:
-        clock = TimeControl(flags.turn_seconds)
-        _relay(ProgramPlayer(*found.launch(), clock, dict(found.settings)), flags.bot)
+        run_strategy(functools.partial(_commands, player))
 
 
 def _relay(program: ProgramPlayer, name: str) -> None:

@@ -1,13 +1,12 @@
 """`luxkit watch`"""
 
-import random
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
-from luxkit.arena.maps import check_map
+from luxkit.arena.maps import check_map, seed_or_random
 from luxkit.arena.match.bots import find_bot
 from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.warm_up import warm_up
@@ -63,7 +62,7 @@ def _viewer(flags: WatchFlags) -> Viewer:
     clock = TimeControl(flags.turn_seconds, flags.overage)
     if len(flags.what) == 1:
         return viewer_of(expand_path(flags.what[0]), policy, clock)
-    seed = random.randrange(10**9) if flags.seed is None else flags.seed
+    seed = seed_or_random(flags.seed)
     check_map(seed, flags.size)
     viewer, bots = Viewer(None, policy, clock), [find_bot(name) for name in flags.what]
     warm_up()

@@ -23,7 +23,7 @@ from luxkit.arena.review.recording import Recording
 from luxkit.arena.review.review import Review
 from luxkit.arena.review.scene import contents_of, labels_of
 from luxkit.arena.text import one_line
-from luxkit.bot.policy.file import PolicyError
+from luxkit.bot.policy.reading import PolicyError
 from luxkit.tui.watch import keys
 from luxkit.tui.watch.board import BoardView
 from luxkit.tui.watch.dialogs import Ask, AskBots, ChooseFinding

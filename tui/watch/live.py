@@ -18,7 +18,7 @@ from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.arena.match.takeover import Takeover
 from luxkit.arena.match.time_control import TimeControl
 from luxkit.arena.replay import write_replay
-from luxkit.arena.replay.record import rejections_in
+from luxkit.arena.replay.rejections import rejections_in
 from luxkit.arena.review.recording import RecordedTurn, Recording
 from luxkit.bot.game.state import is_over
 

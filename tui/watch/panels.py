@@ -18,7 +18,7 @@ from luxkit.arena.review.recording import SERIES
 from luxkit.arena.review.scene import labels_of, rejection_note, shortened, side_notes, stderr_lines
 from luxkit.arena.text import one_line
 from luxkit.bot.game.actions import TILE
-from luxkit.bot.policy.file import PolicyError
+from luxkit.bot.policy.reading import PolicyError
 from luxkit.tui.output.chart import AXIS_WIDTH, Line, chart
 from luxkit.tui.watch import readouts
 from luxkit.tui.watch.canvas import Canvas, Rows

@@ -1,6 +1,5 @@
 """Picks what to watch: two bots, a replay file, or a game of an evaluation."""
 
-import random
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Button, Footer, Input, Label, Select, Static
 
+from luxkit.arena.maps import seed_or_random
 from luxkit.arena.match.bots import BUILT_IN_NAMES
 from luxkit.bot.game.constants import MAP_SIZES
 from luxkit.tui.watch.browser import Browser
@@ -67,5 +67,5 @@ class StartScreen(Screen[None]):
         first, second, seed = (field.value.strip() for field in self.query(Input))
         size = self.query_one(Select).selection
         self.post_message(
-            self.MatchChosen((first, second), int(seed or random.randrange(10**9)), size)
+            self.MatchChosen((first, second), seed_or_random(int(seed) if seed else None), size)
         )

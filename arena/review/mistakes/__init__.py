@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from luxkit.arena.engine.result import Failure, Failures
-from luxkit.arena.replay.record import Rejection
+from luxkit.arena.replay.rejections import Rejection
 from luxkit.arena.review.mistakes import fuel, units
 from luxkit.arena.review.mistakes.evidence import Evidence
 from luxkit.arena.review.mistakes.flaws import WORDING, Mistake, MistakeKind
 from luxkit.arena.text import counted, one_line
 
-__all__ = ["Cause", "Diagnosis", "Flaw", "Mistake", "diagnose", "tiles_text"]
+__all__ = ["Cause", "Diagnosis", "Mistake", "MistakeKind", "diagnose", "tiles_text"]
 
 _CAUSES_SHOWN, _MISTAKES_SHOWN, _MAX_ALIKE = 3, 4, 2
 """For each team."""

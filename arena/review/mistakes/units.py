@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from luxkit.arena.engine.command_text import parse_commands
-from luxkit.arena.replay.record import Rejection
+from luxkit.arena.replay.rejections import Rejection
 from luxkit.arena.review.facts import place
 from luxkit.arena.review.history import runs
 from luxkit.arena.review.mistakes.evidence import Evidence, steps_to

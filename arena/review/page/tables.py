@@ -12,7 +12,6 @@ import numpy as np
 from luxkit.arena.engine.command_text import parse_commands
 from luxkit.arena.review.history import UnitHistory, entries, unit_history
 from luxkit.arena.review.recording import RecordedTurn
-from luxkit.arena.review.scene import reasons_of
 from luxkit.bot.engine.orders import VERDICTS
 from luxkit.bot.game.commands import BUILD_WORKER, RESEARCH
 from luxkit.bot.game.state import NOBODY, STRIDE, cell_at
@@ -85,7 +84,7 @@ def _commands(states: np.ndarray, turns: Sequence[RecordedTurn], units: UnitHist
     """
     rows = parse_commands(command for played in turns for command in played.commands)
     turn = np.repeat(np.arange(len(turns)), [len(played.commands) for played in turns])
-    verdict = np.array([_VERDICT_CODES[r] for played in turns for r in reasons_of(played)], int)
+    verdict = np.array([_VERDICT_CODES[r] for played in turns for r in played.reasons], int)
     team, verb, first, second, third, fourth = rows.T
     width, height, for_tile = states[0].width, states[0].height, verb >= BUILD_WORKER
     on_map = for_tile & (verb <= RESEARCH) & (first < width) & (second < height)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import random
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from luxkit.arena.evaluation.series import Series
 from luxkit.arena.evaluation.statistics import Sprt
 from luxkit.arena.evaluation.workers import Workers
 from luxkit.arena.files import PathLike, expand_path
-from luxkit.arena.maps import check_map
+from luxkit.arena.maps import check_map, seed_or_random
 from luxkit.arena.match.bots import find_bot, size_for, sizes_for
 from luxkit.arena.match.provenance import signed
 from luxkit.arena.match.referee import Fixture, Referee, both_seats
@@ -35,10 +34,7 @@ def match(
     overage: float = 60.0,
 ) -> ViewableReplay:
     """One game, with `first` as team 0. The seed is random unless given, and picks the size."""
-    clock, seed = (
-        TimeControl(turn_seconds, overage),
-        random.randrange(10**9) if seed is None else seed,
-    )
+    clock, seed = TimeControl(turn_seconds, overage), seed_or_random(seed)
     check_map(seed, size)
     bots = [find_bot(os.fspath(name)) for name in (first, second)]
     size = size_for(bots, seed, size)
