@@ -69,7 +69,10 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def _replace(draft: Path, path: Path) -> None:
-    """Windows refuses while another program, such as a virus scanner, has either file open."""
+    """Rename `draft` to `path`, trying for some seconds.
+
+    Windows refuses while another program, such as a virus scanner, has either file open.
+    """
     for seconds in _RETRY_SECONDS:
         with contextlib.suppress(PermissionError):
             draft.replace(path)
@@ -79,9 +82,10 @@ def _replace(draft: Path, path: Path) -> None:
 
 
 def write_with_receipt(path: Path, content: bytes) -> None:
-    """For a table or picture, which cannot say who made it: a hidden file keeps its checksum.
+    """Write a file that cannot say who made it, and keep its checksum in a hidden receipt.
 
-    The receipt is written first and covers the old content too, so a kill disowns neither.
+    The receipt is written first and covers the old content too, so that after a kill either is
+    known as ours.
     """
     check_replaceable(path, has_receipt)
     check_replaceable(_receipt(path), lambda file: file.read_bytes().startswith(_RECEIPT_HEADING))

@@ -8,7 +8,7 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
-    """With nothing left that a terminal would act on."""
+    """Return the text with nothing left that a terminal would act on."""
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n").replace("\t", "  "))
 
 

@@ -44,7 +44,10 @@ class Agent:
     def answer(
         self, lines: Sequence[str], size: tuple[int, int], team: int, turn: int, started: float
     ) -> list[str]:
-        """Never raises. `started` is when the referee's clock began, by `time.monotonic`."""
+        """Return the commands for one turn.
+
+        Never raises. `started` is when the referee's clock began, by `time.monotonic`.
+        """
         try:
             game = parse_state(lines, *size, turn)
             commands = self._by_network(game, team, started)

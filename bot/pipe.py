@@ -48,7 +48,10 @@ def _read_greeting(lines: list[str]) -> tuple[int, tuple[int, int]]:
 
 
 def _send(commands: list[str]) -> bool:
-    """Unbuffered, so that nothing is left to fail at exit when the referee has gone."""
+    """Write a turn's answer, and return whether the referee is still there.
+
+    It is unbuffered, so that nothing is left to fail at exit.
+    """
     unsent = f"{','.join(commands)}\n{END_OF_COMMANDS}\n".encode()
     try:
         while unsent:

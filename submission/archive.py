@@ -19,7 +19,7 @@ _DATE = (2021, 1, 1, 0, 0, 0)
 
 
 def archive_bytes(files: Files, name: str) -> bytes:
-    """`name` is the archive's file name, which picks the format."""
+    """Return the files as an archive. `name` is the archive's file name, which picks the format."""
     _check_suffix(name)
     files = dict(sorted(files.items()))
     return _zip(files) if name.lower().endswith(".zip") else _tar(files)
@@ -53,7 +53,7 @@ def _check_suffix(name: str) -> None:
 
 
 def _is_ours(path: Path) -> bool:
-    """One that has been added to since is not ours any more."""
+    """Whether luxkit packed the archive, and nothing has been added to it since."""
     try:
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as zipped:

@@ -67,7 +67,7 @@ class Report:
             self.findings.setdefault(finding, []).append(trial.setting)
 
     def is_worth_playing(self, setting: Setting) -> bool:
-        """A fault spares the large games."""
+        """Whether to play this game. After a fault, the large ones are left out."""
         return setting.size == 12 or (self.passed and self.hosts[setting.host] != "fails")
 
     def as_json(self) -> dict[str, Any]:
@@ -100,9 +100,10 @@ def check_archive(
     isolated: bool = False,
     jobs: int = 0,
 ) -> Report:
-    """`archive` may also be a folder or a Python file. Raises LuxkitError if it does not unpack.
+    """Play a submission under each host, and report what is wrong with it.
 
-    If `isolated`, each game has its own copy, home folder and temporary folder.
+    `archive` may also be a folder or a Python file. Raises LuxkitError if it does not unpack. If
+    `isolated`, each game has its own copy, home folder and temporary folder.
     """
     interpreter = _interpreter(python)
     with tempfile.TemporaryDirectory(prefix="luxkit-", ignore_cleanup_errors=True) as scratch:
@@ -139,7 +140,7 @@ def _isolated_trial(archive: Path, shared: Stage, setting: Setting, turns: int) 
 
 
 def _interpreter(python: str) -> str:
-    """Its own path, where `python` may be a name on the PATH or a wrapper."""
+    """Return the interpreter's own path. `python` may be a name on the PATH, or a wrapper."""
     if python == sys.executable:
         return python
     script = "import sys; assert sys.version_info >= (3, 7); print(sys.executable)"

@@ -117,7 +117,7 @@ def _is_virtualenv(path: Path) -> bool:
 
 
 def _is_submission(file: Path) -> bool:
-    """A zip may be a model, so only one with a main.py counts."""
+    """Whether the file is a packed bot. A zip may be a model, so only one with a main.py counts."""
     if file.name.endswith((".tar.gz", ".tgz")):
         return True
     try:

@@ -27,7 +27,9 @@ class Finding(NamedTuple):
 
 
 _AGENT_LAST = "Kaggle calls the last callable in main.py: define or import `agent` after the rest"
-_NO_PROGRAM_FIX = "Kaggle needs none; give the CLI a program that reads each turn from stdin"
+_NO_PROGRAM_FIX = (
+    "Kaggle does not need it to; for the CLI, add a loop that reads each turn from stdin"
+)
 _SYMPTOMS = (
     (r"defines no function", _AGENT_LAST),
     (
@@ -86,10 +88,10 @@ def fault_of(trial: Trial, stage: Stage) -> Finding | None:
 
 def warnings_of(trial: Trial) -> Iterator[Finding]:
     if trial.fallback_turns:
-        cause = f"some turns fell back to rules: {_last_error(trial)}"
+        cause = f"on some turns the rule bot played in place of the network: {_last_error(trial)}"
         fix = "pack again from a policy that plays here"
         if OTHER_SIZE in trial.stderr:
-            fix = "Kaggle plays all four sizes, so mend what `export` said of the others"
+            fix = "Kaggle plays all four sizes, so make the model run on each, and export it again"
         yield Finding(False, cause, fix)
     if WRAPPED_ACTION in trial.messages:
         cause = 'kaggle-environments 1.8.12, of the competition, ignores {"submission": [...]}'
@@ -97,7 +99,7 @@ def warnings_of(trial: Trial) -> Iterator[Finding]:
 
 
 def rejection_warnings(trials: Iterable[Trial]) -> dict[Finding, list[Setting]]:
-    """One for each reason, with the games that showed it."""
+    """Return a warning for each reason that commands were rejected, with its games."""
     warnings: dict[str, Finding] = {}
     games: dict[Finding, list[Setting]] = {}
     for trial in trials:
@@ -111,8 +113,14 @@ def rejection_warnings(trials: Iterable[Trial]) -> dict[Finding, list[Setting]]:
 def _rejection_warning(mistake: Rejection) -> Finding:
     cause = f"it sent rejected commands, such as {mistake.command[:60]!r} ({mistake.reason})"
     if mistake.reason == VERDICTS[UNREADABLE]:
-        return Finding(False, cause, "they are ignored; mend them, and send any logging to stderr")
-    return Finding(False, cause, "they are ignored; test that a move is legal before sending it")
+        return Finding(
+            False,
+            cause,
+            "the referee ignores them; correct their spelling, and send any logging to stderr",
+        )
+    return Finding(
+        False, cause, "the referee ignores them; test that a move is legal before sending it"
+    )
 
 
 def _suits_old_python(file: Path) -> bool:
@@ -124,7 +132,10 @@ def _suits_old_python(file: Path) -> bool:
 
 
 def _last_error(trial: Trial) -> str:
-    """A broken pipe only follows from the error of the program at its other end."""
+    """Return the line of stderr that best explains a failure.
+
+    A broken pipe only follows from the error of the program at its other end.
+    """
     lines = trial.messages
     if lines and lines[-1].startswith("BrokenPipeError"):
         lines = [line for line in lines[:-1] if _ERROR_LINE.match(line)] or lines
@@ -143,7 +154,10 @@ def _failure(trial: Trial, stage: Stage) -> tuple[str, str] | None:
         if not words and trial.failure.turn == 0:
             entry = cli_entry_point(stage.for_cli).name
             return f"{entry} does not run as a program", _NO_PROGRAM_FIX
-        return cause, "mend that, if it is to play under the CLI"
+        return (
+            cause,
+            "Kaggle is not affected; fix the error above only if the bot must play under the CLI",
+        )
     if trial.failure.status == "timeout":
         return cause, "keep to 3 seconds a turn and 60 more in all, start-up included"
     if (stage.for_cli / "main.py").read_bytes().startswith(codecs.BOM_UTF8):
@@ -159,7 +173,10 @@ def _fix_on_kaggle(words: str, stage: Stage) -> str:
     if KAGGLE_ROOT[1:] in words.replace(str(stage.for_kaggle.parent), ""):
         return f"{KAGGLE_ROOT} cannot be imitated here unless the code spells it out in one string"
     fixes = (fix for symptom, fix in _SYMPTOMS if re.search(symptom, words))
-    return next(fixes, "mend that error; luxkit match shows the bot's whole stderr")
+    return next(
+        fixes,
+        "correct that error in your code; luxkit match YOUR_BOT idle shows the whole traceback",
+    )
 
 
 def _fix_for_import(name: str, folder: Path) -> str:

@@ -20,7 +20,7 @@ _IMPORTS_OUR_CODE = re.compile(rb"^\s*(from|import) luxkit\b", re.MULTILINE)
 
 
 def build_archive(found: Bot, name: str) -> bytes:
-    """`name` is the archive's file name, which picks the format."""
+    """Return the bot as an archive. `name` is the archive's file name, which picks the format."""
     return archive_bytes(gather(found).files, name)
 
 
@@ -45,7 +45,7 @@ def gather(found: Bot) -> Contents:
 
 
 def _check_numpy_agrees(found: Bot) -> None:
-    """The competition's image has no onnxruntime, so numpy must give the same scores."""
+    """Refuse a policy that numpy scores differently, as Kaggle's image has no onnxruntime."""
     try:
         by_numpy = Policy(found.path, use_onnxruntime=False)
     except PolicyError as error:
@@ -76,7 +76,7 @@ def _source(file: Path) -> bytes:
 
 
 def _own_bot(folder: Path) -> Contents:
-    """`luxkit.bot` goes in too, if the folder's code imports it."""
+    """Return the files of a user's folder, with `luxkit.bot` if its code imports that."""
     files, left_out = read_folder(folder)
     has_own = any(name.startswith("luxkit/") and name.endswith(".py") for name in files)
     if not has_own and any(_IMPORTS_OUR_CODE.search(files[n]) for n in files if n.endswith(".py")):

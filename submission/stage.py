@@ -25,7 +25,10 @@ class Stage:
 
     @classmethod
     def of(cls, submission: Path, root: Path, python: str) -> Self:
-        """`submission` is an archive, a folder or one Python file, and `root` an empty folder."""
+        """Lay a submission out under `root`.
+
+        `submission` is an archive, a folder or one Python file, and `root` an empty folder.
+        """
         stage = cls(root.absolute(), python)
         for folder in (stage.for_cli, stage.elsewhere, stage.site):
             folder.mkdir()

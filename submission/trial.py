@@ -25,6 +25,7 @@ Host = Literal["kaggle", "cli"]
 HOSTS: tuple[Host, ...] = ("kaggle", "cli")
 
 _VARIABLES = {TRACE_VARIABLE: "1", "PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
+_ROUTE_NAMES = {"kaggle": "as on Kaggle", "pipe": "as under the CLI", "official": "official CLI"}
 _SEED = 2021
 
 
@@ -39,6 +40,9 @@ class Setting(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.route}, {self.size}x{self.size}, team {self.team}"
+
+    def describe(self) -> str:
+        return f"{_ROUTE_NAMES[self.route]}, {self.size}x{self.size}, team {self.team}"
 
 
 @dataclass
@@ -113,7 +117,7 @@ def _on_the_pipe(stage: Stage) -> _MeasuredProgram:
 
 
 def _official_trial(stage: Stage, setting: Setting) -> Trial:
-    """The submission plays itself, which covers both seats."""
+    """Play the submission against itself under the official CLI, which covers both seats."""
     bots = [cli_entry_point(stage.for_cli)] * 2
     game = play_officially(bots, _SEED, setting.size, stage.python, _VARIABLES)
     failure = None

@@ -15,7 +15,10 @@ CPU = torch.device("cpu")
 
 @functools.cache
 def cuda_problem() -> str | None:
-    """A torch may see a GPU, such as a GTX 1080 or a P100, and still have no code for it."""
+    """Return why torch cannot train on a GPU here, or None if it can.
+
+    A torch may see a GPU, such as a GTX 1080 or a P100, and still have no code for it.
+    """
     if not torch.cuda.is_available():
         return "torch sees no CUDA device"
     try:

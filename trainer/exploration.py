@@ -1,4 +1,4 @@
-"""How the learner strays from its best actions, to find out about the others."""
+"""Exploration: softmax sampling, and epsilon-random actions."""
 
 import numpy as np
 

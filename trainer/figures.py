@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_with_receipt
 from luxkit.arena.replay.tables import as_text
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 Row = dict[str, Any]
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
-Curve = tuple[Sequence[Any], Sequence[Any]]
+Curve = tuple[Sequence[float], Sequence[float | None]]
 """x and y, where a y that was not measured is None or NaN."""
 _FEW_POINTS = 30
 _SAME_END = 1.1
@@ -77,7 +80,7 @@ def save_rows(path: Path, rows: Sequence[Row]) -> None:
 
 
 def save_figures(path: Path, figures: Sequence[Figure]) -> None:
-    """Side by side, in one image. A label has the same colour in all of them."""
+    """Draw the figures side by side in one image. A label has the same colour in all of them."""
     from matplotlib.figure import Figure as Canvas
 
     if path.suffix not in FIGURE_SUFFIXES:
@@ -91,7 +94,7 @@ def save_figures(path: Path, figures: Sequence[Figure]) -> None:
     write_with_receipt(path, image.getvalue())
 
 
-def _draw(axes: Any, figure: Figure, labels: list[str]) -> None:
+def _draw(axes: "Axes", figure: Figure, labels: list[str]) -> None:
     lines = []
     for label, (x, y) in figure.curves.items():
         colour = f"C{labels.index(label)}"

@@ -88,7 +88,7 @@ class Frame:
         return self.rows.device
 
     def played(self, actions: np.ndarray, was_open: np.ndarray) -> Self:
-        """With the actions that were taken."""
+        """Return the frame with the actions that were taken."""
         return replace(self, actors=self.actors._replace(action=actions, was_open=was_open))
 
     @classmethod

@@ -3,7 +3,7 @@
 import copy
 import threading
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Final, TypedDict
 
 import numpy as np
 import torch
@@ -11,15 +11,27 @@ from torch import Tensor
 
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.networks.kinds import new_network
+from luxkit.trainer.networks.widening import StateDict
 from luxkit.trainer.progress import Counters
 from luxkit.trainer.settings import Settings
 from luxkit.trainer.targets import soft_update
 
-NETWORK_ROLES = ("online", "target", "average", "best")
+NETWORK_ROLES: Final = ("online", "target", "average", "best")
 _LEAGUE_SIZE = 8
 _STEPS_PER_MEMBER = 15
 _seeding = threading.Lock()
 """An ablation makes learners in several threads, and torch has one generator."""
+
+
+class LearnerState(TypedDict):
+    online: StateDict
+    target: StateDict
+    average: StateDict
+    best: StateDict
+    moments: dict[int, StateDict]
+    """The optimiser's, by the number of the parameter."""
+    league: list[StateDict]
+    counters: dict[str, Any]
 
 
 class Learner:
@@ -54,7 +66,10 @@ class Learner:
         soft_update(self.average, self.online, max(self.settings.averaging, least))
 
     def join_league(self) -> None:
-        """The first member stays for good: it is the cloned or inherited policy, if any."""
+        """Add the averaged weights to the league, and drop an old member if it is full.
+
+        The first member stays for good: it is the cloned or inherited policy, if any.
+        """
         self.league.append(_frozen(self.average))
         if len(self.league) > _LEAGUE_SIZE:
             del self.league[1]
@@ -66,15 +81,18 @@ class Learner:
         rng = np.random.default_rng(self.counters.steps // _STEPS_PER_MEMBER)
         return self.league[rng.integers(len(self.league))]
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> LearnerState:
         return {
-            **{name: getattr(self, name).state_dict() for name in NETWORK_ROLES},
+            "online": self.online.state_dict(),
+            "target": self.target.state_dict(),
+            "average": self.average.state_dict(),
+            "best": self.best.state_dict(),
             "moments": self.optimiser.state_dict()["state"],
             "league": [member.state_dict() for member in self.league],
             "counters": asdict(self.counters),
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: LearnerState) -> None:
         for name in NETWORK_ROLES:
             getattr(self, name).load_state_dict(state[name])
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state["moments"]})

@@ -89,7 +89,7 @@ def minibatches(
 
 
 def _shuffled(turns: int, games: int, batches: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Always that many batches of indices: with too few transitions, some are used again.
+    """Split the transitions' indices into that many minibatches, reusing some if too few.
 
     If the turns divide evenly, each batch has as many of every game, in one order. A game's turns
     are much alike, so that makes for steadier gradients, and all batches have the same map sizes.

@@ -1,13 +1,13 @@
 """Works out a run's settings from a preset and what the user changed. It needs no torch."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.match.bots import POLICIES
-from luxkit.trainer.networks.defaults import DEFAULTS, Changes
-from luxkit.trainer.settings import Settings
+from luxkit.trainer.networks.defaults import DEFAULTS
+from luxkit.trainer.settings import Changes, Settings
 
 Preset = Literal["lecture", "quick", "strong"]
 
@@ -52,9 +52,7 @@ _TEACHER_DEFAULTS: Changes = {
 }
 
 
-def settings_for(
-    preset: str, changes: Mapping[str, Any], of_source: Mapping[str, Any] | None = None
-) -> Settings:
+def settings_for(preset: str, changes: Changes, of_source: Changes | None = None) -> Settings:
     """The `changes`, over the preset, over the defaults of the network that results.
 
     `of_source` is what comes with the `init` policy or the teacher that the changes name. A preset
@@ -124,7 +122,7 @@ def unused_settings(s: Settings) -> dict[str, str]:
         (
             s.first_gamma and not s.first_gamma < s.gamma < 1,
             "first_gamma",
-            "the horizon cannot grow; put --gamma between it and 1",
+            "the discount can only rise from it; put --gamma between it and 1",
         ),
         (not s.priority, "priority_correction", "replay is uniform; add --priority 0.6"),
         (not s.first_epsilon, "epsilon_share", "epsilon is constant; add --first-epsilon 1"),

@@ -32,12 +32,14 @@ class EvaluationPoint:
 
     def describe(self, opponent: str) -> str:
         parts = [f"win rate {self.win_rate:.0%} against {opponent} ({self.games} games)"]
-        parts.append(f"{self.tiles:.1f} tiles")
+        parts.append(f"{self.tiles:.1f} city tiles at the end")
         if self.against_best is not None:
-            parts.append(f"{self.against_best:.0%} against its best")
+            parts.append(f"win rate {self.against_best:.0%} against the run's best policy so far")
         if self.agreement is not None:
-            parts.append(f"{self.agreement:.1%} held-out agreement")
-        return ", ".join(parts)
+            parts.append(
+                f"picks the recorded move {self.agreement:.1%} of the time in unseen games"
+            )
+        return "; ".join(parts)
 
     @property
     def beats_best(self) -> bool:
@@ -83,7 +85,10 @@ class Counters:
         return counters
 
     def add_to_curve(self, sample: StepMetrics) -> None:
-        """Later points stand for more steps, so that even a long run has few."""
+        """Add a step's metrics to the curve.
+
+        Later points stand for more steps, so that even a long run has few.
+        """
         if self.curve and self.curve[-1][-1] < self.steps * _SHARE_PER_POINT - 1:
             *old, count = self.curve[-1]
             if list(map(math.isnan, old)) == list(map(math.isnan, sample)):

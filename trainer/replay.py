@@ -128,7 +128,7 @@ class ReplayBuffer:
 def _n_step_transitions(
     chunk: Chunk, positions: np.ndarray, n: int, gammas: Tensor
 ) -> tuple[Frame, Frame, Tensor, Tensor]:
-    """From each position to that of n turns later, or to the chunk's end if that comes first."""
+    """Return (s, s', r, discount) over n turns from each position, or up to the chunk's end."""
     turns, games = chunk.done.shape
     window = positions + games * np.arange(n)[:, None]
     inside = window < turns * games

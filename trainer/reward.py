@@ -12,7 +12,7 @@ def reward(outcome: Outcome, settings: Settings) -> np.ndarray:
 
 
 def largest_return(settings: Settings) -> float:
-    """No discounted return can be larger than this, so a |Q| above it has diverged.
+    """Return a bound on any discounted return. A |Q| above it has diverged.
 
     The rewards add up to a change of lead, and a lead lies within plus or minus the map's cells.
     """

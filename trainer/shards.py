@@ -50,7 +50,7 @@ class Shards:
         return Observation(frame.actors.seat, actor, legal, no_rows, pieces, self._games), frame
 
     def choose(self, scores: np.ndarray, noisy: np.ndarray) -> list[np.ndarray]:
-        """As `decisions.choose` does for the last observation, from [row] scores."""
+        """Return the last observation's actions and open masks, from [row] scores."""
         starts = np.cumsum([0, *(len(seen.rows) for _, seen in sorted(self._seen.items()))])
 
         def choices(shard: int) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +61,7 @@ class Shards:
         return _joined(self._each(choices))
 
     def play_turn(self, moves: Moves) -> Outcome:
-        """Games that end are left as they ended."""
+        """Play one turn of every game. Games that end are left as they ended."""
 
         def play(shard: int) -> None:
             span = self._spans[shard]

@@ -28,7 +28,7 @@ class SlopeSums(NamedTuple):
 
     @classmethod
     def of(cls, values: Tensor, advantages: Tensor, reward: Tensor, discount: Tensor) -> Self:
-        """From [turn, game] sequences. The first two run one turn longer."""
+        """Return the sums of [turn, game] sequences. The first two run one turn longer."""
         next_q = values[1:] + advantages[1:]
         returns = lambda_returns(reward, discount, values[1:], next_q, TRACE_DECAY)
         x, y = advantages[:-1].double(), (returns - values[:-1]).double()

@@ -16,7 +16,7 @@ def seconds_spent() -> dict[str, float]:
 
 @contextmanager
 def timed(part: str) -> Iterator[None]:
-    """Also a decorator. Time counts for the outermost part alone."""
+    """Add the time inside to this thread's total for `part`, unless it is inside another part."""
     is_outermost, _thread.is_timing = not getattr(_thread, "is_timing", False), True
     started = time.perf_counter()
     try:

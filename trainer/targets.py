@@ -40,7 +40,7 @@ class Transitions:
     known: dict[tuple[Network | None, Frame], QValues] = field(default_factory=dict)
 
     def q_values(self, network: Network, frame: Frame, is_online: bool) -> QValues:
-        """Each is worked out once, or not at all if it was recorded in play."""
+        """Return a network's Q on a frame, computed once, or taken from the record of play."""
         source = None if is_online and self.is_fresh else network
         return self.known.setdefault((source, frame), QValues(frame, self.temperature, source))
 

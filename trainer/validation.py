@@ -3,17 +3,22 @@
 import difflib
 from collections.abc import Collection, Mapping
 from dataclasses import fields
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Literal, get_args, get_origin, get_type_hints
 
 import psutil
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.bot.game.constants import MAP_SIZES
-from luxkit.trainer.settings import Settings
+from luxkit.trainer.settings import Changes, Settings
 
 SETTING_TYPES = get_type_hints(Settings)
 _MAX_LAYERS, _MAX_TURNS_PER_CHUNK = 16, 500_000
-_WANTED = {int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
+_WANTED: dict[object, str] = {
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    dict: "a table",
+}
 
 
 def validate(settings: Settings) -> None:
@@ -34,24 +39,24 @@ def validate(settings: Settings) -> None:
     if settings.offline and settings.rivals:
         raise LuxkitError("an offline run plays no games; leave out --rivals")
     if settings.teacher and (settings.init or settings.demos):
-        raise LuxkitError(
-            "a run begins from one source; leave out --teacher, or --init and --demos"
-        )
+        raise LuxkitError("--teacher cannot be combined with --init or --demos; leave one out")
     if (settings.offline or settings.teams) and not settings.demos:
         raise LuxkitError("offline and teams need recorded games; add --demos FOLDER")
     if settings.n_step > settings.chunk_turns:
         raise LuxkitError(f"n_step is over chunk_turns ({settings.chunk_turns}); raise chunk_turns")
     if settings.priority and not (settings.n_step and settings.replay_chunks > 1):
-        raise LuxkitError("priority needs stored transitions; add --n-step 1 --replay-chunks 12")
+        raise LuxkitError(
+            "prioritised replay needs a replay buffer; add --n-step 1 --replay-chunks 12"
+        )
 
 
-def _check_range(name: str, value: Any, least: float, most: float) -> None:
+def _check_range(name: str, value: float | tuple[float, ...], least: float, most: float) -> None:
     for number in value if isinstance(value, tuple) else [value]:
         if not least <= number <= most:
             raise LuxkitError(f"{name} is {number!s:.30}; use a number from {least:,} to {most:,}")
 
 
-def typed(table: Mapping[str, Any], kinds: Mapping[str, Any], where: str) -> dict[str, Any]:
+def typed(table: Mapping[str, object], kinds: Mapping[str, object], where: str) -> Changes:
     """A table from JSON or TOML as those kinds. Names may have hyphens, as the flags do."""
     values = {}
     for written, value in table.items():
@@ -67,7 +72,7 @@ def _nearest(word: str, choices: Collection[str]) -> str:
     return difflib.get_close_matches(word.lower()[:100], list(choices), n=1, cutoff=0)[0]
 
 
-def _converted(value: Any, kind: Any, what: str) -> Any:
+def _converted(value: object, kind: object, what: str) -> object:
     if get_origin(kind) is tuple:
         items = value if isinstance(value, list) else [value]
         return tuple(_converted(item, get_args(kind)[0], what) for item in items)
@@ -76,6 +81,8 @@ def _converted(value: Any, kind: Any, what: str) -> Any:
             nearest = _nearest(str(value), get_args(kind))
             raise LuxkitError(f"{what} cannot be {value!r:.60}; did you mean {nearest!r}?")
         return value
-    if type(value) is kind or (kind is float and type(value) is int and abs(value) < 2**63):
-        return kind(value)
+    if kind is float and type(value) is int and abs(value) < 2**63:
+        return float(value)
+    if type(value) is kind:
+        return value
     raise LuxkitError(f"{what} is {value!r:.60}; give {_WANTED.get(kind, 'text in quotes')}")

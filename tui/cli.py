@@ -14,17 +14,17 @@ from luxkit.tui.output.text import print_error
 COMMANDS = {
     "train": "train a DQN by self-play",
     "match": "play one game",
-    "eval": "measure bots against each other",
+    "eval": "play many games between bots, and give their win rates",
     "tournament": "check a folder of submissions, play a round robin, and write a site",
     "debug": "run a bot on one turn of a game, with a debugger or a profiler",
     "watch": "watch a game or a replay in the terminal",
     "replay": "summarise replay files, or write a table or a web page",
-    "report": "curves of runs, a check of Q-values, or what sets lost games apart",
-    "bot": "speak the protocol on stdin and stdout",
+    "report": "draw learning curves, test Q-values, or explain why a bot loses",
+    "bot": "run a bot as a program, for another referee",
     "pack": "build a submission archive",
-    "check": "prove that a submission will play",
+    "check": "test that a submission will play",
     "lab": "run one of the lectures' experiments",
-    "ablate": "train and compare variants",
+    "ablate": "train variants of the settings with several seeds, and compare them",
     "bench": "measure the kit's speed",
 }
 _TRAINING_PACKAGES = {"torch", "onnx", "tensorboard"}

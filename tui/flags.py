@@ -33,14 +33,17 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse_flags(kind: type[T], args: Sequence[str], default: T | None = None) -> T:
-    """Flags that are left out take their values from `default`. Raises LuxkitError."""
+    """Read the arguments into the dataclass `kind`.
+
+    Flags that are left out take their values from `default`. Raises LuxkitError.
+    """
     parser = _Parser(
         prog=f"luxkit {kind.__name__.removesuffix('Flags').lower()}",
         description=kind.__doc__,
         allow_abbrev=False,
     )
     wants_help = not {"-h", "--help"}.isdisjoint(args)
-    section: Any = parser
+    section: argparse._ActionsContainer = parser
     titled = functools.cache(parser.add_argument_group)
     positionals = []
     for owner, field, value in _flags(kind, default):
@@ -60,7 +63,7 @@ def parse_flags(kind: type[T], args: Sequence[str], default: T | None = None) ->
     return _build(kind, vars(values))
 
 
-def _flags(kind: Any, default: Any) -> Iterator[tuple[type, dataclasses.Field[Any], Any]]:
+def _flags(kind: Any, default: object) -> Iterator[tuple[type, dataclasses.Field[object], object]]:
     """Each flag's field, with the class that declares it and its default."""
     for field in dataclasses.fields(kind):
         value = field.default if default is None else getattr(default, field.name)
@@ -70,7 +73,7 @@ def _flags(kind: Any, default: Any) -> Iterator[tuple[type, dataclasses.Field[An
             yield kind, field, value
 
 
-def _build(kind: Any, values: dict[str, Any]) -> Any:
+def _build(kind: Any, values: dict[str, object]) -> Any:
     built = {}
     for field in dataclasses.fields(kind):
         nested = _nested(field)
@@ -79,17 +82,22 @@ def _build(kind: Any, values: dict[str, Any]) -> Any:
     return kind(**built)
 
 
-def _nested(field: dataclasses.Field[Any]) -> Any:
+def _nested(field: dataclasses.Field[object]) -> Any:
     return kind if dataclasses.is_dataclass(kind := _bare(field.type)) else None
 
 
 def _bare(hint: Any) -> Any:
-    """Without `Positional` or `| None`."""
+    """Return the type without `Positional` or `| None`."""
     wrapped = get_origin(hint) in (Annotated, Union, UnionType)
     return _bare(get_args(hint)[0]) if wrapped else hint
 
 
-def _add_flag(section: Any, field: dataclasses.Field[Any], value: Any, about: str | None) -> None:
+def _add_flag(
+    section: argparse._ActionsContainer,
+    field: dataclasses.Field[object],
+    value: object,
+    about: str | None,
+) -> None:
     hint, name = _bare(field.type), field.name.replace("_", "-")
     options: dict[str, Any] = {"default": value, "help": about}
     if hint is bool:
@@ -104,17 +112,19 @@ def _add_flag(section: Any, field: dataclasses.Field[Any], value: Any, about: st
         metavar = _METAVARS.get(hint) or "|".join(map(str, get_args(hint)))
         section.add_argument(f"--{name}", metavar=metavar, **options)
     elif value is dataclasses.MISSING:
-        section.add_argument(field.name, metavar=name.upper(), **options | {"default": ()})
+        options["default"] = ()
+        section.add_argument(field.name, metavar=name.upper(), **options)
     else:
-        section.add_argument(field.name, metavar=name.upper(), **{"nargs": "?"} | options)
+        options.setdefault("nargs", "?")
+        section.add_argument(field.name, metavar=name.upper(), **options)
 
 
-def _converter(hint: Any) -> Callable[[str], Any]:
+def _converter(hint: Any) -> Callable[[str], object]:
     if get_origin(hint) is not Literal:
         return expand_path if hint is Path else hint
     choices = {str(choice): choice for choice in get_args(hint)}
 
-    def choose(text: str) -> Any:
+    def choose(text: str) -> object:
         if text not in choices:
             raise argparse.ArgumentTypeError(f"{text[:40]!r} is not one of {', '.join(choices)}")
         return choices[text]
@@ -122,7 +132,7 @@ def _converter(hint: Any) -> Callable[[str], Any]:
     return choose
 
 
-def _help(owner: type, field: dataclasses.Field[Any], value: Any) -> str:
+def _help(owner: type, field: dataclasses.Field[object], value: object) -> str:
     (declaration,) = ast.parse(textwrap.dedent(inspect.getsource(owner))).body
     assert isinstance(declaration, ast.ClassDef)
     text = ""
@@ -135,12 +145,15 @@ def _help(owner: type, field: dataclasses.Field[Any], value: Any) -> str:
     return text.replace("%", "%%")
 
 
-def _usage(field: dataclasses.Field[Any]) -> str:
+def _usage(field: dataclasses.Field[object]) -> str:
     name = field.name.upper() + "..." * (get_origin(_bare(field.type)) is tuple)
     return name if field.default is dataclasses.MISSING else f"[{name}]"
 
 
 def _hyphenated(arg: str) -> str:
-    """Settings have underscores in files, and may be typed that way as flags."""
+    """Return a flag with hyphens in its name.
+
+    Settings have underscores in files, and may be typed that way as flags.
+    """
     name, equals, value = arg.partition("=")
     return name.replace("_", "-") + equals + value if arg.startswith("--") else arg

@@ -74,7 +74,10 @@ def rerun(
 def _run_python(
     found: Bot, replay: Replay, team: int, new_log: Callable[[], TurnLog]
 ) -> tuple[TurnLog, Crash | None]:
-    """Like a match, it tries the file's other style if one fails the first turn."""
+    """Run a Python bot in this process, and return its log and any crash.
+
+    Like a match, it tries the file's other style if one fails the first turn.
+    """
     (commands, folder), result = found.launch(), replay.result
     states = list(itertools.islice(replay.state_texts(), new_log().turns))
     states[0] = f"{team}\n{result.size} {result.height}\n{states[0]}"

@@ -53,13 +53,13 @@ def _packed_row(team: int, text: str) -> bytes:
 
 
 def _unit_id(word: str) -> int:
-    """0, which no unit has, for anything but an exact name."""
+    """Return the id in a unit's exact name, and otherwise 0, which no unit has."""
     match = _UNIT_NAME.fullmatch(word)
     return int(match[1]) if match else 0
 
 
 def _count(word: str) -> int:
-    """Like JavaScript's parseInt, which takes `7.9`, `7x` and `0x7`; negatives are refused."""
+    """Read a number as JavaScript's parseInt does (`7.9`, `7x`, `0x7`), but refuse a negative."""
     match = _JAVASCRIPT_INTEGER.match(word)
     if not match or match[2] == "":
         raise ValueError(word)

@@ -40,7 +40,10 @@ class Result:
 
     @classmethod
     def of(cls, game: Game, seed: int | None, failures: Failures, ended: bool = False) -> Self:
-        """`ended` is for games that their own referee closed, whatever our rules would say."""
+        """Return the result of a game in this state.
+
+        `ended` is for games that their own referee closed, whatever our rules would say.
+        """
         finished = ended or bool(is_over(game))
         standing = [team for team in range(2) if failures[team] is None]
         winner = None

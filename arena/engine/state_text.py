@@ -105,7 +105,7 @@ def _write_line(text: np.ndarray, at: int, template: int, values: np.ndarray) ->
 
 
 def _write_number(text: np.ndarray, at: int, value: float) -> int:
-    """To six decimals, without trailing zeros."""
+    """Write a number to six decimals, without trailing zeros, and return the next position."""
     if value < 0:
         text[at] = _MINUS
         at += 1

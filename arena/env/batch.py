@@ -66,7 +66,10 @@ class Outcome:
 
 
 def play_turn(games: np.ndarray, moves: Moves, memory: np.ndarray | None = None) -> Outcome:
-    """The states before the turn are copied into `memory`, if that is given."""
+    """Play one turn of each game in place, and return what it did.
+
+    The states before the turn are copied into `memory`, if that is given.
+    """
     before = copy_of(games, memory)
     step(games, *moves)
     return Outcome.of(before, games, ~still_playing(games))
@@ -87,7 +90,7 @@ class BatchEnv:
         self.games["turn"] = self._rng.integers(TURNS, size=len(self.games))
 
     def observe(self, with_pieces: bool = False) -> Observation:
-        """Valid until the next call, which writes over its rows."""
+        """Return every seat's observation. The next call writes over its rows."""
         self._seen = observe(self.games, self.seats, with_pieces, self._seen)
         return self._seen
 

@@ -56,7 +56,7 @@ class CellView(NamedTuple):
         return masks.reshape(len(masks), -1)
 
     def moves(self, actions: np.ndarray) -> Moves:
-        """From [game, place * 2] actions. One that is illegal, or spoken for, is left undone."""
+        """Turn [game, place * 2] actions into commands, less those that are illegal or taken."""
         seen, is_tile = self.seen, self._is_tile
         wanted = actions[seen.seat // 2, 2 * self.place + is_tile] + FIRST_CHANNEL[is_tile]
         table = wanted_or_stay(CHANNEL_OF[is_tile] == wanted[:, None], legal_mask(seen.legal))
@@ -87,7 +87,7 @@ def view_kernel(
     drawn: np.ndarray,
     eights: np.ndarray,
 ) -> None:
-    """What `team_view` gives. Most of a plane is alike, so it is filled and then corrected.
+    """Write what `team_view` gives, by filling each plane and then correcting the few other cells.
 
     `drawn` is working memory for one game's bytes, and `eights` is the same, eight to a number.
     """

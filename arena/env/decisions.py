@@ -83,7 +83,10 @@ def observe(
     with_pieces: bool = False,
     recycle: Observation | None = None,
 ) -> Observation:
-    """`recycle` is an observation that is no longer needed, whose memory may be used again."""
+    """List the actors of those seats, with a row of features for each legal action.
+
+    `recycle` is an observation that is no longer needed, whose memory may be used again.
+    """
     units = int(games["unit_count"][seats // 2, seats % 2].sum())
     tiles = int(games["tile_count"][seats // 2, seats % 2].sum())
     seat, actor, legal, piece_seat, weight = np.empty((5, 2 * (units + tiles)), np.int32)
@@ -165,7 +168,10 @@ def observe_kernel(
 
 
 def _list_pieces(view: View, row: Row, seat: int, pieces: Pieces, at: int) -> int:
-    """A unit is described as staying put, and a city as its oldest tile doing nothing."""
+    """Append a row for each of the team's units and cities, and return the next free row.
+
+    A unit is described as staying put, and a city as its oldest tile doing nothing.
+    """
     game, tile = view.game, 0
     for index in range(game.n_units + game.n_cities):
         if index < game.n_units:

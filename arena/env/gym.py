@@ -11,6 +11,7 @@ from gymnasium import spaces
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
 from luxkit.arena.engine import step, still_playing
 from luxkit.arena.engine.state_text import format_state
@@ -31,7 +32,7 @@ from luxkit.arena.warm_up import warm_up
 from luxkit.bot.game.record import records
 from luxkit.bot.game.state import Game
 
-Reward = Callable[[Outcome, int], Any]
+Reward = Callable[[Outcome, int], ArrayLike]
 """What a turn did to each game, and our team -> [game] rewards."""
 ResetOptions = dict[str, Any] | None
 
@@ -94,7 +95,10 @@ class LuxGymEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     def reset(
         self, *, seed: int | None = None, options: ResetOptions = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """A seed fixes the maps, which `eval` never plays. `options={"map": 3}` picks that map."""
+        """Start a new game.
+
+        A seed fixes the maps, which `eval` never plays. `options={"map": 3}` picks that map.
+        """
         super().reset(seed=seed)
         self.close()
         chosen = _whole_number("map", (options or {}).get("map"))
@@ -118,7 +122,7 @@ class LuxGymEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         return planes, float(np.ravel(self._reward(outcome, self.team))[0]), done, False, info
 
     def action_masks(self) -> np.ndarray:
-        """As MaskablePPO asks for them."""
+        """Return which actions are legal, in the form that MaskablePPO asks for."""
         return self._view.masks()[0]
 
     def replay(self) -> ViewableReplay:
@@ -194,7 +198,9 @@ class LuxVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self._has_begun = True
         return self._observe()
 
-    def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def step(
+        self, actions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         was_over = ~still_playing(self._games)
         if not self._has_begun or (was_over.any() and self._autoreset == AutoresetMode.DISABLED):
             raise LuxkitError(NO_GAME)
@@ -221,7 +227,7 @@ class LuxVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             return None
         return tuple(format_state(self._games, index) for index in range(self.num_envs))
 
-    def close_extras(self, **_: Any) -> None:
+    def close_extras(self, **_: object) -> None:
         self._opponent.close()
 
     def _reset_mask(self, options: ResetOptions) -> np.ndarray:

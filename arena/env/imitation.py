@@ -33,7 +33,7 @@ from luxkit.bot.policy.choice import Claims, claim, legal_mask, start_claims, st
 
 
 def recognise(games: np.ndarray, seen: Observation, moves: Moves) -> tuple[np.ndarray, np.ndarray]:
-    """Like `luxkit.arena.env.decisions.choose`, with the choices taken from `moves`.
+    """Return the action that `moves` gives each actor, and a mask of those that were open.
 
     A command that matches no legal action, such as a move that is sure to be blocked, reads as
     staying. Each actor is taken to have chosen last. Seats must be in ascending order.

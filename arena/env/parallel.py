@@ -57,7 +57,10 @@ class LuxEnv(ParallelEnv):
     def reset(
         self, seed: int | None = None, options: Any = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """A seed gives the official map of that seed, and fixes the maps of later resets."""
+        """Start a new game.
+
+        A seed gives the official map of that seed, and fixes the maps of later resets.
+        """
         if seed is not None:
             self._rng = np.random.default_rng(seed)
         drawn = training_seed(self._rng)

@@ -34,7 +34,7 @@ class Contender:
 
     @classmethod
     def of(cls, found: Bot, ignore: Collection[Path] = ()) -> Self:
-        """`ignore` is as in `take_snapshot`."""
+        """Fix the bot as it is now. `ignore` is as in `take_snapshot`."""
         if snapshot := take_snapshot(found, ignore):
             entry = f"{snapshot.version} {found.path.name}".encode()
             files = hashlib.sha256(entry).hexdigest()

@@ -46,7 +46,7 @@ class GameRecord:
 
     @property
     def score(self) -> float:
-        """Of `a`."""
+        """The score of `a`."""
         return self.result.score(self.swapped)
 
 
@@ -66,7 +66,10 @@ class Job:
 
 
 def play_job(job: Job, stop: threading.Event | None = None) -> list[GameRecord]:
-    """Nothing is returned once `stop` is set: a bot that was killed then has not really failed."""
+    """Play the job's games, and return their records.
+
+    Nothing is returned once `stop` is set: a bot that was killed then has not really failed.
+    """
     check_code(job)
     referee = _play_as_fixed(job, stop)
     if stop and stop.is_set():
@@ -126,7 +129,7 @@ def bots_to_repeat(record: GameRecord) -> list[Bot]:
 
 
 def _same_bot(entrant: Entrant) -> Bot:
-    """A shipped policy may have another name now."""
+    """Find the bot that played as this entrant. A shipped policy may have another name now."""
     for found in map(find_bot, [entrant.source, *(POLICIES if entrant.source in POLICIES else ())]):
         if found.kind == "baseline" or (found.kind == "policy" and found.digest == entrant.digest):
             return found

@@ -38,7 +38,7 @@ class Pairing:
         return decision[0] if decision else None
 
     def summary(self) -> dict[str, Any]:
-        """From `a`'s side. Pairs of numbers are for `a` and `b`."""
+        """Return the line of `luxkit eval --json`, from `a`'s side. Pairs are for `a` and `b`."""
         records = self.counted()
         overall, outcomes = estimate(_pair_scores(records)), Counter(r.score for r in records)
         sizes = sorted({record.result.size for record in records})
@@ -86,6 +86,9 @@ def _scored(records: list[GameRecord]) -> dict[str, float]:
 
 
 def _in_elo(scores: Estimate) -> dict[str, float | None]:
-    """JSON has no infinity, so an unbounded gap is null."""
+    """Return the score and its interval as Elo gaps.
+
+    JSON has no infinity, so an unbounded gap is null.
+    """
     gaps = zip(("elo", "elo_low", "elo_high"), map(elo, scores), strict=True)
     return {name: gap if math.isfinite(gap) else None for name, gap in gaps}

@@ -34,7 +34,7 @@ def read_results(path: Path) -> list[GameRecord]:
 
 
 def is_results_file(path: Path) -> bool:
-    """By its name or its first bytes."""
+    """Whether its name or its first bytes are those of a results file."""
     return path.suffix == ".jsonl" or starts_like_ours(path)
 
 

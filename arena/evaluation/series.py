@@ -83,11 +83,11 @@ class Series:
     def warning(self) -> str | None:
         """Say which files a program may have read in two versions, if there are any."""
         files = ", ".join(map(str, self.edited[:3]))
-        problem = "Too large to copy and changed during the run, so the score may mix two versions"
-        return f"{problem} of a bot: {files}" if files else None
+        problem = "These files were too large to copy, and changed during the games"
+        return f"{problem}, so the score may mix two versions of a bot: {files}" if files else None
 
     def summaries(self) -> list[dict[str, Any]]:
-        """One for each pairing, with its bots' ratings."""
+        """Return each pairing's summary, with its bots' ratings."""
         summaries = [pairing.summary() for pairing in self.pairings]
         rated = ratings(summaries)
         return [each | {"ratings": [rated[each["a"]], rated[each["b"]]]} for each in summaries]
@@ -102,7 +102,10 @@ class Series:
         return workers.run(play_job, jobs)
 
     def _reuse(self, results: ResultsFile) -> None:
-        """A program's games never match, as its digest is new each time."""
+        """Take over the stored games of the same bots, code and clock.
+
+        A program's games never match, as its digest is new each time.
+        """
         stored = (r for r in results.records if r.code == CODE and r.clock == self.clock)
         self._file([record for record in stored if not self._lacks_replay(record, results.path)])
         for pairing in self.pairings:

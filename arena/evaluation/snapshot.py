@@ -122,7 +122,7 @@ def _is_skipped(path: Path) -> bool:
 
 
 def _read_input(path: Path) -> File | None:
-    """None for a record of games, or a file that has gone."""
+    """Read a file for the snapshot. Return None for a record of games, or a file that has gone."""
     stamp = stamp_of(path)
     try:
         content, mode = path.read_bytes(), path.stat().st_mode & 0o777

@@ -34,7 +34,7 @@ def estimate(pairs: Sequence[float]) -> Estimate:
     """The mean with a 95% interval.
 
     As Agresti and Coull (1998) do for a proportion, two lost and two won pairs are added before the
-    normal interval is taken. That keeps it honest for few pairs and for a clean sweep.
+    normal interval is taken. That keeps its coverage for few pairs and for a clean sweep.
     """
     padded = np.array([*pairs, 0, 0, 1, 1])
     centre, margin = padded.mean(), _Z * padded.std(ddof=1) / math.sqrt(len(padded))

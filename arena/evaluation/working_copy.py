@@ -64,7 +64,10 @@ class WorkingCopy:
         shutil.rmtree(self._root, ignore_errors=True)
 
     def _hand_back(self, file: Path, real: Path) -> None:
-        """A real file that has changed since the snapshot is the user's work, and stays."""
+        """Copy a file that the program wrote to its real place.
+
+        A real file that has changed since the snapshot is the user's work, and stays.
+        """
         before, content = self._snapshot.files.get(real.as_posix()), file.read_bytes()
         if before is None:
             is_wanted = not os.path.lexists(real)

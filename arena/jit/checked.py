@@ -67,7 +67,7 @@ def check_features() -> None:
         for game, team in product(map(_checked, _positions()), range(2)):
             board_of(game, team, decider.options(game, team))
     except Exception as error:  # The code under trial may raise anything.
-        raise LuxkitError(f"{_line_of(error)}: {error}; mend that line") from error
+        raise LuxkitError(f"{_line_of(error)}: {error}; fix that line") from error
     always: dict[CodeType, set[str]] = {}
     for call, names in row.calls.items():
         always[call.f_code] = names & always.get(call.f_code, names)

@@ -75,7 +75,7 @@ def _read(context: Any, builder: Any, layout: np.dtype, base: Any, offset: Any) 
 def _write(
     context: Any, builder: Any, layout: np.dtype, base: Any, offset: Any, value: Any
 ) -> None:
-    """`value` is a pair of the number and its type."""
+    """Emit the code that stores a number. `value` is a pair of the number and its type."""
     number = context.cast(builder, *value, numba.from_dtype(layout))
     address = builder.gep(base, [offset], inbounds=True)
     builder.store(number, builder.bitcast(address, number.type.as_pointer()))

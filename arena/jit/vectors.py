@@ -41,7 +41,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """From `array[index]` on, along the last axis."""
+    """Read a vector from `array[index]` on, along the last axis."""
 
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         place = builder.bitcast(_address(context, builder, signature, args), _VECTOR.as_pointer())
@@ -87,7 +87,10 @@ def where_positive(_: Any, test: Any, values: Any) -> Any:
 
 
 def _define(python_operator: Callable[..., Any], instruction: str) -> None:
-    """A product and the sum that follows it may become one instruction."""
+    """Define an operator on vectors.
+
+    A product and the sum that follows it may become one instruction.
+    """
 
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:

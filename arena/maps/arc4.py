@@ -17,7 +17,7 @@ class Arc4:
 
 
 def reseed(rng: Arc4, key: np.ndarray) -> None:
-    """`key` is 1 to 256 bytes."""
+    """Start the generator from a key of 1 to 256 bytes."""
     for i in range(256):
         rng.box[i] = i
     j = 0

@@ -151,7 +151,10 @@ def _drift(land: Terrain) -> None:
 
 
 def _force(land: Terrain, index: int, first: int) -> tuple[float, float]:
-    """Summed in reading order from `first`, because rounding decides a balanced force's sign."""
+    """Return the force on a deposit, summed in reading order from `first`.
+
+    The order matters, because rounding decides the sign of a balanced force.
+    """
     force_x = force_y = 0.0
     for other in range(first, land.n_lifted):
         dx = land.lifted[0][index] - land.lifted[0][other]

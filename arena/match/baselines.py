@@ -1,7 +1,6 @@
 """The built-in players that need no network. To add one, write a kernel and list it at the end."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -48,7 +47,7 @@ from luxkit.bot.rules.play import Search, play_by_rules
 class KernelPlayer(Player):
     """Runs `kernel(games, seats, commands, game_of, *scratch)`, which returns its count of rows."""
 
-    def __init__(self, kernel: Callable[..., Any], *kinds: type) -> None:
+    def __init__(self, kernel: Callable[..., int], *kinds: type) -> None:
         self._kernel, self._kinds = kernel, kinds
 
     def act(self, games: np.ndarray, seats: np.ndarray) -> Answer:
@@ -87,7 +86,7 @@ def _random(
     game_of: np.ndarray,
     censuses: np.ndarray,
 ) -> int:
-    """Any legal action, by a hash of the position, so that a game does not depend on its batch."""
+    """Play random legal actions, seeded by the position, so that no game depends on its batch."""
     census, count = member(censuses, 0), 0
     for seat in seats:
         game, first = member(games, seat // 2), count

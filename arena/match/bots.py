@@ -87,7 +87,10 @@ class Bot:
         return _policy(self)
 
     def can_play(self, size: int) -> bool:
-        """Only an exported model may be tied to some map sizes."""
+        """Whether it plays maps of this size.
+
+        Only an exported model may be tied to some map sizes.
+        """
         return self.kind != "policy" or size in (self.policy().sizes or [size])
 
     def check_plays(self, sizes: Iterable[int]) -> None:
@@ -96,7 +99,7 @@ class Bot:
             raise LuxkitError(f"{self.name} {OTHER_SIZE} {listed}; choose such a size")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """For a Dask worker, which cannot unpickle the paths of another kind of system."""
+        """Pickle its path as text, as a Dask worker may be on another kind of system."""
         path = self.path.as_posix()
         return _rebuilt, (self.name, self.kind, path, self.digest, self.content, self.settings)
 
@@ -162,7 +165,7 @@ def sizes_for(bots: Sequence[Bot], size: int | None) -> tuple[int, ...]:
 
 
 def size_for(bots: Sequence[Bot], seed: int, size: int | None) -> int | None:
-    """Likewise for one game. None leaves it to the map generator."""
+    """Return the map size of one game between these bots, or None to let the seed pick it."""
     sizes = sizes_for(bots, size)
     return None if sizes == MAP_SIZES else sizes[seed % len(sizes)]
 

@@ -52,19 +52,19 @@ class Opponent:
 
 
 def check_has_not_failed(found: Bot, referee: Referee) -> None:
-    """`found` is the second player of the referee's only game."""
+    """Raise LuxkitError if `found`, the second player of the referee's only game, has failed."""
     team = 1 - referee.fixtures[0].swapped
     if failure := referee.result(0).failures[team]:
         raise _failed(found, str(failure), "".join(remark.text for remark in referee.remarks(0)))
 
 
 def outcome_against(player: Player, found: Bot, fixtures: Sequence[Fixture]) -> Standing:
-    """Like `mean_outcome`, against any bot."""
+    """Play the fixtures against any bot, and return the player's mean result."""
     return Standing.of(results_against(player, found, fixtures), fixtures)
 
 
 def results_against(player: Player, found: Bot, fixtures: Sequence[Fixture]) -> list[Result]:
-    """Like `play_in_batches`, against any bot."""
+    """Play the fixtures against any bot, and return each result."""
     if found.in_process:
         return play_in_batches(player, found.player(TimeControl()), fixtures)
     results = []
@@ -77,4 +77,6 @@ def results_against(player: Player, found: Bot, fixtures: Sequence[Fixture]) -> 
 
 def _failed(found: Bot, reason: str, stderr: str) -> LuxkitError:
     last_line = "".join(f" ({line[:200]!r})" for line in stderr.strip().splitlines()[-1:])
-    return LuxkitError(f"{found.name} {reason}{last_line}; luxkit match shows more of why")
+    return LuxkitError(
+        f"{found.name} {reason}{last_line}; play it with luxkit match to see its stderr"
+    )

@@ -41,7 +41,7 @@ class Player:
         return Answer(Moves(new_commands(0), np.zeros(0, np.int32)))
 
     def tell_seed(self, seed: int) -> None:
-        """Of its first game's map. Only a program is told more than the state."""
+        """Tell it the seed of its first game's map. Only a program makes use of that."""
 
     def take_stderr(self) -> str:
         """What the bot has logged since the last call."""
@@ -80,7 +80,7 @@ class NetworkPlayer(Player):
     def choose(
         self, games: np.ndarray, seen: Observation, table: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Like `luxkit.arena.env.decisions.choose`, at this player's temperature."""
+        """Return each actor's action at this player's temperature, and a mask of the open ones."""
         turns = games["turn"][seen.seat // 2]
         tables = candidate_tables(table, turns, seen.actor, self.temperature, self._plans)
         if not self._critic:

@@ -20,7 +20,7 @@ MAX_TURN_OUTPUT = 256 * 2**10
 MAX_GAME_OUTPUT = 16 * 2**20
 FINISH = re.compile(rb"^[ \t]*D_FINISH[ \t\r]*\n", re.MULTILINE)
 _POLL_SECONDS = 0.1
-_OTHER_WAY = "luxkit: it plays as only one of a program and an agent function; the other fails"
+_OTHER_WAY = "luxkit: the file plays as a program or as an agent function, but fails as the other"
 _DEFAULTS = {
     "PYTHONUNBUFFERED": "1",
     "PYTHONIOENCODING": "utf-8",
@@ -58,7 +58,7 @@ class ProgramPlayer(Player):
         self._closed, self._lock = False, threading.Lock()
 
     def tell_seed(self, seed: int) -> None:
-        """The CLI's protocol leaves it out, but Kaggle gives it to an agent function."""
+        """Pass the seed on in a variable, as Kaggle gives it to an agent and the CLI does not."""
         self._variables["LUXKIT_SEED"] = str(seed)
 
     def act(self, games: np.ndarray, seats: np.ndarray) -> Answer:
@@ -84,7 +84,10 @@ class ProgramPlayer(Player):
             self.child.kill()
 
     def _first_exchange(self, lines: str) -> bytes:
-        """Each command gets a fresh clock. If none plays, the first that said why is reported."""
+        """Start the program, and return its first reply.
+
+        Each command gets a fresh clock. If none plays, the first that said why is reported.
+        """
         failures: list[tuple[BotFailed, str]] = []
         for command in self._commands:
             child = self._start(command)

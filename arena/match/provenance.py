@@ -14,7 +14,7 @@ _FOLDERS_ABOVE = 4
 
 
 def signed(replay: Replay, bots: Sequence[Bot]) -> Replay:
-    """With the digest of each policy, and without the programs' folders. `bots` are by team."""
+    """Add each team's policy digest to the replay, and take out the programs' folders."""
     first, second = (found.digest if found.kind == "policy" else "" for found in bots)
     remarks = [
         remark._replace(text=_without_folder(remark.text, bots[remark.team]))

@@ -62,7 +62,7 @@ class Referee:
         return [self.result(index) for index in range(len(self.fixtures))]
 
     def play_turn(self) -> bool:
-        """False when every game was already over."""
+        """Play one turn of every unfinished game. Return False if there was none."""
         live = np.flatnonzero(still_playing(self.games))
         if len(live) == 0:
             return False

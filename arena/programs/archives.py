@@ -111,7 +111,7 @@ def _zip_members(archive: Path) -> Iterator[_Member]:
 
 
 def _tar_members(archive: Path) -> Iterator[_Member]:
-    """A hard link comes as a copy of the member that it names."""
+    """Yield a tar file's members. A hard link comes as a copy of the member that it names."""
     with tarfile.open(archive) as tarred:
         earlier: dict[str, tarfile.TarInfo] = {}
         for entry in tarred:

@@ -101,7 +101,7 @@ class Child:
             self._room.release()
             self._cut_stderr()
             self._errors_in.close()
-            self._stderr.put(self._stderr.get())  # Wait for its last words.
+            self._stderr.put(self._stderr.get())  # Wait for the end of its stderr.
 
     def _cut_stderr(self) -> None:
         while not self._errors_in.write(_CUT):

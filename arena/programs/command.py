@@ -100,7 +100,10 @@ def _kit_in(folder: Path) -> _Kit | None:
 
 
 def _python_commands(file: Path) -> list[list[str]]:
-    """A Python file may be a program for the CLI, a function for Kaggle, or both."""
+    """List the ways to start a Python file, the likeliest first.
+
+    A Python file may be a program for the CLI, a function for Kaggle, or both.
+    """
     source, program = file.read_bytes(), [sys.executable, str(file)]
     way = "agent" if _is_agent_function(source) else "spare"
     host = [sys.executable, str(HOST_SCRIPT), way]

@@ -106,4 +106,6 @@ def _compile(file: Path, compiler: str, *arguments: str | Path) -> None:
     if done.returncode:
         lines = (done.stdout + done.stderr).decode(errors="replace").splitlines() or ["no message"]
         first = next((line for line in lines if "error" in line), lines[-1])
-        raise LuxkitError(f"{compiler} cannot compile {file.name} ({first[:300]}); mend that")
+        raise LuxkitError(
+            f"{compiler} cannot compile {file.name} ({first[:300]}); fix that compiler error"
+        )

@@ -17,14 +17,14 @@ from luxkit.arena.programs.reaper import MARK_VARIABLE
 def child_environment(
     mark: str, variables: Mapping[str, str] | None = None, python: str = sys.executable
 ) -> dict[str, str]:
-    """Ours, without telemetry, and with `python` for any bot that starts a Python of its own."""
+    """Return our environment, without telemetry, and with `python` first on the PATH."""
     path = os.pathsep.join([str(_python_names(python)), *os.get_exec_path()])
     ours = {"PATH": path, "ORT_DISABLE_TELEMETRY": "1", MARK_VARIABLE: mark}
     return {**os.environ, **(variables or {}), **ours}
 
 
 def scratch_folder() -> Path:
-    """It lasts as long as this process."""
+    """Make a temporary folder that lasts as long as this process."""
     folder = tempfile.mkdtemp(prefix="luxkit-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)

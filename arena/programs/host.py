@@ -164,7 +164,7 @@ def commands_in(action: Any, strict: bool) -> list[str]:
 
 @functools.lru_cache(maxsize=None)
 def say(line: str) -> None:
-    """Once."""
+    """Write a line to stderr, only the first time that it is given."""
     os.write(2, f"{line}\n".encode())
 
 

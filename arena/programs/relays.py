@@ -15,7 +15,10 @@ _START_ERROR = re.compile(
 _FIXES = (
     (r"Permission denied", "make the file executable, and pack it as a .tar.gz"),
     (r"Exec format error|WinError 193", "build the program for Linux on x86-64, and play it there"),
-    (r"No such file.*: '[^/']+'|: [^/:]+: (command )?not found", "install that here"),
+    (
+        r"No such file.*: '[^/']+'|: [^/:]+: (command )?not found",
+        "install that command on this machine",
+    ),
 )
 _BUILD_IT = "Kaggle compiles nothing: build the program that main.py starts, in the bot's folder"
 

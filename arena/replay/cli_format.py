@@ -59,7 +59,7 @@ def write_cli(replay: Replay) -> bytes:
 
 
 def read_failure(entry: dict[str, Any] | None) -> Failure | None:
-    """From its JSON, whose types cannot be trusted."""
+    """Read a failure from its JSON, whose types cannot be trusted."""
     if not entry:
         return None
     turn = None if entry["turn"] is None else int(entry["turn"])
@@ -88,7 +88,10 @@ def _read_states(states: list[Any], replay: Replay) -> None:
 
 
 def _start_before(after_one_turn: list[str], replay: Replay) -> list[str]:
-    """LuxPythonEnvGym saves no start. If the seed gives another map, the next state stands in."""
+    """Return the first state's lines.
+
+    LuxPythonEnvGym saves no start. If the seed gives another map, the next state stands in.
+    """
     try:
         start = next(replace(replay, commands=[]).state_texts()).split("\n")
     except LuxkitError:

@@ -73,7 +73,7 @@ class Replay:
         return states
 
     def walk(self, turns: Sequence[int]) -> Iterator[np.ndarray]:
-        """Like `states`, as batches of one that last only until the next is asked for."""
+        """Yield the states at `turns`, as batches of one that last only until the next."""
         if self.recorded is not None:
             yield from (self._parse(self.recorded[turn], turn) for turn in turns)
             return
@@ -119,7 +119,7 @@ class Replay:
         return table_of(self, kind)
 
     def save(self, path: PathLike) -> None:
-        """As an official CLI replay. Only a replay that luxkit saved is replaced."""
+        """Write it as an official CLI replay. Only a replay that luxkit saved is replaced."""
         from luxkit.arena.replay import write_replay  # The formats are built on this class.
 
         if self.seed is None or not has_current_rules(self.rules):

@@ -20,7 +20,10 @@ class Rejection(NamedTuple):
 
     @property
     def is_mistake(self) -> bool:
-        """A collision is not one: a legal move can always meet another."""
+        """Whether the bot could have known better.
+
+        A collision is not one: a legal move can always meet another.
+        """
         return self.reason != VERDICTS[COLLIDED]
 
 

@@ -42,7 +42,7 @@ class Found(NamedTuple):
 
 
 def find_replays(where: PathLike) -> Iterator[Found]:
-    """At least one game or error. Other files in a folder or an archive are passed over."""
+    """Yield each game at a path, or its error, and at least one. Other files are passed over."""
     path = expand_path(where)
     found = _only_replays(_in_folder(path, set())) if os.path.isdir(path) else _in_file(path)
     yield next(found, Found(str(path), NotAReplay("it holds no Lux replays; name another")))
@@ -50,7 +50,7 @@ def find_replays(where: PathLike) -> Iterator[Found]:
 
 
 def find_all_replays(paths: Sequence[Path]) -> Iterator[Found]:
-    """For a shell's `*.json`, which also names the files that are saved beside games."""
+    """Yield the games at several paths, less the info files that a shell's `*.json` also names."""
     among_games = not all(is_sidecar(path.name) for path in paths)
     for found in chain.from_iterable(map(find_replays, paths)):
         if not (among_games and isinstance(found.game, NotAReplay) and is_sidecar(found.name)):
@@ -58,7 +58,7 @@ def find_all_replays(paths: Sequence[Path]) -> Iterator[Found]:
 
 
 def is_sidecar(name: str) -> bool:
-    """Episode downloaders save one of these beside each game."""
+    """Whether it is the info file that episode downloaders save beside each game."""
     return name.lower().endswith("_info.json")
 
 
@@ -156,7 +156,10 @@ class _Unpacker:
                 raise _ArchiveBomb
 
     def _in_stream(self, name: str, stream: IO[bytes]) -> Iterator[Found]:
-        """All that is read counts as waste, until it turns out to hold a game."""
+        """Yield the games in an unpacked stream.
+
+        All that is read counts as waste, until it turns out to hold a game.
+        """
         content, waste = io.BytesIO(), self._waste
         while block := stream.read(2**22):
             self._waste += content.write(block)

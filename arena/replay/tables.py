@@ -45,12 +45,12 @@ def table_of(replay: "Replay", kind: Kind) -> Table:
 
 
 def write_rows(file: TextIO, name: str, replay: "Replay", kind: Kind) -> None:
-    """As CSV, after a column that names the game."""
+    """Write a game's table as CSV, after a column that names the game."""
     csv.writer(file).writerows(map(as_text, (name, *row)) for row in rows_of(replay, kind))
 
 
 def as_text(cell: object) -> object:
-    """A spreadsheet would run a bot's text as a formula if it began like one."""
+    """Return the cell, quoted if a spreadsheet would run it as a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell
 

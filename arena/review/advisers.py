@@ -21,7 +21,7 @@ class Adviser(NamedTuple):
 
 
 def live_advisers(bots: Sequence[Bot], chosen: Bot | None, since: int = 0) -> list[Adviser]:
-    """The bots play from the turn `since`."""
+    """Return each team's adviser in a game that the bots play from the turn `since`."""
     late = f"It took over on turn {since}." if since else ""
     own = [found if found.kind == "policy" else None for found in bots]
     advisers = [_stand_in(chosen or ours, own) for ours in own]
@@ -52,5 +52,7 @@ def _stand_in(preferred: Bot | None, others: Sequence[Bot | None]) -> Bot:
 def _caveat(adviser: Bot, name: str, digest: str) -> str:
     if adviser.digest == digest:
         return ""
-    advice = f" Give --policy the weights that {name[:40]} had." if digest else ""
+    advice = (
+        f" To see its own, give --policy the file that {name[:40]} played with." if digest else ""
+    )
     return f"It did not play this team.{advice}"

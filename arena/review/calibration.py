@@ -1,4 +1,4 @@
-"""How honest the chance to win is, beside a baseline that sees only the tile lead and the turn."""
+"""The calibration of the chance to win, beside a baseline of only the tile lead and the turn."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

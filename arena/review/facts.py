@@ -27,7 +27,7 @@ def team_names(names: Sequence[str]) -> tuple[str, str]:
 
 
 def _team_name(name: str, team: int) -> str:
-    """A replay without names has the teams' numbers in their place."""
+    """Return a team's short name. A replay without names has the teams' numbers in their place."""
     if name.strip() in ("", str(team)):
         return f"team {team}"
     name = one_line(public_name(name))

@@ -30,6 +30,6 @@ def mix(base: str, tint: str, share: float) -> str:
 
 
 def outlook(lean: float) -> str:
-    """For a cell that team 0 (1) or team 1 (-1) is sure to hold at the end."""
+    """Return a cell's colour, from sure to end as team 0's (`lean` 1) to team 1's (-1)."""
     team = int(lean < 0)
     return mix("#1a1c1e", mix(CITY[team], TEAM[team], 0.35), abs(lean))

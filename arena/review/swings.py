@@ -99,7 +99,7 @@ def explain(
         _ground(recording, shift, turns, given_up),
     ]
     _, turn, cell, what = max(reasons, key=lambda reason: reason.weight)
-    advice = "no policy has today's features, to say what it would play"
+    advice = "no policy can suggest a move, as the features have been changed"
     if insight:
         advice = _advice(recording, shift, range(turns.start, shift.turn + 1), insight)
     return Swing(turn, shift.team, shift.before, shift.after, cell, what, advice)
@@ -168,11 +168,16 @@ def _ground(recording: Recording, shift: Shift, turns: range, given_up: np.ndarr
         text = f"{names[rival]} built {counted(len(built), 'tile')} around {place(built[0])}"
         return _Reason(_TILES_PER_GROUND, turns.stop, built[0], text)
     if (tiles := given_up.sum()) >= 1:
-        text = f"the critic expects {names[shift.team]} to end {counted(round(tiles), 'tile')}"
+        text = (
+            f"the value network expects {names[shift.team]} to end {counted(round(tiles), 'tile')}"
+        )
         text += f" worse off, most of all around ({x}, {y})"
         return _Reason(_TILES_PER_GROUND, shift.turn, cell_at(x, y), text)
     return _Reason(
-        _TILES_UNEXPLAINED, shift.turn, None, f"{names[shift.team]} slipped, with no single cause"
+        _TILES_UNEXPLAINED,
+        shift.turn,
+        None,
+        f"{names[shift.team]} fell behind, with no single cause",
     )
 
 

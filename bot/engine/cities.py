@@ -11,7 +11,10 @@ from ..game.state import MAX_TILES, NOBODY, Game, is_city, neighbours
 
 
 def build_tile(game: Game, team: int, cell: int) -> None:
-    """The first friendly neighbour's city takes the tile, and absorbs the other neighbours'."""
+    """Build a city tile.
+
+    The first friendly neighbour's city takes the tile, and absorbs the other neighbours'.
+    """
     if game.n_tiles == MAX_TILES:
         raise OverflowError("a game has more city tiles than the state can hold")
     city, friends = -1, 0

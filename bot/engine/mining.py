@@ -60,7 +60,7 @@ def mine(game: Game, requests: Requests) -> None:
 
 
 def regrow(game: Game) -> None:
-    """Exhausted deposits vanish for good; forests below the cap grow."""
+    """Remove exhausted deposits for good, and grow the forests that are below the cap."""
     kept = 0
     for index in range(game.n_deposits):
         cell = game.deposit_cell[index]

@@ -82,7 +82,7 @@ class Orders:
 
 
 def file_orders(game: Game, commands: np.ndarray, orders: Orders, verdicts: np.ndarray) -> None:
-    """The first valid command for each unit and tile becomes its order."""
+    """Check each command, and make the first valid one for a unit or tile its order."""
     for unit in range(game.n_units):
         orders.verb[unit] = NO_ORDER
     for tile in range(game.n_tiles):

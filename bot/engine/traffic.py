@@ -23,7 +23,10 @@ class Traffic:
 
 
 def cancel_collisions(game: Game, orders: Orders, traffic: Traffic, verdicts: np.ndarray) -> None:
-    """A cancelled move jams the cell it started from, which can cancel others in turn."""
+    """Cancel the moves that collide.
+
+    A cancelled move jams the cell it started from, which can cancel others in turn.
+    """
     _count(game, orders, traffic)
     settled = False
     while not settled:
@@ -54,7 +57,10 @@ def _forget(traffic: Traffic, cell: int) -> None:
 
 
 def _is_closed(game: Game, traffic: Traffic, cell: int) -> bool:
-    """Cities take any number of units. Elsewhere a lone still unit blocks, but a stack does not."""
+    """Whether a move into the cell collides.
+
+    Cities take any number of units. Elsewhere a lone still unit blocks, but a stack does not.
+    """
     if is_city(game, cell):
         return False
     lone_still_unit = traffic.present[cell] == 1 and traffic.leaving[cell] == 0

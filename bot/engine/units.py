@@ -32,7 +32,10 @@ def spawn_unit(game: Game, team: int, kind: int, cell: int) -> None:
 
 
 def run_units(game: Game, orders: Orders, commands: np.ndarray, older_units: int) -> None:
-    """Team 0 acts first, oldest unit first. Units past `older_units` were built this turn."""
+    """Carry out the units' orders.
+
+    Team 0 acts first, oldest unit first. Units past `older_units` were built this turn.
+    """
     effort = 2 if is_night(game.turn) else 1
     for team in range(2):
         for unit in range(older_units):

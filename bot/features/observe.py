@@ -63,7 +63,10 @@ def list_options(view: View, row: Row, options: Options, count: int, at: int) ->
 
 
 def write_rows(view: View, row: Row, actor: int, legal: int, rows: np.ndarray, at: int) -> int:
-    """`row` already describes the clock and the teams. Returns the next free row."""
+    """Write a row for each legal action of the actor, and return the next free row.
+
+    `row` already describes the clock and the teams.
+    """
     describe_actor(row, view, actor)
     describe_errands(row, view, actor)
     describe_new_clusters(row, view, actor)

@@ -65,7 +65,10 @@ class Board(NamedTuple):
 def locate_rows(
     planes: np.ndarray, seat: np.ndarray, cell: np.ndarray, is_tile: np.ndarray, legal: np.ndarray
 ) -> Board:
-    """The other arguments are by actor. `legal` is an [action] mask of each one's rows."""
+    """Return the `Board` of those planes, with the cells of each row.
+
+    The other arguments are by actor. `legal` is an [action] mask of each one's rows.
+    """
     (_, height, width, _), (actor, action) = planes.shape, np.nonzero(legal)
     seat, cell = seat[actor].astype(np.int64), cell[actor]
     here, there = (
@@ -76,7 +79,7 @@ def locate_rows(
 
 
 def draw_background(game: Game, pixel: np.ndarray) -> None:
-    """The [plane] values that every cell starts from."""
+    """Write the [plane] values that every cell starts from."""
     for plane in range(_PLANES):
         pixel[plane] = 0
     _draw_clock(game, pixel)
@@ -85,7 +88,7 @@ def draw_background(game: Game, pixel: np.ndarray) -> None:
 
 
 def draw_cells(game: Game, planes: np.ndarray) -> None:
-    """Over the background, into [y * width + x, plane]."""
+    """Draw resources, roads, tiles and units over the background, into [y * width + x, plane]."""
     for y in range(game.height):
         for x in range(game.width):
             cell, pixel = cell_at(x, y), planes[y * game.width + x]
@@ -150,7 +153,10 @@ def _draw_tile(game: Game, cell: int, pixel: np.ndarray) -> None:
 
 
 def _draw_unit(game: Game, unit: int, pixel: np.ndarray) -> None:
-    """In a stack, each plane keeps its largest value, and `stack` counts up to four more units."""
+    """Draw a unit.
+
+    In a stack, each plane keeps its largest value, and `stack` counts up to four more units.
+    """
     first = game.unit_team[unit] * _EACH_TEAM
     values = (
         1.0,

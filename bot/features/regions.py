@@ -61,7 +61,7 @@ def survey_regions(game: Game, census: Census, regions: Regions) -> None:
 
 
 def openness(regions: Regions, cell: int) -> float:
-    """From 0 for a cell with no building site in reach, to 1."""
+    """How much room to build the cell's region has, from 0 for none to 1."""
     return _openness(regions.room[regions.root[cell]]) if regions.root[cell] else 0.0
 
 
@@ -93,7 +93,7 @@ def _openness(room: int) -> float:
 
 
 def _search(game: Game, regions: Regions, root: int) -> None:
-    """Depth first, which finds the cells that alone join a pocket to the rest (Tarjan, 1972)."""
+    """Search a region depth first, for the cells that alone join a pocket to it (Tarjan, 1972)."""
     depth, visited = 0, 1
     _visit(game, regions, root, root, visited)
     regions.path[0] = root

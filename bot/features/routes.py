@@ -57,7 +57,7 @@ class Routes:
 
 
 def steps_to(routes: Routes, goal: int, cell: int) -> int:
-    """FAR when there is no such goal, or no way there."""
+    """Return the steps from the cell to the nearest such goal, or FAR if none can be reached."""
     return routes.nearest[cell * GOALS + goal] // STEP
 
 
@@ -144,7 +144,7 @@ def _sweep_down(game: Game, routes: Routes) -> None:
 
 
 def _sweep_up(game: Game, routes: Routes) -> None:
-    """Likewise from the south and east."""
+    """Improve each entry from the south and east."""
     nearest, cost = routes.nearest, routes.cost
     for y in range(game.height):
         last = cell_at(game.width, game.height - 1 - y) * GOALS - 1

@@ -70,13 +70,16 @@ def team_mate_steps(land: Territory, team: int, cluster: int, steps: int, mobile
 
 
 def turns_to_research(game: Game, team: int, resource: int) -> float:
-    """If all the team's tiles did nothing else."""
+    """Return the turns until the team can mine the resource, if its tiles did nothing else."""
     lacking = max(RESEARCH_NEEDED[resource] - game.research[team], 0)
     return TILE_COOLDOWN * lacking / (game.tile_count[team] + 1)
 
 
 def pick_new_clusters(census: Census, land: Territory, team: int, cell: int, mobile: bool) -> None:
-    """A cluster appeals if it is rich and near, and if team-mates and enemies are further off."""
+    """Pick the forest and the mine that an actor on the cell is best placed to open.
+
+    A cluster appeals if it is rich and near, and if team-mates and enemies are further off.
+    """
     for kind in range(2):
         land.new_cluster[kind], land.appeal[kind], land.stake[kind] = NO_CLUSTER, 0.0, 0.0
     x, y = x_of(cell), y_of(cell)
@@ -97,7 +100,7 @@ def pick_new_clusters(census: Census, land: Territory, team: int, cell: int, mob
 
 
 def _steps(land: Territory, cluster: int, x: int, y: int) -> int:
-    """To the cells beside the box."""
+    """Return the steps from (x, y) to the cells beside the cluster's bounding box."""
     left, right = land.left[cluster], land.right[cluster]
     top, bottom = land.top[cluster], land.bottom[cluster]
     across = left - x if x < left else x - right if x > right else 0
@@ -106,7 +109,10 @@ def _steps(land: Territory, cluster: int, x: int, y: int) -> int:
 
 
 def _appraise(game: Game, census: Census, land: Territory, cluster: int) -> None:
-    """Wood counts for more than its fuel, as it grows back and builds tiles."""
+    """Work out what a cluster is worth to each team.
+
+    Wood counts for more than its fuel, as it grows back and builds tiles.
+    """
     wood = census.cluster_amount[WOOD][cluster]
     land.kind[cluster] = FOREST if wood else MINE
     for team in range(2):

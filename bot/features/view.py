@@ -41,7 +41,7 @@ def survey(view: View, new_position: bool) -> None:
 
 
 def squash(value: float, half: float) -> float:
-    """Onto -1 to 1, reaching a half at `half`."""
+    """Map a value onto -1 to 1, reaching a half at `half`."""
     return value / (abs(value) + half)
 
 

@@ -78,7 +78,7 @@ def transfer_amount(game: Game, giver: int, receiver: int) -> int:
 
 
 def nth_actor(game: Game, census: Census, team: int, index: int) -> tuple[int, int]:
-    """Units, then tiles, with the legal actions of those that are the team's."""
+    """Return an actor, counting units and then tiles, and its legal actions if it is the team's."""
     if index < game.n_units:
         ours = game.unit_team[index] == team
         return index, _legal_for_unit(game, census, index) if ours else 0
@@ -95,7 +95,7 @@ def nth_actor(game: Game, census: Census, team: int, index: int) -> tuple[int, i
 
 
 def _legal_for_unit(game: Game, census: Census, unit: int) -> int:
-    """A bit for each action. Moves that are sure to be blocked are left out."""
+    """Return a bit for each legal action, less the moves that are sure to be blocked."""
     legal = 1 << STAY
     if game.unit_cooldown[unit] >= 1:
         return legal
@@ -113,7 +113,7 @@ def _legal_for_unit(game: Game, census: Census, unit: int) -> int:
 
 
 def _legal_for_tile(game: Game, cell: int) -> int:
-    """A bit for each action. Research is left out once there is nothing more to learn."""
+    """Return a bit for each legal action, less research once there is nothing more to learn."""
     team, legal = game.owner[cell], 1 << STAY
     if game.tile_cooldown[cell] < 1:
         if game.research[team] < RESEARCH_NEEDED[URANIUM]:

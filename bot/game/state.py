@@ -114,7 +114,7 @@ def y_of(cell: int) -> int:
 
 
 def neighbours(cell: int) -> tuple[int, int, int, int]:
-    """North, east, south and west."""
+    """Return the cells to the north, east, south and west."""
     return cell - STRIDE, cell + 1, cell + STRIDE, cell - 1
 
 

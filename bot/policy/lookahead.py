@@ -41,7 +41,10 @@ def plans_to_try(plans: int, units: int) -> int:
 
 
 def best_plan(plans: np.ndarray, team: int, values: Callable[[np.ndarray], np.ndarray]) -> int:
-    """`plans` is [plan, actor]. `values` gives team 0's value after each of the different ones."""
+    """Return the index of the plan that is best for the team.
+
+    `plans` is [plan, actor]. `values` gives team 0's value after each of the different ones.
+    """
     first_seen: dict[bytes, int] = {}
     for index, plan in enumerate(plans):
         first_seen.setdefault(plan.tobytes(), index)

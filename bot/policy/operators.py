@@ -44,7 +44,9 @@ def _cast(x: np.ndarray, to: int) -> np.ndarray:
     return x.astype(TENSOR_TYPES[to])
 
 
-def _clip(x: np.ndarray, low: np.ndarray | None = None, high: np.ndarray | None = None) -> Any:
+def _clip(
+    x: np.ndarray, low: np.ndarray | None = None, high: np.ndarray | None = None
+) -> np.ndarray:
     return x if low is None and high is None else np.clip(x, low, high)
 
 

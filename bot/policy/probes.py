@@ -5,7 +5,7 @@ It keeps a signature of each feature's values on them, and of each plane's if it
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Sequence
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from .reading import Card
 class Probes:
     """Team 0's view of each position."""
 
-    def __init__(self, positions: list[dict[str, Any]], with_boards: bool) -> None:
+    def __init__(self, positions: list[Card], with_boards: bool) -> None:
         decider, self.rows, self.boards = Decider(), [], []
         for position in positions:
             size = position["size"]

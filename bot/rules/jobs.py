@@ -171,7 +171,10 @@ def fuelling_value(outlook: Outlook, unit: int, cell: int, steps: int) -> float:
 
 
 def _appeal(outlook: Outlook, cell: int) -> float:
-    """Large clusters with few of our workers appeal most, and most of all those with none."""
+    """How much the cell's cluster attracts a worker.
+
+    Large clusters with few of our workers appeal most, and most of all those with none.
+    """
     cluster = outlook.census.cluster[cell]
     size, miners = outlook.census.cluster_size[cluster], outlook.ledger.miners[cluster]
     appeal = size / (size + outlook.weights.elbow_room * (1 + miners))

@@ -87,7 +87,10 @@ def _start_turn(outlook: Outlook, search: Search) -> None:
 
 
 def _order_tiles(outlook: Outlook, search: Search, commands: np.ndarray) -> int:
-    """Tiles beside a resource get the first chance to build, since a worker can start there."""
+    """Order each ready tile to build a worker or to research.
+
+    Tiles beside a resource get the first chance to build, since a worker can start there.
+    """
     game, team = outlook.game, outlook.team
     count, room = 0, game.tile_count[team] - game.unit_count[team]
     for productive in (True, False):
@@ -110,7 +113,10 @@ def _order_tiles(outlook: Outlook, search: Search, commands: np.ndarray) -> int:
 def _order_worker(
     outlook: Outlook, search: Search, unit: int, commands: np.ndarray, count: int
 ) -> int:
-    """Workers on cooldown book a job too, so that nobody takes it from them."""
+    """Book a worker's best job, and order its next step.
+
+    Workers on cooldown book a job too, so that nobody takes it from them.
+    """
     game, census, ledger = outlook.game, outlook.census, outlook.ledger
     home = game.unit_cell[unit]
     ledger.miners[census.cluster[home]] -= 1

@@ -4,13 +4,12 @@ import hashlib
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.evaluation.contender import Contender
 from luxkit.arena.files import checksum, expand_path
 from luxkit.arena.match.bots import BUILT_IN_NAMES, POLICIES, find_bot
-from luxkit.trainer.settings import Settings
+from luxkit.trainer.settings import Changes, Settings
 
 _FILES, _BOTS = ("init", "demos"), ("opponent", "teacher")
 """The settings that name one file or folder, and one BOT. `rivals` names several."""
@@ -36,7 +35,7 @@ class StudyInputs:
 
         A program is played from a copy. Raises LuxkitError if anything else is not as it was.
         """
-        changes: dict[str, Any] = {"rivals": tuple(map(self._locate_bot, settings.rivals))}
+        changes: Changes = {"rivals": tuple(map(self._locate_bot, settings.rivals))}
         for keys, locate in ((_FILES, self._locate_file), (_BOTS, self._locate_bot)):
             changes |= {key: locate(name) for key in keys if (name := getattr(settings, key))}
         return replace(settings, **changes)

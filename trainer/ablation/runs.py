@@ -8,7 +8,6 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from luxkit.arena.match.referee import Fixture, Standing, both_seats
 from luxkit.bot.policy.file import Policy
 from luxkit.trainer.ablation.inputs import StudyInputs, with_paths_of
 from luxkit.trainer.ablation.study import Study
+from luxkit.trainer.figures import Row
 from luxkit.trainer.progress import Counters
 from luxkit.trainer.reward import largest_return
 from luxkit.trainer.run.folder import RunFolder
@@ -58,8 +58,8 @@ class PlannedRun:
         return self.folder.with_name(self.folder.name + ".json")
 
     @property
-    def recipe(self) -> Any:
-        """As JSON would give it back."""
+    def recipe(self) -> object:
+        """Its settings and maps, as JSON would give them back."""
         return json.loads(json.dumps([asdict(self.settings), self.fixtures]))
 
 
@@ -74,7 +74,7 @@ class RunOutcome:
     """None if training reached NaN."""
     diverged: bool
     """Whether |Q| ever passed the largest return that there can be."""
-    curve: list[dict[str, Any]]
+    curve: list[Row]
     map_scores: list[float] = field(default_factory=list)
     """Its score on each map, over both seats."""
 
@@ -104,7 +104,7 @@ def _run_trials(
     if others or len(waiting) < len(trials):
         say(
             f"Stored results: {len(trials) - len(waiting)} reused, and {len(others)} of other "
-            "settings or code left as they are."
+            "settings or code kept but not used."
         )
     for trial in waiting:
         stored = RunFolder(trial.folder).stored_settings() or trial.settings
@@ -122,7 +122,7 @@ def _run_trials(
 def run_trial(
     trial: PlannedRun, stop: threading.Event | None = None
 ) -> tuple[PlannedRun, RunOutcome | None]:
-    """A run that reaches NaN is judged by its best policy until then, or else as doing nothing."""
+    """Train and measure one run. After a NaN, its best policy until then plays, or else `idle`."""
     if trial.code != CODE:
         raise LuxkitError("a worker has other luxkit code; give it yours, and restart it")
     settings, policy = trial.inputs.located(trial.settings), RunFolder(trial.folder).policy
@@ -162,8 +162,8 @@ def _train(trial: PlannedRun, located: Settings, stop: threading.Event | None) -
         rename_inputs(trial.settings)
 
 
-def read_outcome(file: Path) -> tuple[RunOutcome, Any]:
-    """With the settings and the maps that it was measured with."""
+def read_outcome(file: Path) -> tuple[RunOutcome, object]:
+    """Return a stored outcome, and the settings and maps that it was measured with."""
     try:
         document = json.loads(file.read_bytes())
         if document["format"] not in (1, OUTCOME_FORMAT):

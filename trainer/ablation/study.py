@@ -4,22 +4,22 @@ import itertools
 import math
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.trainer.presets import Preset, refuse_unused, settings_for, unused_settings
 from luxkit.trainer.run.origin import settings_of_source
 from luxkit.trainer.run.plan import defaults_for, differing
-from luxkit.trainer.settings import Settings
+from luxkit.trainer.settings import Changes, Settings
 from luxkit.trainer.validation import SETTING_TYPES, typed, validate
 
 MAX_STUDY_BYTES = 2**20
 MAX_RUNS = MAX_MAPS = 10_000
 _MAX_LABEL_LENGTH = 40
-_TOP_LEVEL: dict[str, Any] = {
+_TOP_LEVEL: dict[str, object] = {
     "seeds": tuple[int, ...],
     "maps": int,
     "preset": Preset,
@@ -43,7 +43,7 @@ class Study:
 
 class _GridValue(NamedTuple):
     label: str
-    changes: dict[str, Any]
+    changes: Changes
     """Of one setting."""
 
 
@@ -58,12 +58,14 @@ def read_study(path: Path) -> Study:
     except tomllib.TOMLDecodeError as error:
         raise LuxkitError(f"{path} is not valid TOML: {error}") from error
     except (RecursionError, ValueError) as error:
-        raise LuxkitError(f"{path} has too long a number, or nests too deeply; mend it") from error
+        raise LuxkitError(
+            f"{path} has too long a number, or nests too deeply; simplify it"
+        ) from error
     except LuxkitError as error:
         raise LuxkitError(f"{path}: {error}") from error
 
 
-def _interpret(document: dict[str, Any]) -> Study:
+def _interpret(document: dict[str, object]) -> Study:
     top = _checked(document, _TOP_LEVEL, "at the top")
     seeds, maps = top.get("seeds", (0, 1, 2)), top.get("maps", 50)
     if not seeds or len(set(seeds)) < len(seeds) or not all(0 <= seed < 2**64 for seed in seeds):
@@ -85,7 +87,7 @@ def _interpret(document: dict[str, Any]) -> Study:
     return Study(variants, seeds, maps, tuple(sorted(set(shared.get("sizes", base.sizes)))))
 
 
-def _axes(grid: dict[str, Any]) -> list[list[_GridValue]]:
+def _axes(grid: dict[str, object]) -> list[list[_GridValue]]:
     """List the values of each setting in [grid]."""
     axes = []
     for key, values in grid.items():
@@ -93,7 +95,7 @@ def _axes(grid: dict[str, Any]) -> list[list[_GridValue]]:
             raise LuxkitError(f"{key} in [grid] is not a list of values; write {key} = [A, B]")
         axis = [_GridValue(_label(key, it), _changes({key: it}, "in [grid]")) for it in values]
         if len({value.label.lower() for value in axis}) < len(axis):
-            raise LuxkitError(f"{key} in [grid] has two values of one name; list each once")
+            raise LuxkitError(f"{key} in [grid] lists a value twice; list each once")
         axes.append(axis)
     return axes
 
@@ -105,13 +107,13 @@ def _label(key: str, value: object) -> str:
     return f"{key}={plain[-_MAX_LABEL_LENGTH:].rstrip('.')}"
 
 
-def _own_changes(name: str, table: object) -> dict[str, Any]:
+def _own_changes(name: str, table: object) -> Changes:
     if not isinstance(table, dict) or not re.fullmatch(r"\w[\w.=+ -]{0,60}", name):
         raise LuxkitError(f"{name!r} is not a variant; write [variants.NAME] with a plain name")
     return _changes(table, f"in [variants.{name}]")
 
 
-def _changes(table: dict[str, Any], where: str) -> dict[str, Any]:
+def _changes(table: Mapping[str, object], where: str) -> Changes:
     changes = _checked(table, _SETTINGS, where)
     if unequal := [key for key in _SHARED if key in changes]:
         raise LuxkitError(f"{unequal[0]} must be equal for all variants; move it to [base]")
@@ -120,12 +122,12 @@ def _changes(table: dict[str, Any], where: str) -> dict[str, Any]:
 
 def _variants(
     preset: str,
-    shared: dict[str, Any],
-    own: dict[str, dict[str, Any]],
+    shared: Changes,
+    own: dict[str, Changes],
     axes: list[list[_GridValue]],
 ) -> Iterator[tuple[str, Settings]]:
     """Yield each named variant at each point of the grid."""
-    for (name, changes), *point in itertools.product(own.items(), *axes):
+    for (name, changes), point in itertools.product(own.items(), itertools.product(*axes)):
         of_grid = {key: value for each in point for key, value in each.changes.items()}
         if twice := [key for key in of_grid if key in changes or key in shared]:
             other = f"variants.{name}" if twice[0] in changes else "base"
@@ -134,8 +136,8 @@ def _variants(
         yield label, _variant(preset, shared | of_grid, name, changes)
 
 
-def _variant(preset: str, shared: dict[str, Any], name: str, changes: dict[str, Any]) -> Settings:
-    """Its own changes, over the shared ones, over the defaults that both together call for."""
+def _variant(preset: str, shared: Changes, name: str, changes: Changes) -> Settings:
+    """Return a variant's settings: its own changes, over the shared ones, over their defaults."""
     asked = {"threads": 1, **shared, **changes}
     of_source = settings_of_source(asked)
     settings = settings_for(preset, asked, of_source)
@@ -147,14 +149,14 @@ def _variant(preset: str, shared: dict[str, Any], name: str, changes: dict[str, 
     return settings
 
 
-def _checked(table: dict[str, Any], kinds: dict[str, Any], where: str) -> dict[str, Any]:
+def _checked(table: Mapping[str, object], kinds: Mapping[str, object], where: str) -> Changes:
     for written in table:
         name = written.replace("-", "_")
         if name in kinds:
             continue
         if name in _SETTINGS:
-            raise LuxkitError(f"{written} cannot stand {where}; move it under [base]")
+            raise LuxkitError(f"{written} is not allowed {where}; move it under [base]")
         if name in _TOP_LEVEL or name == "seed":
             plural = "seeds" if name == "seed" else name
-            raise LuxkitError(f"{written} cannot stand {where}; put {plural} above any [table]")
+            raise LuxkitError(f"{written} is not allowed {where}; put {plural} above any [table]")
     return typed(table, kinds, where)

@@ -39,9 +39,10 @@ class Imitation:
 
     @timed("imitation")
     def auxiliary_loss(self, network: Network) -> Tensor | float:
-        """V is left alone, as it now predicts the learner's own games.
+        """Return the imitation loss that is added to the TD loss.
 
-        A pass has a fixed cost, so a network may take one only now and then, at a larger weight.
+        V is left alone, as it now predicts the learner's own games. A pass has a fixed cost, so a
+        network may take one only now and then, at a larger weight.
         """
         period = network.cloning.auxiliary_period
         if next(self._updates) % period:

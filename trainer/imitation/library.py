@@ -1,4 +1,4 @@
-"""The recorded games to learn from. Each is read once and shelved on disk, so memory is bounded."""
+"""The recorded games to learn from. Each is read once and cached on disk, so memory is bounded."""
 
 import hashlib
 import zlib
@@ -58,7 +58,7 @@ class Library:
 
     @property
     def digest(self) -> str:
-        """Of the games and the teams that are imitated, wherever the files lie."""
+        """A digest of the games and the teams that are imitated, wherever the files lie."""
         contents = sorted((key, entry.teams) for key, entry in self._entries.items())
         return hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
 
@@ -92,13 +92,13 @@ class Library:
             return "unreadable"
         self._names.update(game.names)
         if not has_current_rules(game.rules):
-            return "of other rules"
+            return "played under other rules"
         if not game.result.turns:
             return "with no turns"
         if not (teams := [team for team in self._wanted(game) if not game.failures[team]]):
             return self._why_no_team(game)
         if (key := _fingerprint(game)) in self._entries:
-            return "seen before"
+            return "that repeat another"
         rank = zlib.crc32(Path(name).name.encode(errors="replace"))
         self._entries[key] = _Entry(rank, self._cache.put(_without_text(game)), teams)
         return None
@@ -126,18 +126,24 @@ class Library:
         if _NOT_NAMED in self._left_out:
             common = ", ".join(repr(name[:40]) for name, _ in self._names.most_common(8))
             fix = f"choose --teams from {common}"
-        return f"no game in {path} is of use: {self._reasons()}; {fix}"
+        return f"no game in {path} can be learnt from: {self._reasons()}; {fix}"
 
 
 def _without_text(game: Replay) -> Replay:
-    """Learning reads only the commands' rows, which are much quicker to take from the shelf."""
+    """Return the game without its commands' text.
+
+    Learning reads only the commands' rows, which are much quicker to take from the cache.
+    """
     bare = replace(game, commands=[[] for _ in game.commands], remarks=[])
     bare.command_rows, bare.result = game.command_rows, game.result
     return bare
 
 
 def _fingerprint(game: Replay) -> bytes:
-    """A download often has the same game twice, which would put a held-out one into training."""
+    """Return a digest of the game's moves and result.
+
+    A download often has the same game twice, which would put a held-out one into training.
+    """
     rows, starts = game.command_rows
     about = repr((game.result, game.names)).encode()
     return hashlib.sha256(about + starts.tobytes() + rows.tobytes()).digest()

@@ -37,7 +37,7 @@ class RecordedPlay:
         return seen, network.frame_of(seen)
 
     def restart_some(self) -> bool:
-        """A recorded game is always played back to its end."""
+        """Restart nothing, as a recorded game is always played back to its end."""
         return False
 
     @timed("acting")

@@ -25,7 +25,7 @@ _SHARE_OF_OTHER_SIZES = 0.1
 def recorded_batches(
     library: Library, network: Network, settings: Settings, rng: np.random.Generator
 ) -> Iterator[list[ImitationBatch]]:
-    """Some batches at a time, without end."""
+    """Yield imitation batches from random training games, some at a time, without end."""
     while True:
         games = list(islice(_games(library, settings.sizes, rng), _GAMES_PER_BATCH))
         yield list(batches_from(games, network, settings, rng))
@@ -47,7 +47,10 @@ def recorded_moves(replay: Replay, turns: Sequence[int]) -> Moves:
 def batches_from(
     games: Sequence[Demonstration], network: Network, settings: Settings, rng: np.random.Generator
 ) -> Iterator[ImitationBatch]:
-    """A critic that shares the policy's layers learns, beside it, how the games ended."""
+    """Yield batches that each hold one random turn of every game.
+
+    A critic that shares the policy's layers learns, beside it, how the games ended.
+    """
     replays = [game.replay for game in games]
     turns = [np.sort(rng.integers(replay.result.turns, size=_TURNS_PER_GAME)) for replay in replays]
     states = [
@@ -74,7 +77,10 @@ def batches_from(
 def _games(
     library: Library, sizes: tuple[int, ...], rng: np.random.Generator
 ) -> Iterator[Demonstration]:
-    """Sizes are drawn as often as they are played, since a large map costs much more."""
+    """Yield random training games.
+
+    Sizes are drawn as often as they are played, since a large map costs much more.
+    """
     most = max(map(sizes.count, sizes))
     while True:
         game = library.draw(rng)

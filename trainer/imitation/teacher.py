@@ -42,9 +42,9 @@ _GAMES, _PROGRAM_GAMES = 64, 4
 _TURNS_PER_CHUNK, _POSITIONS_PER_BATCH = 24, 64
 _RESTART_CHANCE, _ACTORS_PER_TEAM = 0.12, 8
 """Games are decided early and by few units, and a crowded late turn costs much more. So a game may
-be given up after any load, and only about this many of a team's actors are learnt from."""
+be given up after any chunk, and only about this many of a team's actors are learnt from."""
 _EPSILON = 0.01
-"""A policy strays this often, so that its pupil sees how it recovers from a mistake."""
+"""A policy acts at random this often, so that its student sees how it recovers from a mistake."""
 _TRACE_DECAY = 0.9
 
 
@@ -61,7 +61,7 @@ class _TeacherTurn(NamedTuple):
 def teacher_batches(
     teacher: Bot, network: Network, settings: Settings, rng: np.random.Generator
 ) -> Generator[list[ImitationBatch], None, None]:
-    """Some batches at a time, without end. Close it to stop a program's processes."""
+    """Yield lists of batches from the teacher's games, until closed, which also stops a program."""
     count = min(_GAMES if teacher.in_process else _PROGRAM_GAMES, settings.games)
     env = BatchEnv(np.resize(rng.permutation(settings.sizes), count).tolist(), rng)
     with closing(Opponent(teacher, env.seats)) as player:
@@ -127,7 +127,7 @@ def _by_values(teacher: Bot, seen: Observation, rng: np.random.Generator) -> _Te
 
 
 def softmax_temperature(file: Policy) -> float:
-    """The one that it was trained at. A user's model gives logits, whose temperature is 1."""
+    """Return the temperature that it was trained at, which is 1 for a user's logits."""
     if "settings" not in file.card:
         return file.temperature or 1.0
     return float(file.card["settings"]["temperature"]) or Settings.temperature

@@ -27,9 +27,10 @@ class Samples(NamedTuple):
 
 
 def gather_and_survive(gamma: float = 0.9) -> Mdp:
-    """A worker gathers 2 fuel (four times in five) or spends 2 on a city tile, which pays 1.
+    """Return a small MDP of Lux's choice between fuel and tiles.
 
-    Then half the time night falls and burns 1 fuel. With none to burn, the worker dies for good.
+    A worker gathers 2 fuel (four times in five) or spends 2 on a city tile, which pays 1. Then half
+    the time night falls and burns 1 fuel. With none to burn, the worker dies for good.
     """
     transition, reward = np.zeros((DEAD + 1, 2, DEAD + 1)), np.zeros((DEAD + 1, 2))
     transition[DEAD, :, DEAD] = 1

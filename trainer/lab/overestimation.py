@@ -14,9 +14,10 @@ def double_estimate(picker: np.ndarray, scorer: np.ndarray) -> np.ndarray:
 
 
 def measure(rng: np.random.Generator) -> Experiment:
-    """A state whose actions each end the game and pay N(0, 1), so its true value is 0.
+    """Measure both learners' estimates of one state.
 
-    Q-learning updates one table with every reward; double Q deals them between two.
+    A state whose actions each end the game and pay N(0, 1), so its true value is 0. Q-learning
+    updates one table with every reward; double Q deals them between two.
     """
     single, halves = np.zeros((RUNS, ACTIONS)), np.zeros((2, RUNS, ACTIONS))
     rows: list[Row] = []

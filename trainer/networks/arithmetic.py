@@ -9,7 +9,7 @@ _ROW_MULTIPLE = 256
 
 
 def run_on_rows(body: Callable[..., Tensor], bfloat16: bool, *inputs: Tensor) -> Tensor:
-    """Only bodies run in bfloat16: a last layer needs more digits than it has."""
+    """Run a network's body, in bfloat16 if asked. A last layer needs more digits than that has."""
     if not bfloat16:
         return body(*(rows.float() for rows in inputs))
     # oneDNN generates code for each new shape, which costs more than the product itself.

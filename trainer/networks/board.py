@@ -73,7 +73,10 @@ class BoardNetwork(Network):
         return board_value.forecast_parts(forecast, held, self.device)
 
     def _side_for(self, games: np.ndarray) -> int:
-        """Only a recorded game that is imitated can be larger than the maps of the run."""
+        """Return the side of a square that these maps fit in.
+
+        Only a recorded game that is imitated can be larger than the maps of the run.
+        """
         return max(self._side, int(games["height"].max()), int(games["width"].max()))
 
     def optimiser(self) -> Muon:
@@ -94,7 +97,7 @@ class BoardNetwork(Network):
     def forward(
         self, rows: Tensor, planes: Tensor, here: Tensor, there: Tensor
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """As a policy file runs it: on a `Board`, whose games are of one size."""
+        """Return a policy file's outputs for a `Board`, whose games are of one size."""
         grid = image_grid(planes)
         cells, whole = self.trunk(planes.flatten(0, 2).float(), grid)
         owners, bonus, win, _ = self.critic(cells, whole, grid)
@@ -102,13 +105,13 @@ class BoardNetwork(Network):
         return advantages, owners.reshape(*planes.shape[:3], 2), bonus, win
 
     def advantages(self, cells: Tensor, rows: Tensor, places: Tensor) -> Tensor:
-        """[row] `places` is [row, 2]: `here` and `there`, as in a `Board`."""
+        """Return [row] advantages. `places` is [row, 2]: `here` and `there`, as in a `Board`."""
         seen = cells.reshape(-1, self.width).index_select(0, places.flatten())
         hidden = run_on_rows(self._body, self.in_bfloat16, rows, seen.reshape(-1, 2 * self.width))
         return functional.linear(hidden, self.head).reshape(-1) * TILES_PER_UNIT
 
     def _body(self, rows: Tensor, cells: Tensor) -> Tensor:
-        """The first layer is taken in two parts, so that no gradient is worked out for the rows."""
+        """Run the MLP, with its first layer in two parts so that the rows get no gradient."""
         first, *others = self.body
         assert isinstance(first, nn.Linear)
         for_rows, for_cells = first.weight.split([len(FEATURE_NAMES), 2 * self.width], dim=1)
@@ -161,7 +164,10 @@ class _BoardOutput(Output):
         )
 
     def credit(self, errors: Tensor) -> Credit:
-        """A large map has many more actors, and would drown the small ones, so each counts less."""
+        """Give each actor mostly the TD errors near it.
+
+        A large map has many more actors, and would drown the small ones, so each counts less.
+        """
         own = board_value.local_credit(errors, self._frame, self._critic.bonus_slope.detach())
         scales = self._scales[to_device(errors.device, self._frame.actor_positions)[0]]
         error_scale = _error_scale(own, scales, _MIN_ACTOR_ERROR)

@@ -79,7 +79,7 @@ def part_weights(side: int) -> np.ndarray:
 
 
 def forecast_parts(forecast: Forecast, held: np.ndarray, device: torch.device) -> Tensor:
-    """[game, part] `held` is `tiles_held` now, on a square at least as wide as the forecast's."""
+    """Return a forecast as [game, part] values. `held` is `tiles_held` now, at least as wide."""
     scalars = np.stack([forecast.bonus, 2 * forecast.win - 1], axis=1, dtype=np.float32)
     others, now, later = to_device(device, scalars, held, forecast.owners)
     gained, known = -now.float(), later.shape[1]
@@ -96,7 +96,7 @@ def cell_slots(shapes: Shapes, side: int, device: torch.device) -> Tensor:
 
 
 def local_credit(errors: Tensor, frame: Frame, bonus_slope: Tensor) -> Tensor:
-    """[actor] A unit gets mostly the errors near it. A tile's choices bear on the whole board.
+    """Return [actor] TD errors: mostly the nearby ones for a unit, and all of them for a tile.
 
     Tiles gained far away count twice: in the lead, and through the bonus that they bring.
     """

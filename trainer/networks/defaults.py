@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-Changes = dict[str, object]
+from luxkit.trainer.settings import Changes
 
 
 class Defaults(NamedTuple):

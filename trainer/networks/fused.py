@@ -2,7 +2,7 @@
 
 A layer that treats the teams alike needs only two small products: one on the sum of the teams'
 channels, and one on their difference. Those are the two *halves*. Cells go through in tiles that
-stay in the first cache. `trunk.layer` says in plain torch what is computed.
+stay in the first cache. `unet.layer` says in plain torch what is computed.
 """
 
 from typing import Any
@@ -25,13 +25,18 @@ def can_fuse(x: Tensor, weight: Tensor) -> bool:
 def fused_layer(
     x: Tensor, weight: Tensor, base: Tensor, sources: np.ndarray, gains: tuple[float, ...]
 ) -> Tensor:
-    """`sources` is [cell, part, any] the rows of `x` that each part adds up, and then -1s."""
+    """Compute `unet.layer` in one kernel.
+
+    `sources` is [cell, part, any] the rows of `x` that each part adds up, and then -1s.
+    """
     return _Layer.apply(x, weight, base, sources, np.array(gains, np.float32))
 
 
 class _Layer(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, base: Tensor, *tables: Any) -> Tensor:
+    def forward(
+        context: Any, x: Tensor, weight: Tensor, base: Tensor, *tables: np.ndarray
+    ) -> Tensor:
         context.save_for_backward(x, weight)
         context.tables, context.has_bias = tables, base.dim() == 1
         y = x.new_empty(len(tables[0]), 2 * len(weight))
@@ -117,7 +122,7 @@ def _unhalve(grads: np.ndarray, gains: np.ndarray, weight_grad: np.ndarray) -> N
 
 
 def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray, adds: bool) -> None:
-    """Four rows and one vector of the product at a time, which stay in registers."""
+    """Multiply two matrices, four rows and one vector at a time, which stay in registers."""
     for column in range(0, right.shape[1], LANES):
         for row in range(0, len(left), 4):
             a = b = c = d = zeros()
@@ -174,7 +179,7 @@ def _scatter(grads: np.ndarray, x: np.ndarray, sources: np.ndarray, x_grad: np.n
 
 
 def _to_teams(halves: np.ndarray, base: np.ndarray, first: int, y: np.ndarray) -> None:
-    """Into the tile of `y` from `first` on. A `base` of one row is added to all."""
+    """Turn halves into teams, in `y` from `first` on. A one-row `base` is added to all."""
     width = halves.shape[2]
     for channel in range(0, width, LANES):
         for cell in range(first, min(first + _TILE, len(y))):
@@ -185,7 +190,7 @@ def _to_teams(halves: np.ndarray, base: np.ndarray, first: int, y: np.ndarray) -
 
 
 def _to_halves(teams: np.ndarray, halves: np.ndarray) -> None:
-    """The rest of a short tile is zeros."""
+    """Turn a tile's teams into their sum and difference. The rest of a short tile is zeros."""
     width = halves.shape[2]
     for channel in range(0, width, LANES):
         for cell in range(_TILE):

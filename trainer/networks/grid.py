@@ -46,7 +46,7 @@ class Grid(NamedTuple):
 
 
 def image_grid(planes: Tensor) -> Grid:
-    """For [game, y, x, plane] boards of one size. It needs no tables, so it can be exported."""
+    """Return a grid that can be exported, for [game, y, x, plane] boards of one size."""
     games, height, width, _ = planes.shape
     scales = [
         _image_scale(games, (height - 1) // 2**at + 1, (width - 1) // 2**at + 1, at == SCALES - 1)

@@ -110,7 +110,7 @@ class Network(nn.Module, ABC):
         """A policy file's weights by this network's names. `last_matrix` is the last one used."""
 
     def discounts(self, gamma: float) -> Tensor:
-        """[part]"""
+        """Return [part] discounts: gamma for a part of V, and 1 for a forecast beside it."""
         return to_device(self.device, np.where(self.part_weights, gamma, 1).astype(np.float32))[0]
 
     def total(self, parts: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,7 +19,7 @@ class Muon(torch.optim.Optimizer):
         self._matrices = set(matrices)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,), by_shape = self.param_groups, defaultdict(list)
         for weight in group["params"]:
             if weight.grad is None:

@@ -59,7 +59,10 @@ class Advantage(nn.Module):
         return scores * self._scale(rows)
 
     def _scale(self, rows: Tensor) -> Tensor | float:
-        """Left to find the late game's small scale itself, a network switches off its units."""
+        """Return the factor for each row's output, which may fall as the game goes on.
+
+        Left to find the late game's small scale itself, a network switches off its units.
+        """
         if self.late_scale == 1:
             return _ADVANTAGE_SCALE
         fading = 1 + rows[:, FEATURE_NAMES.index("turn")].float() * (TURNS / _OPENING_TURNS)
@@ -136,7 +139,10 @@ class RowNetwork(Network):
         return self.advantage
 
     def weights_in(self, file_weights: dict[str, Tensor], last_matrix: str) -> dict[str, Tensor]:
-        """The head alone loses its name in a file, where it is also transposed."""
+        """Return a policy file's weights by this network's names.
+
+        The head alone loses its name in a file, where it is also transposed.
+        """
         head = {"head.weight": file_weights[last_matrix].T} if last_matrix in file_weights else {}
         return {f"advantage.{name}": weight for name, weight in (file_weights | head).items()}
 

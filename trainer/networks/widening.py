@@ -32,7 +32,10 @@ def with_new_inputs(weights: StateDict, network: torch.nn.Module, known: InputNa
 
 
 def add_columns(name: str, old: Tensor, wanted: Tensor, known: InputNames) -> Tensor:
-    """Only a layer that reads the inputs changes. Whatever else it reads comes after them."""
+    """Return one weight, with zeros for the new inputs.
+
+    Only a layer that reads the inputs changes. Whatever else it reads comes after them.
+    """
     in_trunk = name.startswith("trunk.")
     before, now = (known.planes, PLANE_NAMES) if in_trunk else (known.features, FEATURE_NAMES)
     if old.dim() < 2 or len(before) == len(now) or old.dim() != wanted.dim():
@@ -48,9 +51,10 @@ def add_columns(name: str, old: Tensor, wanted: Tensor, known: InputNames) -> Te
 
 
 def with_new_units(weights: StateDict, network: torch.nn.Module) -> StateDict:
-    """New units keep the random inputs that they have in `network`, and no old unit hears them.
+    """Return the weights, widened to the layers of `network`.
 
-    As in Net2Net (Chen et al., 2016), the wider network starts out as the same function.
+    New units keep the random inputs that they have in `network`, and no old unit hears them. As in
+    Net2Net (Chen et al., 2016), the wider network starts out as the same function.
     """
     grown = {name: fresh.cpu().clone() for name, fresh in network.state_dict().items()}
     for name, old in weights.items():
@@ -62,7 +66,10 @@ def with_new_units(weights: StateDict, network: torch.nn.Module) -> StateDict:
 
 
 def _with_wider_cells(old: Tensor, columns: int) -> Tensor:
-    """The board network's first layer reads a row, and then the trunk's channels at two cells."""
+    """Pad the first layer for a wider trunk.
+
+    The board network's first layer reads a row, and then the trunk's channels at two cells.
+    """
     rows, cells = old.tensor_split([len(FEATURE_NAMES)], dim=1)
     added = (columns - old.shape[1]) // 2
     wider = torch.nn.functional.pad(cells.unflatten(1, (2, -1)), (0, added))

@@ -1,4 +1,4 @@
-"""Stand-ins, made of simpler operations, for torch functions that its exporter fails on.
+"""Replacements, made of simpler operations, for torch functions that its exporter fails on.
 
 They hold for one map size, as they take lengths as plain numbers. Their parameters have torch's
 names, since a model may give them by keyword.
@@ -105,7 +105,7 @@ def _interpolate(input: Tensor, **options: Any) -> Tensor:
 
 
 def _rearrangement(
-    rearrange: Callable[..., Tensor], input: Tensor, *args: Any, **kwargs: Any
+    rearrange: Callable[..., Tensor], input: Tensor, *args: object, **kwargs: object
 ) -> Tensor:
     """A function that only moves values about, as a look-up of where each comes from."""
     with _untraced():
@@ -170,18 +170,18 @@ def _tensor_split(input: Tensor, sections: _Lengths, dim: int = 0) -> tuple[Tens
 
 
 def _add(input: Tensor, other: Tensor | float, **options: Any) -> Tensor:
-    """ONNX cannot add booleans."""
+    """Add, with `or` for booleans, which ONNX cannot add."""
     if isinstance(other, Tensor) and input.dtype == other.dtype == torch.bool:
         return input | other
     return input.add(other, **options)
 
 
 def _floor_divide(input: Tensor, other: Tensor | float) -> Tensor:
-    """The exporter's own rounds fractions towards zero."""
+    """Divide and round down. The exporter's own rounds fractions towards zero."""
     return torch.div(input, other, rounding_mode="floor")
 
 
-_OF_TENSORS: dict[str, Callable[..., Any]] = {
+_OF_TENSORS: dict[str, Callable[..., object]] = {
     "cosh": lambda input: (input.exp() + (-input).exp()) / 2,
     "diagonal": partial(_rearrangement, torch.diagonal),
     "exp2": lambda input: 2**input,
@@ -206,7 +206,7 @@ _OF_TENSORS: dict[str, Callable[..., Any]] = {
 }
 """Each is both a function of torch and a method."""
 
-REPLACEMENTS: dict[object, Callable[..., Any]] = {
+REPLACEMENTS: dict[object, Callable[..., object]] = {
     **{
         getattr(owner, name): _OF_TENSORS[name] for name in _OF_TENSORS for owner in (torch, Tensor)
     },

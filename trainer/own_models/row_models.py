@@ -24,7 +24,7 @@ class RowScorer(Scorer):
 
 
 def trace_rows(scorer: RowScorer) -> onnx.ModelProto:
-    """Return the graph for any number of rows. Raises Unfit if the module does not score rows."""
+    """Return the graph for any number of rows. Raises NoScores if the module scores no rows."""
     rows = np.concatenate(rows_by_position())
     with evaluating(scorer):
         together = scorer.scores(rows)

@@ -157,7 +157,7 @@ def _check_wrappers(env: VecEnv, size: int) -> None:
 
 
 def _wrappers(env: VecEnv) -> Iterator[gymnasium.Wrapper]:
-    """Those of the first game, innermost first. In another process, they are out of reach."""
+    """Yield the first game's wrappers, innermost first, unless they are in another process."""
     found, inner = [], env.envs[0] if isinstance(env, DummyVecEnv) else None
     while isinstance(inner, gymnasium.Wrapper):
         found.append(inner)

@@ -39,7 +39,7 @@ class _Traceable(nn.Module):
 
 
 class _Simplifying(TorchFunctionMode):
-    """Swaps functions for their stand-ins, and gives lengths as the numbers that they are.
+    """Swaps functions for their replacements, and gives lengths as the numbers that they are.
 
     Any such mode also keeps attention off its fused kernels, which cannot be exported.
     """
@@ -48,8 +48,12 @@ class _Simplifying(TorchFunctionMode):
     """Whether the model has selected by value, after which lengths must be traced too."""
 
     def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
+        self,
+        func: Callable[..., Any],
+        types: object,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, object] | None = None,
+    ) -> object:
         self.lengths_vary |= _selects(getattr(func, "__name__", ""), args, kwargs or {})
         result = REPLACEMENTS.get(func, func)(*args, **(kwargs or {}))
         if func not in _LENGTHS or self.lengths_vary:

@@ -74,8 +74,12 @@ class _Reads(TorchFunctionMode):
         """By the address of their memory, which views share, and which holding them reserves."""
 
     def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
+        self,
+        func: Callable[..., Any],
+        types: object,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, object] | None = None,
+    ) -> object:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
         sources = _tensors(_sources(name, [*args, *kwargs.values()]))
         if not any(_memory(tensor) in self._dependent for tensor in sources):

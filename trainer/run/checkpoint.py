@@ -5,18 +5,28 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, NotRequired, cast
 
 import torch
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
 from luxkit.bot.policy.probes import Probes
-from luxkit.trainer.learner import NETWORK_ROLES, Learner
+from luxkit.bot.policy.reading import Card
+from luxkit.trainer.learner import NETWORK_ROLES, Learner, LearnerState
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.networks.widening import InputNames, add_columns, with_new_inputs
 from luxkit.trainer.run.export import feature_card
 from luxkit.trainer.run.migration import CHECKPOINT_FORMAT, migrated_checkpoint
+
+
+class Checkpoint(LearnerState):
+    """It names its inputs as a policy's card does."""
+
+    format: int
+    probes: list[Card]
+    features: dict[str, float]
+    planes: NotRequired[dict[str, float]]
 
 
 class LoadedCheckpoint(NamedTuple):
@@ -47,7 +57,7 @@ def load_checkpoint(learner: Learner, path: Path) -> LoadedCheckpoint:
 
 
 @contextmanager
-def opened_checkpoint(path: Path, any_features: bool = False) -> Iterator[dict[str, Any]]:
+def opened_checkpoint(path: Path, any_features: bool = False) -> Iterator[Checkpoint]:
     """Its contents in today's format. A part that turns out to be missing is reported as damage."""
     if not path.is_file():
         raise LuxkitError(f"{path} is missing; name a run that has one, or its policy.onnx")
@@ -65,7 +75,7 @@ def opened_checkpoint(path: Path, any_features: bool = False) -> Iterator[dict[s
         ) from error
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> Checkpoint:
     content = io.BytesIO(path.read_bytes())
     if zipfile.ZipFile(content).testzip():  # torch writes checksums, and never reads them.
         raise ValueError("a checksum is wrong")
@@ -73,23 +83,23 @@ def _read(path: Path) -> dict[str, Any]:
     state = torch.load(content, map_location="cpu", weights_only=True)
     if state["format"] not in range(1, CHECKPOINT_FORMAT + 1):
         raise LuxkitError(f"{path} has format {state['format']}; upgrade luxkit")
-    return migrated_checkpoint(state)
+    return cast(Checkpoint, migrated_checkpoint(state))
 
 
-def _check_features(state: dict[str, Any], path: Path) -> None:
-    if differing := Probes(state["probes"], "planes" in state).differing(state):
+def _check_features(state: Checkpoint, path: Path) -> None:
+    if differing := Probes(state["probes"], "planes" in state).differing(dict(state)):
         raise LuxkitError(
             f"{path.parent} was trained on other features ({', '.join(differing[:3])}); it still "
             "plays, but train in a new --out or restore them from its bot/ folder"
         )
 
 
-def known_inputs(card: dict[str, Any]) -> InputNames:
-    """Those that a checkpoint, or a policy with this card, was trained on."""
+def known_inputs(card: Card | Checkpoint) -> InputNames:
+    """Return the inputs that a checkpoint, or a policy with this card, was trained on."""
     return InputNames(list(card["features"]), list(card.get("planes", ())))
 
 
-def _add_inputs(state: dict[str, Any], known: InputNames, network: Network) -> None:
+def _add_inputs(state: Checkpoint, known: InputNames, network: Network) -> None:
     """Gives the features and planes that the checkpoint never saw a weight of zero."""
     for name in NETWORK_ROLES:
         state[name] = with_new_inputs(state[name], network, known)

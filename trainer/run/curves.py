@@ -18,7 +18,7 @@ class StoredRun(NamedTuple):
     folder: Path
     settings: Settings
     code: list[str]
-    """The digest of the code of each sitting that changed it."""
+    """The digest of each version of the code that trained it."""
     counters: Counters
     points: list[Row]
     """In order of time. Those of evaluations have other keys than those of steps."""
@@ -50,7 +50,10 @@ def read_run(path: Path) -> StoredRun:
 
 
 def _evaluated(point: EvaluationPoint, settings: Settings) -> Row:
-    """The return is undiscounted: the final lead, plus or minus the bonus for winning."""
+    """Return an evaluation as a row.
+
+    The return is undiscounted: the final lead, plus or minus the bonus for winning.
+    """
     bonus = settings.win_bonus * (2 * point.win_rate - 1)
     return {
         "seconds": point.seconds,
@@ -65,7 +68,7 @@ def _evaluated(point: EvaluationPoint, settings: Settings) -> Row:
 
 
 def _logged_steps(folder: RunFolder, settings: Settings, counters: Counters) -> Iterator[Row]:
-    """A checkpoint of format 1 has no curve, so its steps come from the TensorBoard log."""
+    """Yield the steps in the TensorBoard log, for a checkpoint of format 1, which has no curve."""
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     if not folder.tensorboard.is_dir():

@@ -22,7 +22,10 @@ _GAMES_PER_THREAD = 16
 def evaluate(
     learner: Learner, opponent: Bot, held_out: Sequence[ImitationBatch], threads: int
 ) -> EvaluationPoint:
-    """The opponent is always met on the same maps, and the best policy on new ones."""
+    """Measure the averaged weights.
+
+    The opponent is always met on the same maps, and the best policy on new ones.
+    """
     settings, counters, maps = learner.settings, learner.counters, learner.settings.evaluation_maps
     win_rate, tiles, lead = _play(learner, opponent, 0, threads)
     against_best = None

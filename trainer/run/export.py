@@ -3,7 +3,6 @@
 import functools
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -15,7 +14,7 @@ from luxkit.arena.match.baselines import BASELINES
 from luxkit.arena.match.referee import Fixture, Referee
 from luxkit.bot.policy.file import Policy
 from luxkit.bot.policy.probes import Probes
-from luxkit.bot.policy.reading import BOARD_FORMAT, METADATA_KEY, ROWS_FORMAT, PolicyError
+from luxkit.bot.policy.reading import BOARD_FORMAT, METADATA_KEY, ROWS_FORMAT, Card, PolicyError
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.run.tracing import draft_policy, to_onnx
 
@@ -34,8 +33,8 @@ _AXES = [
 """The four inputs and four outputs of a board network, with their axes that vary in length."""
 
 
-def export_policy(network: Network, path: Path, temperature: float, about: dict[str, Any]) -> None:
-    """It is to be played at `temperature`, and `about` has the rest of its card."""
+def export_policy(network: Network, path: Path, temperature: float, about: Card) -> None:
+    """Write the network as a policy that plays at `temperature`, with `about` in its card."""
     write_atomically(path, _policy_file(network, temperature, about))
 
 
@@ -44,7 +43,7 @@ def check_exports(network: Network) -> None:
     _policy_file(network, 0.0, {})
 
 
-def _policy_file(network: Network, temperature: float, about: dict[str, Any]) -> bytes:
+def _policy_file(network: Network, temperature: float, about: Card) -> bytes:
     network, sees_board = network.in_float32(), network.reads_planes
     probes, version = _probes(sees_board), BOARD_FORMAT if sees_board else ROWS_FORMAT
     card = {"format": version, "temperature": temperature, **feature_card(sees_board), **about}
@@ -61,7 +60,7 @@ def _policy_file(network: Network, temperature: float, about: dict[str, Any]) ->
     return content
 
 
-def feature_card(sees_board: bool) -> dict[str, Any]:
+def feature_card(sees_board: bool) -> Card:
     """What a file needs to say which inputs it was trained on."""
     return {**_probes(sees_board).signatures(), "probes": _positions()}
 
@@ -81,7 +80,7 @@ def _probes(with_boards: bool) -> Probes:
 
 
 @functools.cache
-def _positions() -> list[dict[str, Any]]:
+def _positions() -> list[Card]:
     probes = []
     for fixture, turns in _PROBES:
         referee = Referee([BASELINES["rules"]] * 2, [fixture])

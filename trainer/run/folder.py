@@ -3,14 +3,13 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from luxkit import bot
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import write_atomically
 from luxkit.bot.policy.reading import PolicyError, open_policy
 from luxkit.trainer.run.migration import RUN_FORMAT, migrated_settings
-from luxkit.trainer.settings import Settings, changed_names
+from luxkit.trainer.settings import Changes, Settings, changed_names
 from luxkit.trainer.validation import SETTING_TYPES, typed
 
 MAX_CONFIG_BYTES = 2**20
@@ -30,11 +29,11 @@ class RunFolder:
     def stored_settings(self) -> Settings | None:
         if not self.config.is_file():
             return None
-        return Settings(**typed(self._document()["settings"], SETTING_TYPES, f"in {self.config}"))
+        return Settings(**typed(self._read_config()[0], SETTING_TYPES, f"in {self.config}"))
 
-    def dropped_settings(self) -> dict[str, Any]:
-        """Those that the run was made with, and that no longer exist."""
-        return self._document().get("dropped", {}) if self.config.is_file() else {}
+    def dropped_settings(self) -> Changes:
+        """Return the settings that the run was made with, and that no longer exist."""
+        return self._read_config()[1] if self.config.is_file() else {}
 
     def check_fits(self, settings: Settings) -> None:
         """The folder must be new, empty, or hold this same run."""
@@ -53,7 +52,9 @@ class RunFolder:
                 f"--out and a budget, or start a new --out with --init {self.path}"
             )
         elif self.policy.exists() and not _is_policy(self.policy):
-            raise LuxkitError(f"{self.policy} is not a policy; move it away, and it is restored")
+            raise LuxkitError(
+                f"{self.policy} is not a policy; move it away, and training will write it again"
+            )
 
     def save_settings(self, settings: Settings) -> None:
         document = {"format": RUN_FORMAT, "settings": asdict(settings)}
@@ -66,7 +67,8 @@ class RunFolder:
         for file in source.rglob("*.py"):
             write_atomically(self.code / file.relative_to(source), file.read_bytes())
 
-    def _document(self) -> dict[str, Any]:
+    def _read_config(self) -> tuple[Changes, Changes]:
+        """Return the settings in today's format, and those that were dropped."""
         try:
             with self.config.open("rb") as file:
                 document = json.loads(file.read(MAX_CONFIG_BYTES))
@@ -74,9 +76,11 @@ class RunFolder:
             if document["format"] not in range(1, RUN_FORMAT + 1):
                 raise LuxkitError(f"{self.path} has format {document['format']}; upgrade luxkit")
             settings, gone = migrated_settings(settings, document["format"])
-            return {"settings": settings, "dropped": dropped | gone}
+            return settings, dropped | gone
         except json.JSONDecodeError as error:
-            raise LuxkitError(f"{self.config} is not valid JSON ({error}); mend it") from error
+            raise LuxkitError(
+                f"{self.config} is not valid JSON ({error}); correct it in an editor"
+            ) from error
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise LuxkitError(
                 f"{self.config} is not a run's config; choose another folder"

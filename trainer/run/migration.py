@@ -7,7 +7,8 @@ from luxkit.trainer.networks.defaults import DEFAULTS
 RUN_FORMAT = CHECKPOINT_FORMAT = 3
 
 Stored = dict[str, Any]
-_FORMAT_1_DEFAULTS: dict[str, Any] = {
+"""Settings or a checkpoint as a file holds them, in any format."""
+_FORMAT_1_DEFAULTS: Stored = {
     "network": "rows",
     "activation": "relu",
     "late_scale": 1.0,
@@ -69,7 +70,10 @@ def _settings_from_format_1(stored: Stored) -> tuple[Stored, Stored]:
 
 
 def _settings_from_format_2(stored: Stored) -> tuple[Stored, Stored]:
-    """A board run had a method of its own, and goes on with the settings of Q-learning."""
+    """Return the settings in format 3, and those dropped.
+
+    A board run had a method of its own, and goes on with the settings of Q-learning.
+    """
     kept = {name: value for name, value in stored.items() if name not in ("drift", "final_drift")}
     if kept["network"] != "board":
         return kept, {}
@@ -96,7 +100,10 @@ def _checkpoint_from_format_1(state: Stored) -> Stored:
 
 
 def _checkpoint_from_format_2(state: Stored) -> Stored:
-    """A row run's V joins the networks that had none, and a board run's head is rescaled."""
+    """Return the checkpoint in format 3.
+
+    A row run's V joins the networks that had none, and a board run's head is rescaled.
+    """
     critic = {name: it for name, it in state["online"].items() if name.startswith("critic.")}
     if "planes" in state:
         networks = [state[name] for name in ("online", "target", "average", "best")]

@@ -1,9 +1,7 @@
 """What a run begins from: where `--init` points, what comes with it, and whom to credit."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
@@ -11,7 +9,7 @@ from luxkit.arena.match.bots import BUILT_IN_NAMES, POLICIES, Bot, find_bot, nam
 from luxkit.bot.policy.reading import Card, PolicyError, open_policy
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.migration import RUN_FORMAT, migrated_settings
-from luxkit.trainer.settings import Settings
+from luxkit.trainer.settings import Changes, Settings
 from luxkit.trainer.validation import SETTING_TYPES, typed
 
 SHAPE = ("network", "hidden", "activation", "late_scale", "trunk_width", "trunk_blocks")
@@ -26,8 +24,8 @@ def init_path(init: str) -> Path:
     return POLICIES.get(init) or expand_path(init)
 
 
-def settings_of_source(changes: Mapping[str, Any]) -> dict[str, Any]:
-    """What comes with the `init` policy or the teacher among the changes, if there is one."""
+def settings_of_source(changes: Changes) -> Changes:
+    """Return the settings that come with the `init` policy or the teacher among the changes."""
     if changes.get("init"):
         return inherited_settings(changes["init"])
     teacher = find_bot(changes["teacher"]) if changes.get("teacher") else None
@@ -37,8 +35,8 @@ def settings_of_source(changes: Mapping[str, Any]) -> dict[str, Any]:
     return {name: getattr(theirs, name) for name in ("network", "hidden", *_PLAY)} | _NO_IMITATION
 
 
-def inherited_settings(init: str) -> dict[str, Any]:
-    """Those under which the weights play as they did. The discount goes on from where it was."""
+def inherited_settings(init: str) -> Changes:
+    """Return the settings under which those weights play as they did, and their last discount."""
     path, names = init_path(init), [*SHAPE, *_PLAY]
     if path.suffix == ".onnx":
         theirs = _settings_of_file(path)
@@ -73,7 +71,7 @@ def card_settings(card: Card) -> Settings:
     return Settings(**typed(known, SETTING_TYPES, "in the policy's card"))
 
 
-def settings_card(settings: Settings) -> dict[str, Any]:
+def settings_card(settings: Settings) -> Card:
     """The settings for a policy's card. A policy is passed around; the user's paths are not."""
     recipe = asdict(settings)
     recipe |= {name: _short(recipe[name]) for name in ("demos", "init", "teacher", "opponent")}
@@ -82,7 +80,7 @@ def settings_card(settings: Settings) -> dict[str, Any]:
 
 
 def card_of(source: str) -> Card:
-    """That of the policy behind an `--init` or a teacher, or an empty one if it has none."""
+    """Return the card of the policy behind an `--init` or a teacher, or an empty one."""
     path = init_path(source)
     try:
         return open_policy(path / "policy.onnx" if path.is_dir() else path).card

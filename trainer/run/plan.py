@@ -4,14 +4,13 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from luxkit.trainer.presets import Preset, refuse_unused, settings_for
 from luxkit.trainer.run.folder import RunFolder, next_free_folder
 from luxkit.trainer.run.origin import inherited_settings, settings_of_source
-from luxkit.trainer.settings import Settings
+from luxkit.trainer.settings import Changes, Settings
 from luxkit.trainer.validation import SETTING_TYPES, typed, validate
 
 _KIND_OF_RUN = ("network", "init", "teacher", "demos", "offline")
@@ -19,9 +18,12 @@ _KIND_OF_RUN = ("network", "init", "teacher", "demos", "offline")
 
 
 def plan_run(
-    out: Path | None, preset: str | None, asked: Mapping[str, Any]
+    out: Path | None, preset: str | None, asked: Mapping[str, object]
 ) -> tuple[RunFolder, Settings]:
-    """What is `asked` overrides the preset or, if none is named, a stored run's settings."""
+    """Return a run's folder and settings.
+
+    What is `asked` overrides the preset or, if none is named, a stored run's settings.
+    """
     changes = typed(
         {name: _plain(value) for name, value in asked.items()}, SETTING_TYPES, "to train"
     )
@@ -42,19 +44,19 @@ def plan_run(
     return folder, settings
 
 
-def defaults_for(preset: str, changes: Mapping[str, Any], of_source: Mapping[str, Any]) -> Settings:
+def defaults_for(preset: str, changes: Changes, of_source: Changes) -> Settings:
     """The preset's settings for the kind of run that the changes ask for."""
     kind = {name: changes[name] for name in _KIND_OF_RUN if name in changes}
     return settings_for(preset, kind, of_source)
 
 
-def differing(base: Settings, changes: Mapping[str, Any]) -> list[str]:
+def differing(base: Settings, changes: Changes) -> list[str]:
     """The names of the changes that do change something."""
     return [name for name, value in changes.items() if value != getattr(base, name)]
 
 
-def _plain(value: Any) -> Any:
-    """As it would be in a JSON file."""
+def _plain(value: object) -> object:
+    """Return the value as it would be in a JSON file."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, list | tuple):

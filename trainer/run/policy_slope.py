@@ -38,7 +38,7 @@ class SlopeMeasurement(NamedTuple):
 
 
 def measure_slope(found: Bot) -> SlopeMeasurement:
-    """On the smallest map that it plays, where one action is least drowned by the others.
+    """Measure a policy's slope on its smallest map, where other actions add the least noise.
 
     The returns bootstrap from its own critic or, if the file has none, from that of `dqn`.
     """
@@ -57,7 +57,10 @@ def measure_slope(found: Bot) -> SlopeMeasurement:
 
 
 def _play(policy: Policy, critic: Critic, size: int, seed: int, games: int) -> SlopeSums:
-    """Actions are sampled as in training, so that the same position could have had others."""
+    """Play some games, and return their sums.
+
+    Actions are sampled as in training, so that the same position could have had others.
+    """
     rng, temperature = np.random.default_rng(seed), softmax_temperature(policy)
     env, settings = BatchEnv([size] * games, rng), card_settings(critic.card)
     turns = []

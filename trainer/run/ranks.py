@@ -3,10 +3,12 @@
 import io
 import os
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor, distributed
+
+from luxkit.trainer.learner import LearnerState
 
 
 class Ranks:
@@ -42,7 +44,7 @@ class Ranks:
         for tensor in tensors if self.count > 1 else ():
             distributed.broadcast(tensor.detach(), 0)
 
-    def broadcast_state(self, state: dict[str, Any]) -> dict[str, Any]:
+    def broadcast_state(self, state: LearnerState) -> LearnerState:
         file = io.BytesIO()
         torch.save(state, file)
         (size,) = self.broadcast(file.tell())

@@ -113,12 +113,15 @@ class Recorder(ExitStack):
                 self._save()
 
     def can_afford_evaluation(self) -> bool:
-        """A short run skips some, or they would take most of its time. One by steps never does."""
+        """Whether evaluations are within their share of the time. A run by steps skips none."""
         settings, counters = self._learner.settings, self._learner.counters
         return bool(settings.steps) or self._evaluating <= _EVALUATION_SHARE * counters.seconds
 
     def evaluate(self) -> None:
-        """The averaged weights become `policy.onnx` only by beating the policy that is there."""
+        """Evaluate the averaged weights, and save a checkpoint.
+
+        The averaged weights become `policy.onnx` only by beating the policy that is there.
+        """
         started = training_clock()
         point = evaluate(self._learner, self._inputs.opponent, self._held_out, self._threads)
         self._learner.counters.history.append(point)
@@ -143,7 +146,10 @@ class Recorder(ExitStack):
         return bool(self._learner.counters.history or self._learner.settings.init)
 
     def _claim_folder(self, code_is_new: bool, say: Callable[[str], None]) -> None:
-        """The checkpoint is written before any policy, so a policy without one has lost it."""
+        """Lock the folder, and write its first files.
+
+        The checkpoint is written before any policy, so a policy without one has lost it.
+        """
         folder, settings = self.folder, self._learner.settings
         dropped = folder.dropped_settings()
         if not folder.config.exists():
@@ -168,7 +174,7 @@ class Recorder(ExitStack):
                 say(f"Restored {folder.policy} from the checkpoint.")
 
     def _keep_sources(self) -> None:
-        """Another archive is added whenever the run goes on with other code."""
+        """Add an archive of the code to the folder, unless the last one has the same digest."""
         kept = sorted(self.folder.sources.glob("step-*.zip"))
         if not kept or not kept[-1].stem.endswith(CODE):
             name = f"step-{self._learner.counters.steps:09}-{CODE}.zip"

@@ -33,9 +33,10 @@ class Schedule:
         return max(60 * self._settings.minutes - counters.seconds, 0.0)
 
     def step(self, done: float, reached: float = 0.0) -> Step:
-        """`reached` is the furthest that `done` ever was, which is more if the budget was raised.
+        """Return the schedule's values when that share of the budget is spent.
 
-        Only the learning rate follows the longer budget. Everything else never goes back.
+        `reached` is the furthest that `done` ever was, which is more if the budget was raised. Only
+        the learning rate follows the longer budget. Everything else never goes back.
         """
         settings, furthest = self._settings, max(done, reached)
         if self._is_cloning(furthest):
@@ -65,7 +66,10 @@ class Schedule:
         return first < second
 
     def _is_cloning(self, furthest: float) -> bool:
-        """A run that does nothing else goes on cloning when it is given longer."""
+        """Whether the run still clones at this share of its budget.
+
+        A run that does nothing else goes on cloning when it is given longer.
+        """
         return furthest < self._cloned or self._cloned == 1
 
     def _learnt(self, done: float) -> float:
@@ -73,7 +77,7 @@ class Schedule:
         return float(np.interp(done, (self._cloned, 1), (0, 1)))
 
     def _gamma(self, learnt: float) -> float:
-        """The horizon, 1 / (1 - gamma), grows geometrically."""
+        """Return the discount, whose horizon 1 / (1 - gamma) grows geometrically."""
         first, last = self._settings.first_gamma, self._settings.gamma
         return 1 - _between(1 - first, 1 - last, learnt) if 0 < first < last < 1 else last
 

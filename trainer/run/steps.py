@@ -55,7 +55,7 @@ class Steps:
         self._epoch = training_clock() - learner.counters.seconds
 
     def begin(self, cloning: bool) -> Step | None:
-        """None if the run is over or, for those that are `cloning`, if that is."""
+        """Return the next step, or None if the run is over or, with `cloning`, if cloning is."""
         spent = self._schedule.done(self.learner.counters)
         self._done, stopped = self.ranks.broadcast(spent, self._stop.is_set())
         self._began = training_clock()
@@ -66,7 +66,10 @@ class Steps:
     def end(self, logs: list[Log]) -> None:
         learner, counters = self.learner, self.learner.counters
         if not self.all_finite:
-            raise Diverged("training has diverged; start again with a lower learning rate")
+            raise Diverged(
+                "training has diverged (a gradient is NaN or infinite); "
+                "start again in a new --out, with a lower --learning-rate"
+            )
         learner.finish_step(cloning=self._step.phase == "cloning")
         progress = self._count(logs)
         (after,) = self.ranks.broadcast(self._schedule.done(counters))

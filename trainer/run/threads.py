@@ -4,20 +4,21 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import torch
 
 T = TypeVar("T")
+R = TypeVar("R")
 _SECONDS_PER_WAIT = 0.1
 
 
 class Threads:
     def __init__(self, count: int) -> None:
         self.count, self._barrier = count, threading.Barrier(count, self._do_job)
-        self._values: list[Any] = [None] * count
-        self._job: Callable[[list[Any]], Any] = list
-        self._result: Any = None
+        self._values: list[object] = [None] * count
+        self._job: Callable[..., object] = list
+        self._result: object = None
 
     def run(self, function: Callable[[int], None]) -> None:
         """Call `function(index)` in every thread. An error in one ends all, and is raised."""
@@ -42,14 +43,17 @@ class Threads:
             finally:
                 self._barrier.abort()
 
-    def barrier(self, index: int, job: Callable[[list[Any]], T], value: Any = None) -> T:
+    def barrier(self, index: int, job: Callable[[list[T]], R], value: T | None = None) -> R:
         """Wait for the others. `job` runs once, on all of their values, and all get its result."""
         self._values[index], self._job = value, job
         self._barrier.wait()
-        return self._result
+        return cast(R, self._result)
 
     def share(self, index: int, turns: int) -> Iterator[int]:
-        """Half of the turns go to whichever thread is free, so that none waits for another."""
+        """Yield once for each turn that this thread plays.
+
+        Half of the turns go to whichever thread is free, so that none waits for another.
+        """
         shared = self.barrier(index, lambda _: iter(range(turns // 2 * self.count)))
         return chain(range(turns - turns // 2), shared)
 
@@ -62,6 +66,6 @@ def thread_pool(count: int) -> ThreadPoolExecutor:
 
 
 def _prepare_thread() -> None:
-    """A cold softmax is full of denormal numbers, which are slow to compute with."""
+    """Give torch one thread, and flush the slow denormal numbers that a cold softmax is full of."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)

@@ -77,8 +77,11 @@ def train(
 
 
 def share_cores(count: int, device: torch.device, stack: ExitStack) -> Cores:
-    """On a CPU, each core plays and learns. On a GPU, a pass is hundreds of small launches however
-    few its games, so one thread makes them all, and the cores share the play."""
+    """Divide the cores between learning and playing.
+
+    On a CPU, each core plays and learns. On a GPU, a pass is hundreds of small launches however few
+    its games, so one thread makes them all, and the cores share the play.
+    """
     if device.type == "cpu" or count == 1:
         return Cores(Threads(count), None)
     return Cores(Threads(1), stack.enter_context(thread_pool(count)))

@@ -56,7 +56,10 @@ def _from_run(network: Network, path: Path) -> str:
 
 
 def _from_policy(network: Network, path: Path) -> str:
-    """Whatever the file does not hold, such as a row network's V, stays as it is."""
+    """Load a policy file's weights, and return a phrase that names it.
+
+    Whatever the file does not hold, such as a row network's V, stays as it is.
+    """
     try:
         policy = Policy(path)
     except PolicyError as error:
@@ -72,7 +75,10 @@ def _from_policy(network: Network, path: Path) -> str:
 
 
 def _weights_of(policy: Policy, network: Network) -> StateDict:
-    """Equal weights are stored once, so the copies must be worked out."""
+    """Return a file's weights by the network's names.
+
+    Equal weights are stored once, so the copies must be worked out.
+    """
     model = folded(policy.model)
     stored = {name: torch.from_numpy(np.array(values)) for name, values in model.weights.items()}
     products = [node.inputs[1] for node in model.nodes if node.operator == "MatMul"]

@@ -32,7 +32,7 @@ class Worker:
         """The thread's own, once it has any."""
 
     def steps(self, cloning: bool = False) -> Iterator[Step]:
-        """Checkpoints and evaluations fall between steps."""
+        """Yield each step. Checkpoints and evaluations fall between steps."""
         while step := self._threads.barrier(self._index, lambda _: self._steps.begin(cloning)):
             self._log = Log(seconds_spent())
             yield step
@@ -41,7 +41,10 @@ class Worker:
             self._threads.barrier(self._index, self._steps.end, self._log)
 
     def turns(self, count: int) -> Iterator[int]:
-        """A thread with lighter games plays more turns than the others."""
+        """Yield once for each turn to play.
+
+        A thread with lighter games plays more turns than the others.
+        """
         return self._threads.share(self._index, count)
 
     @timed("targets")

@@ -68,7 +68,7 @@ def _train(settings: Settings, settling: int, folder: Path) -> tuple[float, floa
 
 
 def _fused_operations(settings: Settings) -> float:
-    """For one cell, in the kernel that torch cannot count, where a weight serves both teams."""
+    """Return the operations per cell of the kernel that torch cannot count."""
     levels = UNet(settings.trunk_width, settings.trunk_blocks).levels
     return sum(
         2 * weight.numel() / 4 ** (depth + (name in ("down", "up")))

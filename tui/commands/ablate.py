@@ -22,14 +22,16 @@ _MEGABYTES_BESIDE_BUFFER = 800
 
 @dataclass(frozen=True)
 class AblateFlags:
-    """Train variants on equal budgets, and compare them on the same maps. Repeat it to resume."""
+    """Train variants of the settings on equal budgets, and compare them on the same maps. Repeat
+    the command to resume."""
 
     study: Positional[Path]
     """A TOML file of variants and seeds, such as docs/ablation.toml."""
     out: Path | None = None
     """A folder for the runs, tables and curves; by default ablations/NAME."""
     jobs: int = 0
-    """Runs at once, a core each; 0 means as many as the cores and memory allow."""
+    """How many runs train at once, on a core each; 0 means as many as the cores and memory
+    allow."""
     scheduler: str | None = None
     """Train on a Dask cluster, such as tcp://127.0.0.1:8786."""
     json: bool = False

@@ -28,10 +28,12 @@ from luxkit.tui.flags import Positional, parse_flags
 
 @dataclass(frozen=True)
 class BotFlags:
-    """Speak the protocol on stdin and stdout, as a submission does."""
+    """Run a bot as a program that reads each turn on stdin and answers on stdout, as a submission
+    does."""
 
     bot: Positional[str] = "dqn"
-    """Any BOT. If a policy cannot play, the rule bot answers and stderr says so."""
+    """The bot: dqn, dqn-small, rules, greedy, random, idle, or the path of a run, policy, program
+    or archive. If a policy cannot play, the rule bot answers and stderr says so."""
     turn_seconds: float = 3.0
     """The referee's limit for a turn, which the bot keeps to."""
 
@@ -60,7 +62,7 @@ def _relay(program: ProgramPlayer, name: str) -> None:
         try:
             return program.ask("\n".join(lines))
         except BotFailed as failure:
-            raise LuxkitError(f"{name} {failure}; mend it") from failure
+            raise LuxkitError(f"{name} {failure}; its stderr above may say why") from failure
         finally:
             print(printable(program.take_stderr()), end="", file=sys.stderr, flush=True)
 

@@ -19,14 +19,16 @@ from luxkit.tui.output.text import note, print_json
 
 @dataclass(frozen=True)
 class CheckFlags:
-    """Prove that a submission will play, the way Kaggle loads it and under the CLI."""
+    """Test that a submission will play, both as Kaggle loads it and under the official command-line
+    referee (the CLI)."""
 
     archives: Positional[tuple[Path, ...]]
-    """Archives, Python files, bots' folders, or a folder of those. Their code is run, as you."""
+    """Archives, Python files, bots' folders, or a folder of those. Their code runs with your
+    permissions."""
     python: str | None = None
-    """The interpreter to play under; by default this one."""
+    """The Python to run the submission with; by default this one."""
     quick: bool = False
-    """Only 45 turns, on the small map."""
+    """Play only 45 turns, on the smallest map."""
     json: bool = False
     """Print each report as a line of JSON."""
 
@@ -78,7 +80,7 @@ def _check_one(archive: Path, flags: CheckFlags) -> bool:
 
 def print_findings(report: Report) -> None:
     for finding, games in report.findings.items():
-        where = f" [{'; '.join(map(str, sorted(games)))}]" if games else ""
+        where = f" [{'; '.join(game.describe() for game in sorted(games))}]" if games else ""
         print(one_line(f"{'FAULT' if finding.fatal else 'warning'}: {finding.cause}{where}"))
         print(f"  fix: {one_line(finding.fix)}")
     print(f"on Kaggle   {report.hosts['kaggle']}\nunder CLI   {report.hosts['cli']}")
@@ -86,7 +88,7 @@ def print_findings(report: Report) -> None:
 
 def _note_trial(trial: Trial) -> None:
     turns = len(trial.replay.commands) if trial.replay else 0
-    note(f"{trial.setting}: {trial.failure or 'played ' + counted(turns, 'turn')}")
+    note(f"{trial.setting.describe()}: {trial.failure or 'played ' + counted(turns, 'turn')}")
 
 
 def _print_figures(figures: dict[str, Any]) -> None:
@@ -97,6 +99,8 @@ def _print_figures(figures: dict[str, Any]) -> None:
     print(f"worst turn  {1000 * figures['worst_turn']:.0f} ms")
     print(f"memory      {figures['memory'] / 2**20:.0f} MB")
     if turns := figures["network_turns"] + figures["fallback_turns"]:
-        print(f"fallback    {figures['fallback_turns']} of {turns} turns were answered by rules")
+        print(
+            f"fallback    {figures['fallback_turns']} of {turns} turns were played by the rule bot"
+        )
     else:
-        print("fallback    not known: the archive has no luxkit network")
+        print("fallback    not counted, as the archive has no luxkit network")

@@ -18,16 +18,19 @@ _TILE_VERBS = ("r", "bw", "bc")
 
 @dataclass(frozen=True)
 class DebugFlags:
-    """Show a bot a game's earlier turns, and then run one turn in the foreground with no clock."""
+    """Run a bot on one turn of a recorded game, with no time limit. It is shown the earlier turns
+    first."""
 
     bot: Positional[str]
-    """Any BOT. In a Python bot, breakpoint() stops on that turn."""
+    """The bot, as in luxkit match. In a Python bot, breakpoint() stops on that turn."""
     replay: Positional[Path]
     """A file with one game."""
     turn: int | None = None
-    """By default the one on which the team failed or, with --profile, the slowest."""
+    """The turn to run; by default the one on which the team failed or, with --profile, the
+    slowest."""
     team: int | None = None
-    """0 or 1; by default the one of the bot's name, else one that failed, else 0."""
+    """The team to play, 0 or 1; by default the one with the bot's name, else one that failed, else
+    0."""
     profile: bool = False
     """Show where the turn's time goes."""
 

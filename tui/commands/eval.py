@@ -17,28 +17,32 @@ from luxkit.tui.output.text import note, print_json
 
 @dataclass(frozen=True)
 class EvalFlags:
-    """Measure bots against each other, on each map from both seats."""
+    """Play many games between bots, and give their scores. Each map is played twice, with the sides
+    swapped."""
 
     bots: Positional[tuple[str, ...]]
-    """Two or more BOTs; every pair plays."""
+    """Two or more bots, of which every pair plays. Each is dqn, dqn-small, rules, greedy, random,
+    idle, or the path of a run, policy, program or archive."""
     gauntlet: bool = False
     """Play only the first bot against each of the others."""
     maps: int | None = None
-    """Maps for each pair: 48 by default, or 5,000 with --sprt."""
+    """How many maps each pair plays: 48 by default, or up to 5,000 with --sprt."""
     size: int | None = None
-    """One map size; by default all four in rotation."""
+    """One map size: 12, 16, 24 or 32. By default the maps take all four in turn."""
     seed: int = 0
     """The first map's seed; the rest count on from it."""
     turn_seconds: float = 3.0
-    """A program's time for each turn."""
+    """Seconds that a program may take for each turn. Built-in bots and policies have no limit."""
     overage: float = 60.0
-    """Its pool of extra seconds for a whole game."""
+    """Extra seconds that a program may use over a whole game, when turns run late."""
     sprt: bool = False
-    """Stop a duel as soon as a sequential test knows whether the first bot is better."""
+    """Stop as soon as a sequential test (SPRT) can tell whether the first bot is the better."""
     elo: tuple[float, float] = (0.0, 35.0)
-    """The two Elo gaps that the test tells apart, with 5% errors either way."""
+    """That test decides between an Elo lead of at most the first number and one of at least the
+    second, with 5% errors either way."""
     out: Path | None = None
-    """The JSON Lines file of games; by default one under evals/, named after the bots."""
+    """The file that keeps the results, as JSON Lines; by default one under evals/, named after the
+    bots."""
     save_losses: bool = False
     """Save a replay of each game that the first bot loses, beside that file."""
     jobs: int = 0
@@ -71,6 +75,7 @@ def main(args: Sequence[str]) -> None:
 
 def _note_origin(series: Series, reused: int) -> None:
     programs = any(not entry.in_process for entry in series.bots)
-    note(f"Reused {counted(reused, 'stored game')}{'; programs always play afresh' * programs}.")
+    caveat = "; games with programs are never reused" if programs else ""
+    note(f"Reused {counted(reused, 'stored game')}{caveat}.")
     if warning := series.warning():
         note(warning)

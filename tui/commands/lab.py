@@ -23,9 +23,10 @@ class LabFlags:
     """Run one of the lectures' experiments, and check its claims."""
 
     name: Positional[Name]
-    """planning, fqi, q-learning, divergence or completeness."""
+    """The experiment: planning, fqi (fitted Q iteration), q-learning, divergence or
+    completeness."""
     seed: int = 0
-    """For the experiments that sample."""
+    """The random seed, for the experiments that sample."""
     out: Path | None = None
     """A folder for NAME.csv, the measured rows, and NAME.png."""
     json: bool = False

@@ -21,22 +21,24 @@ _STDERR_LINES = 15
 
 @dataclass(frozen=True)
 class MatchFlags:
-    """Play one game. A BOT is a built-in one, such as dqn, rules or idle, or any bot's path."""
+    """Play one game, and say who won."""
 
     first: Positional[str]
-    """The BOT that plays team 0."""
+    """The bot that plays team 0: dqn, dqn-small, rules, greedy, random, idle, or the path of a run,
+    policy, program or archive."""
     second: Positional[str]
-    """The BOT that plays team 1."""
+    """The bot that plays team 1."""
     seed: int | None = None
-    """The map; by default a random one."""
+    """The seed that generates the map; by default a random one."""
     size: int | None = None
-    """12, 16, 24 or 32; by default the seed decides."""
+    """The side of the map: 12, 16, 24 or 32. By default the seed decides."""
     turn_seconds: float = 3.0
-    """A program's time for each turn."""
+    """Seconds that a program may take for each turn. Built-in bots and policies have no limit."""
     overage: float = 60.0
-    """Its pool of extra seconds for the whole game."""
+    """Extra seconds that a program may use over a whole game, when turns run late."""
     out: Path | None = None
-    """Save an official CLI replay, with each bot's stderr and rejected commands."""
+    """Save the game to this file, as an official replay with each bot's stderr and rejected
+    commands."""
     json: bool = False
     """Print the result as JSON."""
 

@@ -19,10 +19,11 @@ _FILES_LISTED = 20
 
 @dataclass(frozen=True)
 class PackFlags:
-    """Build a submission that plays under the CLI referee and on Kaggle."""
+    """Build a submission archive that plays on Kaggle and under the official command-line
+    referee."""
 
     bot: Positional[str] = "dqn"
-    """dqn, rules, a policy, a run folder, or a folder with a main.py."""
+    """What to pack: dqn, rules, a .onnx policy, a run folder, or a folder with a main.py."""
     out: Path = Path("submission.zip")
     """The archive: .zip or .tar.gz. Only one that luxkit packed is replaced."""
     check: bool = True
@@ -41,7 +42,9 @@ def main(args: Sequence[str]) -> None:
         packed = pack(flags.bot, flags.out, check=flags.check, on_gathered=show)
     except FailedCheck as error:
         print_findings(error.report)
-        raise LuxkitError(f"{flags.out} was not written; mend the faults above") from error
+        raise LuxkitError(
+            f"{flags.out} was not written; fix the faults above, and pack again"
+        ) from error
     if packed.report:
         print_findings(packed.report)
     for sentence in packed.origin:
@@ -51,7 +54,7 @@ def main(args: Sequence[str]) -> None:
 
 
 def _print_contents(contents: Contents) -> None:
-    """A folder of many files gets one line."""
+    """List what is packed and what is left out. A folder of many files gets one line."""
     for top, group in itertools.groupby(sorted(contents.files), lambda name: name.split("/")[0]):
         sizes = {name: len(contents.files[name]) for name in group}
         if len(sizes) > _FILES_LISTED:

@@ -25,22 +25,24 @@ _MAX_CHARACTERS = 10**9
 
 @dataclass(frozen=True)
 class ReplayFlags:
-    """Summarise Kaggle episodes and CLI replays."""
+    """Summarise recorded games: Kaggle episodes, and replays of luxkit or the official referee."""
 
     files: Positional[tuple[Path, ...]]
     """Replays, notebooks or their pages, or folders and archives of those."""
     states: bool = False
-    """Print only the protocol lines of each state."""
+    """Print only each turn's state, as the lines that a bot would read."""
     json: bool = False
     """Print each result as JSON."""
     csv: Path | None = None
     """Write a table of all the games to this file, with a column that names each."""
     table: Kind = "turns"
-    """That table's rows. `commands` has every command, and why it was rejected if it was."""
+    """What that table has a row for. `commands` has every command, and why it was rejected if it
+    was."""
     html: Path | None = None
     """Write the one game as a page that any browser plays, with no network."""
     review: bool = False
-    """Print what cost each team most, and the swings. With --html, add the chance to win."""
+    """Print the mistakes that cost each team most, and the turns on which the chance to win moved
+    most. With --html, add that chance to the page."""
 
 
 def main(args: Sequence[str]) -> int:

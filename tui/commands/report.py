@@ -26,15 +26,17 @@ class ReportFlags:
     """Draw the curves of runs, check a policy's Q-values, or find what costs a bot its games."""
 
     paths: Positional[tuple[Path, ...]]
-    """Runs, policies, files of luxkit eval, replays, or folders and archives of those."""
+    """Run folders, .onnx policies, results files of luxkit eval, replays, or folders and archives
+    of those."""
     out: Path | None = None
     """Write report.md in this folder, with its pictures, CSV tables and games."""
     bot: str | None = None
-    """Whose games to look at, by its name in them; by default the most common."""
+    """The bot to report on, by its name in the games; by default the one that played most."""
     calibration: bool = False
-    """Also measure how well the review's chance to win foretold these games."""
+    """Also measure how well the review's chance to win predicted these games."""
     all: bool = False
-    """Examine every game, and play dqn on every map, however long it takes; by default a sample."""
+    """Examine every game, and compare with dqn on every map, however long it takes; by default a
+    sample."""
 
 
 def main(args: Sequence[str]) -> int:

@@ -17,19 +17,20 @@ class TournamentFlags:
     """Check a folder of submissions, play a round robin, and write a site. Repeat it to resume."""
 
     folder: Positional[Path]
-    """Archives, bots' folders and Python files. Their code is run, as you."""
+    """A folder of submissions: archives, bots' folders and Python files. Their code runs with your
+    permissions."""
     out: Path = Path("tournament")
     """The folder for the site, standings.csv and results.jsonl."""
     maps: int = 8
-    """Maps for each pair, each played from both seats."""
+    """How many maps each pair plays, each twice with the sides swapped."""
     size: int | None = None
-    """One map size; by default all four in rotation."""
+    """One map size: 12, 16, 24 or 32. By default the maps take all four in turn."""
     seed: int = 0
     """The first map's seed; the rest count on from it."""
     turn_seconds: float = 3.0
-    """An entry's time for each turn."""
+    """Seconds that an entry may take for each turn."""
     overage: float = 60.0
-    """Its pool of extra seconds for a whole game."""
+    """Extra seconds that it may use over a whole game, when turns run late."""
     stderr: bool = False
     """Publish what the entries write to stderr."""
     jobs: int = 0

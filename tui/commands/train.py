@@ -4,14 +4,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from luxkit.api import train
 from luxkit.arena.text import one_line
 from luxkit.trainer.presets import Preset
 from luxkit.trainer.run.origin import settings_of_source
 from luxkit.trainer.run.plan import defaults_for
-from luxkit.trainer.settings import Settings
+from luxkit.trainer.settings import Changes, Settings
 from luxkit.tui.flags import parse_flags
 from luxkit.tui.output.text import clock_time, note
 from luxkit.tui.output.training import TrainingDisplay
@@ -21,12 +20,13 @@ _HELP = {"-h", "--help"}
 
 @dataclass(frozen=True)
 class TrainFlags:
-    """Train a DQN by self-play. It leaves OUT/policy.onnx; name the same OUT to resume."""
+    """Train a DQN by self-play. The result is OUT/policy.onnx; give the same --out to resume."""
 
     out: Path | None = None
     """The run's folder; by default a new one under runs/."""
     preset: Preset | None = None
-    """Defaults for the other flags: the lectures' DQN, a laptop's (if left out), or for hours."""
+    """Defaults for the other flags. lecture is the textbook DQN, quick (the default) suits ten
+    minutes on a laptop, and strong trains the board network for hours."""
     settings: Settings = field(default_factory=Settings)
 
 
@@ -46,12 +46,13 @@ def main(args: Sequence[str]) -> int:
     for point in run.history[-1:]:
         print(one_line(f"Last evaluation: {point.describe(run.settings.opponent)}."))
     policy = run.path / "policy.onnx"
-    print(one_line(f"The best policy is {policy}. A larger --minutes trains it further."))
+    print(one_line(f"The best policy is {policy}."))
+    print(one_line(f"To train it further, give --out {run.path} and a larger --minutes."))
     return 0
 
 
-def _named(settings: Settings, args: Sequence[str]) -> dict[str, Any]:
-    """Only those that were typed: the others come from the preset, or from the stored run."""
+def _named(settings: Settings, args: Sequence[str]) -> Changes:
+    """Return the settings that were typed, and not taken from the preset or the stored run."""
     flags = (arg.partition("=")[0] for arg in args if arg.startswith("--"))
     names = {flag[2:].replace("-", "_").removeprefix("no_") for flag in flags}
     return {name: value for name, value in vars(settings).items() if name in names}

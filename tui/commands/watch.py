@@ -19,20 +19,21 @@ class WatchFlags:
     """Watch a game in the terminal. With no arguments, a start screen offers bots and files."""
 
     what: Positional[tuple[str, ...]] = ()
-    """Two BOTs, a replay, or a folder, archive or results file to browse."""
+    """A replay; a folder, archive or results file to browse; or two bots, each dqn, dqn-small,
+    rules, greedy, random, idle, or the path of a run, policy, program or archive."""
     seed: int | None = None
-    """The map for two bots; by default a random one."""
+    """The seed that generates the map, for two bots; by default a random one."""
     size: int | None = None
-    """12, 16, 24 or 32; by default the seed decides."""
+    """The side of the map: 12, 16, 24 or 32. By default the seed decides."""
     turn: int | None = None
     """Open the game at this turn."""
     policy: str | None = None
-    """Whose Q-values are shown: by default the policy that played, or dqn. A board network also
-    gives the review."""
+    """The policy whose Q-values are shown; by default the one that played, or else dqn. If it is a
+    board network, it also estimates the chance to win."""
     turn_seconds: float = 3.0
-    """A program's time for each turn."""
+    """Seconds that a program may take for each turn. Built-in bots and policies have no limit."""
     overage: float = 60.0
-    """Its pool of extra seconds for the whole game."""
+    """Extra seconds that a program may use over a whole game, when turns run late."""
 
 
 def main(args: Sequence[str]) -> int | None:

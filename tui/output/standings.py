@@ -26,7 +26,7 @@ def duel_report(pairing: Pairing) -> Group:
     for size, part in summary["by_size"].items() if len(summary["by_size"]) > 1 else ():
         scores.add_row(f"{size}x{size}", *_score_cells(part))
     scores.add_row("all", *_score_cells(summary), style="bold")
-    bots = _table("bot", "tiles", "failures", "rejected", "mean turn", "worst turn")
+    bots = _table("bot", "final tiles", "failures", "rejected", "mean turn", "worst turn")
     for side, name in enumerate((summary["a"], summary["b"])):
         counts = (f"{summary[key][side]:,}" for key in ("failures", "rejected"))
         times = (f"{1000 * summary[key][side]:,.1f} ms" for key in ("mean_turn", "worst_turn"))
@@ -43,7 +43,10 @@ def cross_table(summaries: list[Summary]) -> Group:
     for place, (name, rating) in enumerate(rated.items(), start=1):
         cells = (f"{score[name, other]:.0%}" if (name, other) in score else "-" for other in rated)
         table.add_row(Text(f"{place} {one_line(name)}"), f"{rating:+.0f}", *cells)
-    return Group(Text("Cross-table, with Bradley-Terry ratings", "bold"), table)
+    return Group(
+        Text("Each row's score against the others, and its Elo rating (Bradley-Terry)", "bold"),
+        table,
+    )
 
 
 def _table(first: str, *headers: str) -> Table:
@@ -81,7 +84,7 @@ def _test_outcome(pairing: Pairing) -> Iterator[str]:
     if pairing.sprt:
         low, high = pairing.sprt.elo0, pairing.sprt.elo1
         yield {
-            "H1": f"SPRT accepts H1: {pairing.a.name} is ahead by more than {low:g} Elo.",
-            "H0": f"SPRT accepts H0: {pairing.a.name} is not ahead by as much as {high:g} Elo.",
-            None: "SPRT is undecided; repeat with a larger --maps to go on.",
+            "H1": f"Sequential test: {pairing.a.name} is ahead by more than {low:g} Elo.",
+            "H0": f"Sequential test: {pairing.a.name} is not ahead by as much as {high:g} Elo.",
+            None: "Sequential test: undecided; repeat with a larger --maps to go on.",
         }[pairing.verdict()]

@@ -2,13 +2,13 @@
 
 import json
 import sys
-from typing import Any
+from collections.abc import Mapping
 
 from luxkit.arena.text import one_line, printable
 
 
 def note(text: str) -> None:
-    """Progress, which stays out of stdout."""
+    """Print progress on stderr."""
     print(printable(text), file=sys.stderr, flush=True)
 
 
@@ -16,7 +16,7 @@ def print_error(text: str) -> None:
     note(f"luxkit: {one_line(text)}")
 
 
-def print_json(value: dict[str, Any]) -> None:
+def print_json(value: Mapping[str, object]) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)
 
 

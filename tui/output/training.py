@@ -19,7 +19,8 @@ from luxkit.tui.output.text import clock_time, note
 
 _SECONDS_PER_LINE = 15
 _SMOOTHING = 0.2
-_NO_EVALUATION = "The first evaluation is on its way."
+_NO_EVALUATION = "The win rate appears after the first test games."
+_PHASES = {"cloning": "imitating", "warming up": "fitting the critic", "learning": "Q-learning"}
 
 
 class TrainingDisplay(ExitStack):
@@ -48,16 +49,19 @@ class TrainingDisplay(ExitStack):
         body = Group(
             Padding(ProgressBar(1.0, progress.done, complete_style="#56b4e9"), 0),
             Text(self._status(progress), no_wrap=True),
-            Text("time: " + " ".join(f"{part} {share:.0%}" for part, share in shares), "dim"),
+            Text("time spent: " + " ".join(f"{part} {share:.0%}" for part, share in shares), "dim"),
             Text(),
             self._curves(progress, (width - 6) // 2, min(max(height - 14, 3), 14)),
             Text(one_line(history[-1].describe(progress.opponent)) if history else _NO_EVALUATION),
         )
-        hint = "Ctrl-C stops, and the same command resumes"
+        hint = "Ctrl-C stops and saves the run"
         return Panel(body, title=Text(one_line(progress.folder)), subtitle=hint, border_style="dim")
 
     def _curves(self, progress: Progress, width: int, height: int) -> Table:
-        """The first has a point for every step, and spans only the time so far."""
+        """Draw the training curve beside the win rate.
+
+        The first has a point for every step, and spans only the time so far.
+        """
         counters, plays = progress.counters, progress.phase != "cloning"
         steps = np.array(counters.samples()).reshape(-1, len(StepMetrics._fields)).T
         seconds, _, imitation_loss, loss, _, tiles = steps
@@ -93,7 +97,7 @@ class TrainingDisplay(ExitStack):
 
     def _status(self, progress: Progress) -> str:
         parts = [
-            progress.phase,
+            _PHASES[progress.phase],
             f"{clock_time(progress.seconds_left)} left",
             f"loss {progress.loss:.3f}",
         ]

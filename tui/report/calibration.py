@@ -1,4 +1,4 @@
-"""The report on how well the review's chance foretold some games."""
+"""The report on how well the review's chance to win predicted some games."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -24,7 +24,9 @@ def calibration_section(games: Mapping[ListedGame, Surveyed]) -> Section:
         if game.result.winner is not None and not any(game.result.failures)
     ]
     if len(decided) < _MIN_GAMES:
-        raise LuxkitError(f"--calibration needs {_MIN_GAMES} games that were won on the board")
+        raise LuxkitError(
+            f"--calibration needs {_MIN_GAMES} games with a winner and no failed bot; name more"
+        )
     turn, _, chance, won = map(np.concatenate, zip(*decided, strict=True))
     predictors = {"review": chance, "lead and turn": baseline(decided)}
     scored = [scores(predicted, won) for predicted in predictors.values()]
@@ -36,7 +38,7 @@ def calibration_section(games: Mapping[ListedGame, Surveyed]) -> Section:
                 for predicted in predictors.values()
             )
             rows.append([f"Brier, from turn {first}", *(f"{brier:.3f}" for brier in briers)])
-    bands = [["Favourite's chance", "Positions", "Said", "Won"]] + [
+    bands = [["Favourite's chance", "Positions", "Predicted", "Won"]] + [
         [
             f"{BANDS[at]:.0%} to {BANDS[at + 1]:.0%}",
             f"{len(predicted):,}",
@@ -47,16 +49,19 @@ def calibration_section(games: Mapping[ListedGame, Surveyed]) -> Section:
     ]
     curves = {label: _reliability(predicted, won) for label, predicted in predictors.items()}
     figure = Figure(
-        "Share won", "the favourite's chance", curves | {"honest": ([0.5, 1], [0.5, 1])}
+        "Share won",
+        "the favourite's chance",
+        curves | {"perfect calibration": ([0.5, 1], [0.5, 1])},
     )
     method = (
-        f"Every {TURNS_PER_FORECAST}th turn of {len(decided):,} games that were won on the board: "
-        f"{len(won):,} positions. The baseline is fitted to these games, in five folds."
+        f"Every {TURNS_PER_FORECAST}th turn of {len(decided):,} games with a winner and no failed "
+        f"bot: {len(won):,} positions. The baseline is a logistic regression on the lead and the "
+        "turn, with five-fold cross-validation."
     )
     sure, lost, allowed = upsets(chance, won)
     method += (
         f" The favourite had over {SURE:.0%} in {sure:,} positions, and lost {lost:,} of them; "
-        f"its odds allowed {allowed:.0f}."
+        f"the predicted chances imply {allowed:.0f}."
     )
     blocks: list[Block] = [
         method,
@@ -67,7 +72,7 @@ def calibration_section(games: Mapping[ListedGame, Surveyed]) -> Section:
     files: dict[str, Callable[[Path], None]] = {
         "calibration.png": functools.partial(save_figures, figures=[figure])
     }
-    return Section("How honest the chance to win is", blocks, files)
+    return Section("Calibration of the chance to win", blocks, files)
 
 
 def _reliability(chance: np.ndarray, won: np.ndarray) -> tuple[list[float], list[float]]:

@@ -99,14 +99,14 @@ def _comparison(name: str, sides: Sequence[Side]) -> tuple[dict[str, np.ndarray]
     theirs = [_in_its_place(reference, *each) for each in zip(opponents, sides, strict=True)]
     ours, played = np.mean([_tiles(side) for side in sides], axis=0), np.mean(theirs, axis=0)
     against = " and ".join(sorted({public_name(opponent.name) for opponent in opponents}))
-    method = f"{REFERENCE} took its seat in {len(sides)} of the games, against {against}."
+    method = f"{REFERENCE} played in its place in {len(sides)} of the games, against {against}."
     gaps = _shares(ours)[:-1] - _shares(played)[:-1]
     if gaps[at := int(gaps.argmax())] > 0:
         method += (
             f" The widest gap is in {list(MistakeKind)[at]}: {_shares(ours)[at]:.0%} for {name}, "
             f"and {_shares(played)[at]:.0%} for {REFERENCE}."
         )
-    return {f"{name}, those {len(sides)}": ours, f"{REFERENCE} there": played}, method
+    return {f"{name}, those {len(sides)} games": ours, f"{REFERENCE}, same maps": played}, method
 
 
 def _opponent(side: Side) -> Bot:

@@ -17,11 +17,11 @@ _SIGNIFICANT = 2.0
 
 
 def contrast(groups: Mapping[str, Group]) -> Iterator[Block]:
-    """The second of the two groups is the losses."""
+    """Yield the comparison of two groups of games, of which the second is the losses."""
     (label, others), (_, losses) = groups.items()
     sizes = sorted({size for group in groups.values() for size, _ in group})
     measures = [_measures(group, sizes) for group in (others, losses)]
-    yield Heading(f"Losses beside {label}")
+    yield Heading(f"Losses compared with {label}")
     if others and losses:
         yield _findings(label, *measures)
     rows = [["Mean", "in", *(f"{size}x{size}" for size in sizes), "all"]]
@@ -33,7 +33,10 @@ def contrast(groups: Mapping[str, Group]) -> Iterator[Block]:
 
 
 def _measures(group: Group, sizes: Sequence[int]) -> dict[str, ValuesBySize]:
-    """A turn that never came is left out of its mean, and counted in a measure of its own."""
+    """Return each habit's values by map size.
+
+    A turn that never came is left out of its mean, and counted in a measure of its own.
+    """
     found: dict[str, ValuesBySize] = {}
     for at, field in enumerate(Habits._fields):
         name = field.replace("_", " ")
@@ -54,9 +57,9 @@ def _findings(label: str, others: dict[str, ValuesBySize], losses: dict[str, Val
             size = f"{abs(gap):,.{int(abs(gap) < 20)}f}"
             found.append((abs(gap) / error, f"{name}, {size} {way[gap < 0]}"))
     if not found:
-        return f"Beside {label} on maps of the same size, no habit differs by more than chance."
+        return f"Compared with {label} on the same map size, nothing differs by more than chance."
     listed = "; ".join(text for _, text in sorted(found, reverse=True))
-    return f"Beside {label} on maps of the same size, and clearest first: {listed}."
+    return f"Compared with {label} on the same map size, the clearest differences are: {listed}."
 
 
 def _difference(others: ValuesBySize, losses: ValuesBySize) -> tuple[float, float]:

@@ -35,9 +35,9 @@ def games_section(
     section.files["games.csv"] = functools.partial(save_rows, rows=rows)
     if others := games.roster.other_versions(identity):
         listed = ", ".join(others[:_VERSIONS_LISTED])
-        section.blocks.append(f"Other versions had its name, and --bot takes them: {listed}.")
+        section.blocks.append(f"Other versions had its name, and --bot can select them: {listed}.")
     if all(game.result.score(team) for game, team in teams.items()):
-        section.blocks.append(f"{name} lost none of these games. --bot takes another side.")
+        section.blocks.append(f"{name} lost none of these games. Use --bot to look at another bot.")
     sides = [Side(game, team, surveyed[game]) for game, team in teams.items() if game in surveyed]
     wins, losses = ([s for s in sides if s.game.result.score(s.team) == score] for score in (1, 0))
     if sides:

@@ -59,7 +59,7 @@ def runs_section(folders: Sequence[Path]) -> Section:
 
 
 def _summary(run: StoredRun) -> list[str]:
-    """By its last evaluation."""
+    """Return a run's row of the table, from its last evaluation."""
     last = next((point for point in reversed(run.points) if "win_rate" in point), {})
     return [
         _name(run),

@@ -10,9 +10,10 @@ from luxkit.tui.output.text import note
 from luxkit.tui.report.document import Section, TextTable
 
 MEANING = (
-    "The slope is that of what actions turned out to be worth (their lambda return less V) on "
-    "their predicted advantages, with its 95% margin. It is 1 for a true Q-function, and scores "
-    f"count as city tiles from {TRUE_SLOPES[0]} to {TRUE_SLOPES[1]}."
+    "The slope tests whether a policy's scores are real Q-values. It comes from a regression of "
+    "what each action turned out to be worth (its lambda return less V) on its predicted "
+    "advantage, and is given with its 95% margin. A true Q-function has a slope of 1; from "
+    f"{TRUE_SLOPES[0]} to {TRUE_SLOPES[1]}, the scores can be read as city tiles."
 )
 
 

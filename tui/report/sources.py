@@ -43,7 +43,7 @@ class ListedGame:
 
     @property
     def identities(self) -> tuple[str, str]:
-        """By team."""
+        """The bots' identities, by team."""
         return self.teams[self.first].identity, self.teams[1 - self.first].identity
 
 
@@ -58,7 +58,10 @@ class Games:
         self.roster = Roster([game.teams for game in by_age])
 
     def _evaluated(self, files: list[Path]) -> list[ListedGame]:
-        """The same bots on the same map and seats are one game, with its newest result."""
+        """List the games of results files.
+
+        The same bots on the same map and seats are one game, with its newest result.
+        """
         newest: dict[object, ListedGame] = {}
         for file in sorted(files, key=os.path.getmtime):
             for game in self._games_in(file):

@@ -78,11 +78,11 @@ class Survey:
     def remarks(self) -> Iterator[str]:
         """Say which games were not examined, and why."""
         for why, count in self._left_out.items():
-            yield f"{counted(count, 'game')} left out of all but the tally: {why}."
+            yield f"{counted(count, 'game')} counted in the first table, but not examined: {why}."
         chosen, evaluated = self._sampled
         if chosen < evaluated:
             yield (
-                f"The tally counts every game. The rest is from a random {chosen:,} of "
+                f"The first table counts every game. The rest is from a random {chosen:,} of "
                 f"{evaluated:,}; --all examines them all."
             )
 

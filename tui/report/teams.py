@@ -42,7 +42,10 @@ def _entered(entrant: Entrant) -> Team:
 
 
 def _told_apart(first: Team, second: Team) -> Teams:
-    """A bot that plays itself is two bots, so that each game counts once."""
+    """Return the teams with different identities.
+
+    A bot that plays itself is two bots, so that each game counts once.
+    """
     if first.identity != second.identity:
         return first, second
     return first, Team(second.name + "#2" * (first.name == second.name), f"{second.identity}#2")

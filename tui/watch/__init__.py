@@ -1,1 +1,1 @@
-"""The viewer. Models (recording, events, insight, scene) know nothing of the widgets."""
+"""The viewer. What it shows is worked out in `arena/review/`, which knows nothing of widgets."""

@@ -124,7 +124,7 @@ def viewer_of(path: Path, policy: Bot | None, clock: TimeControl) -> Viewer:
 
 
 def only_game(path: Path) -> Replay | None:
-    """None for a place to browse: a folder, a results file, or a file of several games."""
+    """Return the one game at `path`, or None for a folder, results or a file of several games."""
     if path.is_dir() or is_results_file(path):
         return None
     try:

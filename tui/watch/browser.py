@@ -77,7 +77,7 @@ class Browser(OptionList):
             self._unpack(place)
 
     def look_again(self) -> None:
-        """A game may have been saved meanwhile."""
+        """List the place again, as a game may have been saved meanwhile."""
         if not self._is_packed:
             highlighted = self.highlighted
             self.visit(self._place)
@@ -96,7 +96,10 @@ class Browser(OptionList):
 
     @work(thread=True)
     def _unpack(self, file: Path) -> None:
-        """Games are listed as they are read, so the first of a large archive opens at once."""
+        """List a file's games in the background.
+
+        Games are listed as they are read, so the first of a large archive opens at once.
+        """
         worker, cache = get_current_worker(), ReplayCache()
 
         def add(entry: Entry, label: Text) -> None:
@@ -134,7 +137,10 @@ def _files_in(folder: Path) -> list[tuple[Entry, Text]]:
 
 
 def _games_in(results: Path) -> list[tuple[Entry, Text]]:
-    """Each pair's latest games lead, and among them the losses, which are there to learn from."""
+    """List the games of a results file.
+
+    Each pair's latest games lead, and among them the losses, which are there to learn from.
+    """
     records = read_results(results)
     latest = {(r.a.name, r.b.name): (r.a.digest, r.b.digest, r.code) for r in records}
 

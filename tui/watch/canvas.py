@@ -18,7 +18,7 @@ class Canvas(Widget):
         self._rows: Rows = []
 
     def draw(self) -> Rows:
-        """Rows may be fewer or shorter than the widget."""
+        """Return the rows to show, which may be fewer or shorter than the widget."""
         raise NotImplementedError
 
     def redraw(self) -> None:

@@ -127,5 +127,5 @@ def _legend() -> Text:
     text.append("▁▃▅ amount  = road  2 a stack\n")
     text.append("→ move  ⇢ transfer  + build  × pillage  w c r worker, cart, research\n\n")
     return text.append(
-        'Q-values: ▶ is the policy\'s choice, and "taken" is masked by a team-mate.', "dim"
+        'Q-values: ▶ is the policy\'s choice, and "taken" went to a team-mate first.', "dim"
     )

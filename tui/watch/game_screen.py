@@ -93,7 +93,7 @@ class GameScreen(Screen[None]):
             self._live.stop()
 
     def on_resize(self, resize: events.Resize) -> None:
-        """The board takes the largest cells that leave room for the panels."""
+        """Give the board the largest cells that leave room for the panels."""
         (columns, rows), game = resize.size, self.playhead.game
         shape = int(game.width), int(game.height)
         scale = largest_scale(*shape, columns - _SIDE_COLUMNS - 2, rows - _OTHER_ROWS)
@@ -341,7 +341,7 @@ class GameScreen(Screen[None]):
         self.action_panel("Inspect")
         insight, rank = self.query_one(Inspector).insight, self._dispute_rank + 1
         unit = "tiles" if insight and insight.advisers[self.playhead.team].in_tiles else "in score"
-        self._say(f"Dispute {rank} of {len(disputes)} with {name}: {regret:.2f} {unit}")
+        self._say(f"Disagreement {rank} of {len(disputes)}: {name} gave up {regret:.2f} {unit}")
 
     def _say(self, text: str) -> None:
         self.query_one(StatusBar).say(one_line(text))

@@ -7,7 +7,7 @@ HELP = (
     ("space", "play or pause", "click, h j k l", "move the cursor"),
     ("← →", "step a turn", "u U", "next, previous unit"),
     ("↑ ↓", "step ten turns", "f", "follow the unit"),
-    ("home end", "first, last turn", "d D", "most disputed turns"),
+    ("home end", "first, last turn", "d D", "policy disagrees most"),
     ("+ -", "faster, slower", "1 to 5", "choose a panel"),
     ("g", "go to a turn", "a", "bots' annotations"),
     ("n N", "next, previous night", "s", "save a live game"),

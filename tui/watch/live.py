@@ -51,7 +51,7 @@ class LiveGame:
     def from_turn(
         cls, recording: Recording, turn: int, bots: Sequence[Bot], clock: TimeControl
     ) -> Self:
-        """Another ending. Raises LuxkitError if our engine does not reach the same position."""
+        """Let the bots play on from a turn. Raises LuxkitError if our engine cannot reach it."""
         first, second = (
             old if old == new.name else f"{old}, then {new.name}"
             for old, new in zip(recording.names, bots, strict=True)

@@ -59,7 +59,7 @@ class Playhead:
 
     @property
     def chance(self) -> float | None:
-        """Team 0's, once the review has come this far."""
+        """Team 0's chance to win, once the review has come this far."""
         chances = self.review.chances if self.review else []
         return chances[self.turn] if self.turn < len(chances) else None
 
@@ -77,7 +77,7 @@ class Playhead:
 
     @property
     def moment_index(self) -> int | None:
-        """Which of those the user went to, while its turn is on show."""
+        """The index of the moment that the user went to, while its turn is on show."""
         is_shown = self.finding and self.finding.turn == self.turn
         return next(
             (at for at, each in enumerate(self.moments) if is_shown and each == self.finding), None

@@ -42,7 +42,7 @@ class Wording(NamedTuple):
 
 WORDING = {
     MistakeKind.FAILED: Wording(
-        "failed with {} to go", "turn", "The log has the bot's last words."
+        "failed with {} to go", "turn", "The log shows its last error message."
     ),
     MistakeKind.NEGLECTED: Wording(
         "lost {} at night, with enough fuel nearby",
@@ -52,7 +52,7 @@ WORDING = {
     MistakeKind.UNFUELLED: Wording(
         "lost {} at night, with too little fuel nearby",
         "tile",
-        "Build beside fuel, and only as much as it can keep lit.",
+        "Build beside fuel, and only as many tiles as that fuel can keep alive.",
     ),
     MistakeKind.STARVED: Wording(
         "let {} starve", "unit", "By dusk, a worker needs 40 wood, a resource in reach or a city."

@@ -56,7 +56,7 @@ def _blame_felling(game: Evidence, turn: int, team: int, cell: int) -> tuple[Mis
     if (2 * game.idle[recent, beside].sum(axis=0) >= _LONG_IDLE).any():
         return MistakeKind.IDLE, "by leaving a worker idle beside it"
     if game.overdue[turn, team, COAL]:
-        return MistakeKind.RESEARCH, "for want of coal"
+        return MistakeKind.RESEARCH, "having no coal to mine instead"
     return MistakeKind.FELLED, "which then never grew back"
 
 

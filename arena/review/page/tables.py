@@ -40,7 +40,10 @@ def game_tables(states: np.ndarray, turns: Sequence[RecordedTurn]) -> dict[str, 
 
 
 def _cells(states: np.ndarray, cells: np.ndarray) -> Columns:
-    """A tile's cooldown is given as the turn on which it is ready, since that seldom changes."""
+    """Make the table of cells.
+
+    A tile's cooldown is given as the turn on which it is ready, since that seldom changes.
+    """
     at, is_city = np.arange(len(states))[:, None], states["owner"][:, cells] < NOBODY
     cooldown = states["tile_cooldown"][:, cells] * is_city
     return _changes(
@@ -54,7 +57,7 @@ def _cells(states: np.ndarray, cells: np.ndarray) -> Columns:
 
 
 def _cities(states: np.ndarray) -> Columns:
-    """A city that does not stand has the size 0."""
+    """Make the table of cities. A city that does not stand has the size 0."""
     listed, fields = entries(states, "n_cities"), {}
     ids, city = np.unique(states["city_id"][listed], return_inverse=True)
     for name in ("team", "size", "fuel", "upkeep"):
@@ -64,7 +67,7 @@ def _cities(states: np.ndarray) -> Columns:
 
 
 def _units(units: UnitHistory, width: int) -> Columns:
-    """A unit that is not on the board has the place -1."""
+    """Make the table of units. A unit that is not on the board has the place -1."""
     return _changes(
         units.id,
         team=np.broadcast_to(units.team, units.cell.shape),

@@ -33,7 +33,7 @@ def match(
     turn_seconds: float = 3.0,
     overage: float = 60.0,
 ) -> ViewableReplay:
-    """One game, with `first` as team 0. The seed is random unless given, and picks the size."""
+    """Play one game, with `first` as team 0. The seed, random unless given, picks the size."""
     clock, seed = TimeControl(turn_seconds, overage), seed_or_random(seed)
     check_map(seed, size)
     bots = [find_bot(os.fspath(name)) for name in (first, second)]
@@ -88,7 +88,7 @@ def evaluate(
     seed: int = 0,
     **options: Any,
 ) -> Evaluation:
-    """Each map from both seats. `options` are the other flags of `luxkit eval`, by name."""
+    """Play each map from both seats, and return the scores. `options` are flags of `eval`."""
     (evaluation,) = _evaluations(play_series([a, b], maps=maps, size=size, seed=seed, **options))
     return evaluation
 
@@ -126,7 +126,9 @@ def play_series(
     if len(bots) < 2:
         raise LuxkitError("eval needs two or more bots; try luxkit eval dqn rules")
     if sprt and len(bots) > 2 and not gauntlet:
-        raise LuxkitError("--sprt tests a duel; name exactly two bots, or add --gauntlet")
+        raise LuxkitError(
+            "--sprt compares one pair of bots; name exactly two bots, or add --gauntlet"
+        )
     maps = (_SPRT_MAPS if sprt else _DEFAULT_MAPS) if maps is None else maps
     seeds = map_seeds(seed, maps, len(bots) - 1 if gauntlet else math.comb(len(bots), 2))
     check_map(seed, size)

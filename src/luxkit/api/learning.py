@@ -57,10 +57,11 @@ def train(
     say: Callable[[str], None] = lambda text: print(text, file=sys.stderr),
     **settings: Any,
 ) -> Run:
-    """Any flag of `luxkit train` can be given by name. A folder that holds this run resumes it.
+    """Train a DQN in the folder `out`.
 
-    `report` is called after each step; without it, each evaluation is a line for `say`.
-    Ctrl-C and SIGTERM save the run, and then have their usual effect.
+    Any flag of `luxkit train` can be given by name. A folder that holds this run resumes it.
+    `report` is called after each step; without it, each evaluation is a line for `say`. Ctrl-C and
+    SIGTERM save the run, and then have their usual effect.
     """
     folder, planned = plan_run(expand_path(out) if out else None, preset, settings)
     from luxkit.trainer.run.train import train
@@ -74,8 +75,8 @@ def train(
         run = Run(folder.path, planned, done.seconds, done.turns, done.history, not stop.is_set())
         if run.is_unchanged:
             say(
-                f"{folder.policy} is still the policy of {planned.init}, which this run has not "
-                "beaten: none of your training is in it."
+                f"{folder.policy} is still the policy of {planned.init}, as the trained weights "
+                "have not beaten it yet: none of your training is in it."
             )
         if not run.finished:
             say(f"Stopped and saved. Resume with: luxkit train --out {run.path}")

@@ -53,7 +53,10 @@ def pack(
     check: bool = True,
     on_gathered: Callable[[Contents], None] = lambda _: None,
 ) -> Packed:
-    """With `check`, it plays a few short games first, and writes only an archive that passes."""
+    """Write a bot as a submission archive.
+
+    With `check`, it plays a few short games first, and writes only an archive that passes.
+    """
     check_destination(path := expand_path(out))
     contents = gather(found := find_bot(os.fspath(bot)))
     on_gathered(contents)

@@ -112,5 +112,7 @@ def _admit(
             warning = f", but fails on Kaggle: {fault.cause}" if fault else ""
             say(one_line(f"{name} plays{warning}"))
     if len(entries) < 2:
-        raise LuxkitError("a tournament needs two entries that play; add some, or mend these")
+        raise LuxkitError(
+            "a tournament needs two entries that play; add some, or fix those that forfeit"
+        )
     return entries, forfeits
