@@ -182,7 +182,13 @@ def test_demos_say_why_games_were_left_out(download, won):
     write_replay(download / "open.json", replace(won("y"), failures=(None, None)))
     used, left_out = Library(download, ()).summary().split("\n")
     assert used.startswith("Using 3 ")
-    for reason in ("1 seen before", "1 unreadable", "cut.json", "1 of other rules", "(unfinished)"):
+    for reason in (
+        "1 seen before",
+        "1 unreadable",
+        "cut.json",
+        "under other rules",
+        "(unfinished)",
+    ):
         assert reason in left_out
     assert Library(download, ["Y"]).draw(np.random.default_rng(0)).teams == [1]
 

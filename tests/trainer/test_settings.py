@@ -42,7 +42,7 @@ def test_the_help_shows_the_defaults_of_the_preset_named(capsys, flags, default)
     with pytest.raises(SystemExit):
         run(["train", *flags.split(), "--help"])
     text = " ".join(capsys.readouterr().out.split())
-    assert f"which one scores it. (default: {default})" in text
+    assert f"the reverse. (default: {default})" in text
     assert ("(default: 720.0)" in text) == ("strong" in flags)
 
 

@@ -64,7 +64,7 @@ def test_a_habit_stands_out_only_beside_games_of_the_same_size():
 
     wins, losses = games(12, 30, 0) + games(32, 3, 0), games(12, 3, 5) + games(32, 30, 5)
     _, findings, table = contrast({"wins": wins, "losses": losses})
-    assert findings.endswith("clearest first: units starved, 5.0 more.")
+    assert findings.endswith("differences are: units starved, 5.0 more.")
     assert table.rows[0][2:] == ["12x12", "32x32", "all"]
     assert table.rows[3:5] == [
         ["tiles lost at night", "wins", "13", "33", "15"],
@@ -184,10 +184,10 @@ def test_a_programs_unsaved_games_are_left_out_and_counted(capsys):
     evaluate = ["eval", str(pipe_bot("pass")), "rules", "--maps", "1", "--size", "12"]
     run([*evaluate, "--out", "plain.jsonl"])
     assert run(["report", "plain.jsonl"]) == 1
-    assert "2 games left out" in capsys.readouterr().err
+    assert "2 games counted, but not examined" in capsys.readouterr().err
     run([*evaluate, "--out", "kept.jsonl", "--save-losses"])
     assert run(["report", "kept.jsonl"]) == 0
-    assert "Losses beside opponents" in capsys.readouterr().out
+    assert "Losses compared with opponents" in capsys.readouterr().out
     evaluated("own.jsonl", evaluate[1], shutil.copy(SMALL_POLICY, "mine.onnx"), "--save-losses")
     assert run(["report", "own.jsonl"]) == 0
     assert "against mine.onnx. The widest gap is in idle" in " ".join(

@@ -69,7 +69,7 @@ def test_a_later_death_is_blamed_only_if_the_critic_gave_those_cells_up():
     death = next(event for event in recording.events if event.text == "lost a city, 1 tile")
     leads, early = np.zeros((32, 12, 12)), Shift(death.turn - 10, death.team, 0.6, 0.2)
     swing = explained(recording, early)
-    assert (swing.cell, swing.what) == (None, "idle (team 0) slipped, with no single cause")
+    assert (swing.cell, swing.what) == (None, "idle (team 0) fell behind, with no single cause")
     leads[: early.turn, y_of(death.cell), x_of(death.cell)] = 1
     swing = explained(recording, early, leads)
     assert (swing.turn, swing.cell) == (early.turn, death.cell)
@@ -82,7 +82,7 @@ def test_every_swing_shows_the_thing_that_it_names(game):
     for turn, team in itertools.product(range(recording.last_turn), range(2)):
         swing = explained(recording, Shift(turn, team, 0.6, 0.4), leads)
         state, cell = recording.states[swing.turn][0], swing.cell
-        kind = re.search("lost a city|starve|built|researched|slipped", swing.what)[0]
+        kind = re.search("lost a city|starve|built|researched|fell behind", swing.what)[0]
         seen.add(kind)
         if kind in ("lost a city", "built"):
             assert state.owner[cell] == (team if kind == "lost a city" else 1 - team)
@@ -92,7 +92,7 @@ def test_every_swing_shows_the_thing_that_it_names(game):
             )
         else:
             assert cell is None
-    assert seen >= {"lost a city", "starve", "built", "slipped"}
+    assert seen >= {"lost a city", "starve", "built", "fell behind"}
 
 
 def test_research_is_a_reason_only_if_the_other_team_lacks_it():

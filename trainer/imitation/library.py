@@ -98,7 +98,7 @@ class Library:
         if not (teams := [team for team in self._wanted(game) if not game.failures[team]]):
             return self._why_no_team(game)
         if (key := _fingerprint(game)) in self._entries:
-            return "that repeat another"
+            return "seen before"
         rank = zlib.crc32(Path(name).name.encode(errors="replace"))
         self._entries[key] = _Entry(rank, self._cache.put(_without_text(game)), teams)
         return None

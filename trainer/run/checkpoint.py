@@ -45,13 +45,15 @@ def save_checkpoint(learner: Learner, path: Path) -> None:
 def load_checkpoint(learner: Learner, path: Path) -> LoadedCheckpoint:
     """Restore the learner from the file. Inputs that are new since then get a weight of zero."""
     with opened_checkpoint(path) as state:
-        if (known := known_inputs(state)).are_fewer:
-            _add_inputs(state, known, learner.online)
+        known = known_inputs(state)
         try:
+            if known.are_fewer:
+                _add_inputs(state, known, learner.online)
             learner.restore(state)
         except RuntimeError as error:
             raise LuxkitError(
-                f"{path} holds a network of another shape; use the same one"
+                f"{path} holds a network of another shape; undo your edit to trainer/networks/, "
+                "or train in a new --out"
             ) from error
     return LoadedCheckpoint(state["format"], known.are_fewer)
 

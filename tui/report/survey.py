@@ -24,8 +24,11 @@ from luxkit.tui.report.sample import sample
 from luxkit.tui.report.sources import GAMES_PER_NOTE, ListedGame, Recorded
 
 TURNS_PER_FORECAST = 10
-_NOT_REPEATABLE = "not saved, and of programs or changed policies (eval --save-losses keeps losses)"
-_WENT_OTHERWISE = "not saved, and this luxkit plays them differently"
+_NOT_REPEATABLE = (
+    "they were not saved, and games of a program or a changed policy cannot be played again; "
+    "luxkit eval --save-losses keeps the losses"
+)
+_WENT_OTHERWISE = "they were not saved, and this luxkit plays them differently"
 
 
 class Surveyed(NamedTuple):
@@ -78,7 +81,7 @@ class Survey:
     def remarks(self) -> Iterator[str]:
         """Say which games were not examined, and why."""
         for why, count in self._left_out.items():
-            yield f"{counted(count, 'game')} counted in the first table, but not examined: {why}."
+            yield f"{counted(count, 'game')} counted, but not examined: {why}."
         chosen, evaluated = self._sampled
         if chosen < evaluated:
             yield (
