@@ -12,10 +12,10 @@ from luxkit.bot.game.constants import TURNS
 from luxkit.bot.game.state import dark_turns_left
 
 WEIGHTS = (
-    (0.92, -0.89, 1.2, -0.62, 1.03),
-    (0.29, -1.46, 0.04, -0.17, -1.35),
-    (0.67, -0.8, 0.77, 0.66, -1.29),
-    (0.28, 0.68, 1.06, 0.25, 3.31),
+    (0.98, -0.93, 1.26, -0.68, 1.18),
+    (0.27, -1.37, 0.34, -0.19, -1.77),
+    (0.58, -0.87, 0.56, 0.86, -1.29),
+    (0.27, 0.53, 0.87, 0.3, 3.57),
 )
 """[lead][context], as in `regression_inputs`. They were fitted to the critic of `dqn`."""
 _EPSILON = 1e-6
