@@ -69,6 +69,9 @@ def test_the_same_play_with_doubled_scores_has_half_the_slope(monkeypatch, capsy
     assert slopes[0] == pytest.approx(2 * slopes[1], abs=0.02) and abs(slopes[0]) > 0.1
 
 
-def test_the_viewer_says_tiles_only_of_scores_that_were_measured_to_be():
-    headings = [q_heading(Adviser(find_bot(name), "")).plain for name in ("dqn", "dqn-small")]
-    assert headings == ["Q in tiles, by dqn", "Scores, by dqn-small"]
+@pytest.mark.parametrize(
+    ("slope", "unit"), [(1.3, "Q in tiles"), (1.5, "Scores"), (None, "Scores")]
+)
+def test_the_viewer_says_tiles_only_of_scores_that_were_measured_to_be(slope, unit):
+    export_policy(Learner(TINY).online, Path("my.onnx"), 0.0, {"slope": slope})
+    assert q_heading(Adviser(find_bot("my.onnx"), "")).plain == f"{unit}, by my.onnx"

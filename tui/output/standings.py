@@ -44,7 +44,7 @@ def cross_table(summaries: list[Summary]) -> Group:
         cells = (f"{score[name, other]:.0%}" if (name, other) in score else "-" for other in rated)
         table.add_row(Text(f"{place} {one_line(name)}"), f"{rating:+.0f}", *cells)
     return Group(
-        Text("Cross-table: each bot's Elo rating, and its score against the others", "bold"),
+        Text("Cross-table: each bot's Bradley-Terry rating in Elo points, and its scores", "bold"),
         table,
     )
 
