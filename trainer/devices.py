@@ -1,7 +1,6 @@
 """Where a network runs, and in what precision."""
 
 import functools
-from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -41,13 +40,16 @@ def to_device(device: torch.device, *arrays: np.ndarray) -> list[Tensor]:
     tensors = list(map(torch.from_numpy, arrays))
     if device.type == "cpu":
         return tensors
-    staged = (staging(each.shape, each.dtype, device).copy_(each) for each in tensors)
-    return [each.to(device, non_blocking=True) for each in staged]
+    return [copy_to(device, each, each.dtype) for each in tensors]
 
 
-def staging(shape: Sequence[int], kind: torch.dtype, device: torch.device) -> Tensor:
-    """Memory from which the device can copy while the processor goes on: on CUDA, it is pinned."""
-    return torch.empty(shape, dtype=kind, pin_memory=device.type == "cuda")
+def copy_to(device: torch.device, tensor: Tensor, precision: torch.dtype) -> Tensor:
+    """A copy on the device. It is rounded first, so that fewer bytes travel.
+
+    On CUDA it goes through pinned memory, from which the device copies while the processor goes on.
+    """
+    staged = torch.empty(tensor.shape, dtype=precision, pin_memory=device.type == "cuda")
+    return staged.copy_(tensor).to(device, non_blocking=True)
 
 
 def wants_bfloat16(settings: Settings, device: torch.device) -> bool:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from luxkit.arena.env.decisions import Observation
+from luxkit.arena.env.decisions import LegalActions
 
 _UNIFORM_TEMPERATURE = 1e6
 """A temperature at which the scores no longer matter."""
 
 
 def explore(
-    state: Observation, epsilon: float, temperature: float, rng: np.random.Generator
+    state: LegalActions, epsilon: float, temperature: float, rng: np.random.Generator
 ) -> np.ndarray:
     """[row] noise for the scores, after which the best action is a sample of their softmax.
 

@@ -15,7 +15,7 @@ from luxkit.arena.env.decisions import Moves, Observation
 from luxkit.bot.game.actions import ACTIONS, TILE
 from luxkit.bot.game.state import STRIDE
 from luxkit.bot.policy.choice import legal_mask
-from luxkit.trainer.devices import CPU, staging, to_device
+from luxkit.trainer.devices import CPU, copy_to, to_device
 
 Indices = np.ndarray | slice
 _TENSORS = ("rows", "piece_rows", "planes", "scores", "values")
@@ -74,10 +74,10 @@ class Frame:
         return cls(
             shapes=np.stack([games["height"], games["width"]], axis=1),
             actors=Actors(seen.seat, y - 1, x - 1, seen.actor >= TILE, legal, legal, undecided),
-            rows=_rounded(seen.rows, device, precision),
+            rows=copy_to(device, torch.from_numpy(seen.rows), precision),
             piece_seats=seen.pieces.seat,
             piece_weights=seen.pieces.weight,
-            piece_rows=_rounded(seen.pieces.rows, device, precision),
+            piece_rows=copy_to(device, torch.from_numpy(seen.pieces.rows), precision),
             planes=to_device(device, planes)[0],
             scores=torch.empty(len(seen.rows), device=device),
             values=torch.empty(len(games), 0, device=device),
@@ -209,12 +209,6 @@ def take_rows(tensor: Tensor, entries: Indices) -> Tensor:
     if isinstance(entries, slice):
         return tensor[entries]
     return tensor.index_select(0, to_device(tensor.device, entries)[0])
-
-
-def _rounded(rows: np.ndarray, device: torch.device, precision: torch.dtype) -> Tensor:
-    """A copy on the device. It is rounded first, so that half as many bytes travel."""
-    rounded = staging(rows.shape, precision, device).copy_(torch.from_numpy(rows))
-    return rounded.to(device, non_blocking=True)
 
 
 def _concatenated(parts: list[Tensor], old: Tensor) -> Tensor:

@@ -6,15 +6,15 @@ from concurrent.futures import Executor
 import numpy as np
 import torch
 
-from luxkit.arena.env.batch import BatchEnv, Outcome
-from luxkit.arena.env.decisions import Moves, Observation, join_moves, to_moves
+from luxkit.arena.env.batch import Outcome
+from luxkit.arena.env.decisions import LegalActions, Moves, join_moves, to_moves
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.match.bots import Bot
 from luxkit.arena.match.opponents import Opponent
 from luxkit.trainer.frames import Frame, Turn
 from luxkit.trainer.networks.interface import Network
 from luxkit.trainer.settings import Settings
-from luxkit.trainer.shards import Shards
+from luxkit.trainer.shards import ShardedEnv
 from luxkit.trainer.stopwatch import timed
 
 
@@ -38,9 +38,8 @@ class SelfPlay:
         self._restart_chance, self._rng = settings.restart_chance, rng
         self._rivals_moves: Moves | None = None
         """For this turn, once they have been asked: a program answers only once."""
-        self.env = BatchEnv(rng.permutation(sizes).tolist(), rng)
+        self.env = ShardedEnv(rng.permutation(sizes).tolist(), rng, cores)
         self.env.stagger()
-        self._shards = Shards(self.env.games, cores)
         rounding = rng.random()  # At random, so that small shares survive many small threads.
         for_rivals = settings.rivals_share * bool(rivals)
         self._first_rival, self._first_league = (
@@ -56,9 +55,9 @@ class SelfPlay:
             self.env.games["turn"][self._first_rival :] = 0
 
     @timed("features")
-    def observe(self, network: Network) -> tuple[Observation, Frame]:
+    def observe(self, network: Network) -> tuple[LegalActions, Frame]:
         """Who has a choice in each game, and the positions as the network reads them."""
-        return self._shards.observe(network)
+        return self.env.observe_for(network)
 
     @timed("engine")
     def restart_some(self) -> bool:
@@ -69,10 +68,10 @@ class SelfPlay:
         return True
 
     @timed("acting")
-    def choose(self, seen: Observation, frame: Frame, noise: np.ndarray) -> Turn:
+    def choose(self, seen: LegalActions, frame: Frame, noise: np.ndarray) -> Turn:
         """Each actor takes its best open action, with the [row] `noise` added to the advantages."""
         scores = self._with_league_opponent(frame)
-        actions, was_open = self._shards.choose(scores, scores + noise)
+        actions, was_open = self.env.choose(scores, scores + noise)
         ours = ~_team_1_from(seen.seat, self._first_rival)
         moves = to_moves(seen.games, seen.seat[ours], seen.actor[ours], actions[ours])
         if self._rivals:
@@ -86,9 +85,8 @@ class SelfPlay:
 
     @timed("engine")
     def step(self, moves: Moves) -> Outcome:
-        outcome, self._rivals_moves = self._shards.play_turn(moves), None
-        self.env.restart(outcome.done)
-        return outcome
+        self._rivals_moves = None
+        return self.env.step(moves)
 
     def close(self) -> None:
         for rival in self._rivals:

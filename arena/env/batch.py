@@ -95,9 +95,12 @@ class BatchEnv:
         return self._seen
 
     def step(self, moves: Moves) -> Outcome:
-        outcome = play_turn(self.games, moves, self._before)
+        outcome = self._play_turn(moves)
         self.restart(outcome.done)
         return outcome
+
+    def _play_turn(self, moves: Moves) -> Outcome:
+        return play_turn(self.games, moves, self._before)
 
     def restart(self, which: np.ndarray) -> None:
         """Start a new map wherever `which`, a [game] mask, is true."""

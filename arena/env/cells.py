@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from luxkit.arena.env.boards import draw_planes
-from luxkit.arena.env.decisions import Moves, Observation, Pieces, choose, to_moves
+from luxkit.arena.env.decisions import LegalActions, Moves, choose, to_moves
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.jit.kernel import Kernel, scratch
 from luxkit.bot.features.cells import CHANNEL_OF, CHANNELS, FIRST_CHANNEL, PLANE_OF, PLANES
@@ -24,8 +24,7 @@ NO_LABEL = -100
 class CellView(NamedTuple):
     """It holds only until the games are stepped."""
 
-    seen: Observation
-    """The actors and their legal actions, without rows of features."""
+    seen: LegalActions
     place: np.ndarray
     """[actor] y * size + x"""
     team: int
@@ -34,9 +33,8 @@ class CellView(NamedTuple):
     def of(cls, games: np.ndarray, team: int) -> Self:
         listed = np.empty((4, int(games["n_units"].sum() + games["n_tiles"].sum())), np.int32)
         count = actors_kernel(games, team, listed, *scratch(Census))
-        (seat, actor, legal, place), nothing = listed[:, :count], np.zeros(0)
-        pieces = Pieces(nothing, nothing, nothing)
-        return cls(Observation(seat, actor, legal, nothing, pieces, games), place, team)
+        seat, actor, legal, place = listed[:, :count]
+        return cls(LegalActions(games, seat, actor, legal), place, team)
 
     def planes(self) -> np.ndarray:
         """[game, plane, y, x]"""

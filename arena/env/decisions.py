@@ -48,22 +48,28 @@ class Pieces(NamedTuple):
 
 
 @dataclass
-class Observation:
-    """Every actor with a choice, by seat. `rows` has one row for each bit of `legal`, in order."""
+class LegalActions:
+    """Every actor with a choice, by seat. `legal` has a bit for each action that it may take."""
 
+    games: np.ndarray
+    """The batch itself, so it holds these positions only until it is stepped."""
     seat: np.ndarray
     actor: np.ndarray
     legal: np.ndarray
+
+
+@dataclass
+class Observation(LegalActions):
+    """The legal actions with their features: `rows` has one for each bit of `legal`, in order."""
+
     rows: np.ndarray
     pieces: Pieces
-    games: np.ndarray
-    """The batch itself, so it holds these positions only until it is stepped."""
 
     def only(self, actors: np.ndarray) -> tuple["Observation", np.ndarray]:
         """The part for an [actor] mask, and the [row] mask that goes with it."""
         rows = np.repeat(actors, np.bitwise_count(self.legal))
         parts = self.seat[actors], self.actor[actors], self.legal[actors], self.rows[rows]
-        return Observation(*parts, self.pieces, self.games), rows
+        return Observation(self.games, *parts, self.pieces), rows
 
 
 QFunction = Callable[[Observation], np.ndarray]
@@ -101,11 +107,11 @@ def observe(
         games, seats.astype(np.int64), seat, options, pieces, *working
     )
     pieces = Pieces(*(column[:n_pieces] for column in pieces))
-    return Observation(seat[:actors], actor[:actors], legal[:actors], rows[:used], pieces, games)
+    return Observation(games, seat[:actors], actor[:actors], legal[:actors], rows[:used], pieces)
 
 
 def choose(
-    games: np.ndarray, seen: Observation, table: np.ndarray, noisy: np.ndarray | None = None
+    games: np.ndarray, seen: LegalActions, table: np.ndarray, noisy: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each actor's action, and an [actor, action] mask of those still open when its turn came.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from luxkit.arena.env.decisions import Moves, Observation
+from luxkit.arena.env.decisions import LegalActions, Moves
 from luxkit.arena.jit.kernel import Kernel, scratch
 from luxkit.bot.engine.orders import Orders, file_orders
 from luxkit.bot.game.actions import (
@@ -32,7 +32,7 @@ from luxkit.bot.game.state import Game
 from luxkit.bot.policy.choice import Claims, claim, legal_mask, start_claims, still_open
 
 
-def recognise(games: np.ndarray, seen: Observation, moves: Moves) -> tuple[np.ndarray, np.ndarray]:
+def recognise(games: np.ndarray, seen: LegalActions, moves: Moves) -> tuple[np.ndarray, np.ndarray]:
     """Return the action that `moves` gives each actor, and a mask of those that were open.
 
     A command that matches no legal action, such as a move that is sure to be blocked, reads as

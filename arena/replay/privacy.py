@@ -21,6 +21,12 @@ def public_name(name: str) -> str:
     return Path(path.parent.name, path.name).as_posix() if path.stem in _COMMON_NAMES else path.name
 
 
+def shortest_name(name: str) -> str:
+    """The last part of a bot's path that says anything: for a run's policy, the run's folder."""
+    path = Path(name)
+    return (path.name in ("policy.onnx", "main.py") and path.parent.name) or path.name
+
+
 def path_shortener(named: Sequence[Path]) -> Callable[[str], str]:
     """Make a function that takes this machine's folders off a path at or under one of `named`.
 

@@ -113,6 +113,15 @@ def test_the_live_screen_has_a_curve_before_any_evaluation(challenges):
     assert "tiles in training games" in text and sum("⠀" < dot <= "⣿" for dot in text) > 10
 
 
+def test_the_screen_that_stays_shows_the_last_evaluation(monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    counters = Counters(125)
+    with TrainingDisplay() as display:
+        display.show(Progress("learning", 1, 0, 4000, 0.25, 12.5, {}, counters))
+        counters.history.append(EvaluationPoint(125, 1000, 32, 0.75, 3, 0.6, None, 9))
+    assert "win rate 75%" in capsys.readouterr().err
+
+
 def test_the_live_screen_fits_a_small_terminal():
     history = [EvaluationPoint(60 * at, 1000, 32, at / 4, 3 * at, 0.6, None, 9) for at in (1, 2)]
     progress = Progress(

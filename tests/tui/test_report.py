@@ -100,7 +100,7 @@ def test_causes_are_added_up_and_set_beside_the_reference_on_the_same_maps(capsy
         capsys.readouterr()
         assert run(["report", file, "--out", file[0]]) == 0
         said = capsys.readouterr().out
-        rows = re.findall(r"^(starved units|final tiles) +(.*%\))", said, re.MULTILINE)
+        rows = re.findall(r"^(starved units|tiles kept to the end) +(.*%\))", said, re.MULTILINE)
         tables.append({name: re.findall(r"([\d.]+) \(", cells) for name, cells in rows})
     starved = np.mean([float(row["cost_starved_units"]) for row in rows_of("a/games.csv")])
     assert float(tables[0]["starved units"][0]) == pytest.approx(starved, abs=0.11)

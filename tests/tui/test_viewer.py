@@ -225,6 +225,19 @@ async def test_enter_opens_the_highlighted_game_of_a_results_file():
 
 
 @piloted
+async def test_a_runs_games_are_told_apart_by_team_and_named_after_its_folder(run_folder):
+    shutil.copytree(run_folder, "my-long-list-of-runs/first")
+    bot = "my-long-list-of-runs/first/policy.onnx"
+    run(["eval", bot, "idle", "--maps", "1", "--size", "12", "--out", "results.jsonl"])
+    async with watching("results.jsonl") as pilot:
+        listed = await shown(pilot)
+        assert "team 0 first v idle" in listed and "team 1 first v idle" in listed
+        await pilot.press("enter")
+        await until(pilot, lambda: hasattr(pilot.app.screen, "playhead"))
+        assert re.search(r"[●◆] first ", await shown(pilot))
+
+
+@piloted
 async def test_the_games_of_an_archive_are_listed_and_open(game):
     for name in ("one", "two"):
         saved(replace(game, names=(name, "b")), f"games/{name}.json")

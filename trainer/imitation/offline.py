@@ -4,7 +4,7 @@ import numpy as np
 
 from luxkit.arena.env.batch import Outcome
 from luxkit.arena.env.copies import copy_of
-from luxkit.arena.env.decisions import Moves, Observation, join_moves, observe
+from luxkit.arena.env.decisions import LegalActions, Moves, join_moves, observe
 from luxkit.arena.env.imitation import recognise
 from luxkit.arena.replay import Replay
 from luxkit.bot.game.record import records
@@ -32,7 +32,7 @@ class RecordedPlay:
         self._playbacks = [self._insert(index, staggered=True) for index in range(games)]
 
     @timed("features")
-    def observe(self, network: Network) -> tuple[Observation, Frame]:
+    def observe(self, network: Network) -> tuple[LegalActions, Frame]:
         seen = observe(self._games, np.arange(2 * len(self._games)), network.reads_pieces)
         return seen, network.frame_of(seen)
 
@@ -41,7 +41,7 @@ class RecordedPlay:
         return False
 
     @timed("acting")
-    def choose(self, seen: Observation, frame: Frame, noise: np.ndarray) -> Turn:
+    def choose(self, seen: LegalActions, frame: Frame, noise: np.ndarray) -> Turn:
         played = [recorded_moves(playback.replay, [playback.turn]) for playback in self._playbacks]
         moves = join_moves([Moves(rows, game + at) for at, (rows, game) in enumerate(played)])
         return Turn(frame.played(*recognise(self._games, seen, moves)), moves)

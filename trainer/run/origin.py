@@ -6,6 +6,7 @@ from pathlib import Path
 from luxkit.arena.errors import LuxkitError
 from luxkit.arena.files import expand_path
 from luxkit.arena.match.bots import BUILT_IN_NAMES, POLICIES, Bot, find_bot, name_of
+from luxkit.arena.replay.privacy import shortest_name
 from luxkit.bot.policy.reading import Card, PolicyError, open_policy
 from luxkit.trainer.run.folder import RunFolder
 from luxkit.trainer.run.migration import RUN_FORMAT, migrated_settings
@@ -122,5 +123,4 @@ def _short(name: str) -> str:
     """A built-in policy's name, or else the last part of the path that says anything."""
     if name in BUILT_IN_NAMES or not name:
         return name
-    path = Path(name_of(expand_path(name).resolve()))
-    return path.parent.name if path.name in ("policy.onnx", "main.py") else path.name
+    return shortest_name(name_of(expand_path(name).resolve()))

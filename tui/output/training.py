@@ -38,10 +38,15 @@ class TrainingDisplay(ExitStack):
         if not self._console.is_terminal:
             self._print_lines(progress)
             return
+        self._progress = progress
+        # Live draws once more as it closes, by when the counters have the run's last evaluation.
         self._live = self._live or self.enter_context(
-            Live(console=self._console, auto_refresh=False)
+            Live(console=self._console, auto_refresh=False, get_renderable=self._latest_screen)
         )
-        self._live.update(self.screen(progress, *self._console.size), refresh=True)
+        self._live.refresh()
+
+    def _latest_screen(self) -> RenderableType:
+        return self.screen(self._progress, *self._console.size)
 
     def screen(self, progress: Progress, width: int, height: int) -> RenderableType:
         shares = sorted(progress.time_shares.items(), key=lambda item: -item[1])

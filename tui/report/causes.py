@@ -41,7 +41,10 @@ def costliest_causes(
     yield Heading(f"What cost {name} most")
     yield from (_advice(flaw, tiles, sides) for flaw, tiles in _costliest(overall[:-1]))
     compared, method = _comparison(name, _repeatable(sides, whole))
-    yield f"Each cost is in tiles per game, with its share of the column. {method}"
+    yield (
+        "Each cost is in tiles per game. The last row is not a cost, so a share is of all the "
+        f"tiles that the bot might have had. {method}"
+    )
     yield _table(columns | compared)
 
 
@@ -139,7 +142,7 @@ def _shares(tiles: np.ndarray) -> np.ndarray:
 
 
 def _table(columns: Mapping[str, np.ndarray]) -> TextTable:
-    labels, values = [*MistakeKind, "final tiles"], np.transpose(list(columns.values()))
+    labels, values = [*MistakeKind, "tiles kept to the end"], np.transpose(list(columns.values()))
     shares = _shares(values)
     order = [*(at for at in np.argsort(-values[:-1, 0], kind="stable") if values[at].any()), -1]
     rows = [

@@ -17,6 +17,7 @@ from luxkit.arena.evaluation.results_file import is_results_file, read_results
 from luxkit.arena.match.summary import verdict
 from luxkit.arena.replay import Replay, find_replays
 from luxkit.arena.replay.cache import CachedReplay, ReplayCache
+from luxkit.arena.replay.privacy import shortest_name
 from luxkit.arena.replay.search import SUFFIXES, is_sidecar
 from luxkit.arena.text import one_line
 
@@ -154,8 +155,8 @@ def _games_in(results: Path) -> list[tuple[Entry, Text]]:
 def _label(record: GameRecord, is_earlier: bool) -> Text:
     result, outcome = record.result, {0: "lost", 0.5: "tied", 1: "won "}[record.score]
     tiles = f"{result.tiles[record.swapped]}-{result.tiles[not record.swapped]}"
-    bots = one_line(f" {Path(record.a.name).name} v {Path(record.b.name).name}")
+    bots = one_line(f" {shortest_name(record.a.name)} v {shortest_name(record.b.name)}")
     return Text.assemble(
-        f"{outcome} {tiles:>7} {result.size}x{result.size} #{result.seed}",
+        f"{outcome} {tiles:>7} {result.size}x{result.size} #{result.seed} team {record.swapped:d}",
         (bots + " (earlier run)" * is_earlier, "dim"),
     )

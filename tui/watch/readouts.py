@@ -8,6 +8,7 @@ from rich.cells import set_cell_size
 from rich.table import Table
 from rich.text import Text
 
+from luxkit.arena.replay.privacy import shortest_name
 from luxkit.arena.review import facts, palette
 from luxkit.arena.review.advisers import Adviser
 from luxkit.arena.review.findings import ReviewItem
@@ -65,6 +66,7 @@ def score(recording: Recording, turn: int, width: int, chance: float | None) -> 
     for team, (tiles, units, fuel, research) in enumerate(recording.totals[turn].T.astype(int)):
         failure = recording.failures[team]
         name = one_line(recording.names[team])
+        name = name if len(name) < name_width else shortest_name(name)
         name = name if len(name) < name_width else "…" + name[2 - name_width :]
         failed = failure and (failure.turn or 0) <= turn
         label = set_cell_size(
