@@ -38,7 +38,7 @@ def _compile_side_by_side(names: list[str]) -> None:
 
     A job that fails is compiled again when it is needed, and shows its error then.
     """
-    print(f"Compiling for this machine, only this once: {', '.join(names)}.", file=sys.stderr)
+    print(f"Compiling the game's main parts, only this once: {', '.join(names)}.", file=sys.stderr)
     command = [sys.executable, "-P", "-m", __name__]
     jobs = {name: subprocess.Popen([*command, name], stderr=subprocess.DEVNULL) for name in names}
     with ThreadPoolExecutor(len(jobs)) as pool:

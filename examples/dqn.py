@@ -2,8 +2,7 @@
 
     python examples/dqn.py
 
-On one core it takes about 90 s. It then scores 95% against `greedy`, with 10 city tiles at the end
-(200 games on unseen 12x12 maps).
+On one core it takes about 90 s, and then beats `greedy`. docs/model-card.md has the score.
 
 A team has many actors (units and city tiles), so there is no single action to take a max over.
 Instead the team's Q is a sum: a value for each of its units and cities, plus the advantage of each

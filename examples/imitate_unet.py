@@ -3,7 +3,7 @@
     python examples/imitate_unet.py episodes/ --epochs 2
 
 It learns on 12x12 maps and, being all convolutions, plays every size. On 365 games from the top of
-the ladder it takes 2.5 minutes on one core, and then scores 25% against `rules` (40 games, 12x12).
+the ladder it takes 2.5 minutes on one core. docs/model-card.md has its score.
 """
 
 import argparse

@@ -3,8 +3,7 @@
     pip install stable-baselines3
     python examples/sb3_ppo.py
 
-On one core it takes about three minutes. It then scores 85% against `greedy`, with 8.7 city tiles
-at the end (200 games on unseen 12x12 maps, where doing nothing scores 60%).
+On one core it takes about three minutes, and then beats `greedy`. docs/model-card.md has the score.
 
 The stock MlpPolicy also runs on `gymnasium.make("luxkit:Lux-v0")`, but it builds 288 distributions
 for each action and shares nothing between cells, so it is far too slow to learn. This policy is

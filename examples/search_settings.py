@@ -3,8 +3,8 @@
 pip install optuna
 python examples/search_settings.py
 
-It takes about 90 s of processor time. Its best trial scores 75% against the bot's defaults in
-16 games, but only 58% on fresh maps (100 games, 50% to 66%): the search flatters its winner.
+It takes about 90 s of processor time. The best of many trials is partly the luckiest, so expect a
+lower score on the fresh maps. docs/model-card.md has both.
 """
 
 import argparse

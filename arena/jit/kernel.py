@@ -132,7 +132,7 @@ def _listen_for_compiling() -> None:
                 return
             if not self.explained:
                 self.explained = True
-                print("Compiling part of the game for this machine (once)...", file=sys.stderr)
+                print("Compiling parts that are new to this machine (once)...", file=sys.stderr)
             kernels = list(_dependencies_by_dispatcher.values())
             if self.code_changed or any(each.have_changed() for each in kernels):
                 self.code_changed = True
