@@ -17,7 +17,7 @@ SHAPE = ("network", "hidden", "activation", "late_scale", "trunk_width", "trunk_
 """The settings that give a policy's weights their meaning."""
 _PLAY = ("temperature", "play_temperature", "plans")
 _NO_IMITATION = {"demo_weight": 0.0}
-"""A copy of a policy's values holds up under Q-learning with no imitation loss beside it."""
+"""A copy of a policy's values has true Q-values, so no imitation loss goes beside Q-learning."""
 
 
 def init_path(init: str) -> Path:
